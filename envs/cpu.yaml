@@ -1,0 +1,23 @@
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11.17
+  - pytorch-cpu=2.13.0
+  - altair=6.3.0
+  - huggingface_hub=1.32.0
+  - jinja2=3.1.6
+  - matplotlib-base=3.10
+  - numpy=2.4.6
+  - pip=26.2.1
+  - polars=1.44.2
+  - pyarrow=25.0.0
+  - pydantic=2.14.1
+  - scikit-learn=1.9.1
+  - scipy=1.17.1
+  - shap=0.51.0
+  - spacy=3.8.11
+  - spacy-model-en_core_web_sm=3.8.0
+  - transformers=5.17.0
+  - vl-convert-python=1.9.0
+  - pip:
+      - captum==0.9.0

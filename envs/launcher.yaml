@@ -1,0 +1,11 @@
+# Snakemake itself. `--use-conda` needs the real conda; micromamba cannot stand in for it.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - conda=26.7.3
+  - packaging<26
+  - pip=26.2.1
+  - pydantic=2.14.1
+  - pip:
+      - snakemake==9.27.0

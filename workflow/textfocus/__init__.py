@@ -1,0 +1,1 @@
+"""Which explanation method to trust for a text classifier."""

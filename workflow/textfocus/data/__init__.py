@@ -1,0 +1,1 @@
+"""Labelled texts: reading files, downloading them and matching their labels to a model."""

@@ -1,0 +1,1 @@
+"""GrammarSHAP: Shapley values over the phrases of a constituency parse."""
