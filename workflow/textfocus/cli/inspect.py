@@ -1,0 +1,92 @@
+"""Show how a labelled file is read."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from textfocus.data.options import ReadOptions, flag
+from textfocus.errors import TextFocusError
+from textfocus.terminal import printable
+
+if TYPE_CHECKING:
+    from textfocus.data.files import LabelledFile
+
+_SHOWN_LABELS = 20
+_SHOWN_ROWS = 5
+_SHOWN_CHARACTERS = 80
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="a labelled file, or a folder of class folders"
+    )
+    parser.add_argument(
+        "--jsonl", action="store_true", help="print each row's text and label as JSON Lines"
+    )
+    add_read_options(parser)
+
+
+def add_read_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the data", "Each is detected unless given.")
+    for key, field in ReadOptions.model_fields.items():
+        group.add_argument(flag(key), metavar=key.split("_")[-1].upper(), help=field.description)
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    given = {key: getattr(args, key) for key in ReadOptions.model_fields}
+    try:
+        return ReadOptions(**{key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, remedy = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
+        raise TextFocusError(f"{flag(key)} cannot be {given[key]!r}: {remedy}.") from None
+
+
+def run(args: argparse.Namespace) -> None:
+    from textfocus.data.files import read_labelled
+
+    found = read_labelled(args.file, read_options(args))
+    if not args.jsonl:
+        for line in _summary(found):
+            print(_writable(printable(line)))
+        return
+    # JSON's ASCII escapes keep control characters off the terminal, in any locale.
+    for row in found.rows.iter_rows(named=True):
+        print(json.dumps(row))
+    for line in _dropped(found):
+        print(printable(line), file=sys.stderr)
+
+
+def _summary(found: LabelledFile) -> Iterator[str]:
+    yield from (f"{name}: {value}" for name, value in found.how.items())
+    yield f"rows: {len(found.rows):,}"
+    yield from _dropped(found) or ["dropped: 0"]
+    counts = found.rows["label"].value_counts().sort("count", "label", descending=[True, False])
+    yield f"labels: {len(counts):,}"
+    for label, count in counts.head(_SHOWN_LABELS).iter_rows():
+        yield f"  {_shortened(label)}: {count:,}"
+    if len(counts) > _SHOWN_LABELS:
+        yield f"  and {len(counts) - _SHOWN_LABELS:,} more"
+    yield "first rows:"
+    for text, label in found.rows.head(_SHOWN_ROWS).iter_rows():
+        yield f"  [{_shortened(label)}] {_shortened(text)}"
+
+
+def _dropped(found: LabelledFile) -> list[str]:
+    return [f"dropped, {reason}: {count:,}" for reason, count in found.dropped.items()]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
+
+
+def _writable(line: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return line.encode(encoding, "backslashreplace").decode(encoding)
