@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from textfocus.data.options import setting
 from textfocus.errors import TextFocusError
 
-_WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(?:\.0*)?")
+_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.[0-9]*(e[+-]?[0-9]{1,2})?|e[+-][0-9]{1,2})?")
 _INDEX = re.compile(r"(?:label )?([0-9]{1,18})")
 _ABBREVIATIONS = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 _LISTED_NAMES = 30
@@ -17,9 +17,9 @@ _LISTED_CHARACTERS = 40
 
 def canonical_label(label: str) -> str:
     """One spelling for labels that differ in letter case, in spaces, or as 1 and 1.0 do."""
-    label = " ".join(unicodedata.normalize("NFC", label).lower().split())
-    number = _WHOLE_NUMBER.fullmatch(label.replace("−", "-"))
-    return str(int(number[1])) if number else label
+    label = " ".join(unicodedata.normalize("NFKC", label).lower().split())
+    number = _NUMBER.fullmatch(label.replace("−", "-"))
+    return str(int(float(number[0]))) if number and float(number[0]).is_integer() else label
 
 
 def listed(names: Iterable[str]) -> str:
@@ -88,7 +88,9 @@ def _as_given(
     by_name = _by_name(left_out, classes)
     if unmatched := [label for label in left_out if label not in by_name]:
         raise _UnclearError(f"no class is given for {listed(unmatched)}")
-    return {label: by_name.get(label, chosen.get(spellings[label], 0)) for label in labels}
+    return {
+        label: by_name[label] if label in by_name else chosen[spellings[label]] for label in labels
+    }
 
 
 def _given_class(name: str, classes: Sequence[str]) -> int:

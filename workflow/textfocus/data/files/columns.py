@@ -119,11 +119,12 @@ def _label_candidates(keys: dict[int, str], values: list[list[str]]) -> list[int
     for wanted in ({"label"}, LABEL_NAMES):
         if named := [position for position, key in keys.items() if key in wanted]:
             return named
-    return [
-        position
-        for position, key in keys.items()
-        if key not in _ROW_NUMBER_NAMES and look_like_labels(values[position])
+    free = [position for position, key in keys.items() if key not in _ROW_NUMBER_NAMES]
+    short = [position for position in free if look_like_labels(values[position])]
+    repeating = [
+        position for position in short if len(set(values[position])) < len(values[position])
     ]
+    return repeating or short
 
 
 def _word_count(values: Sequence[str]) -> int:

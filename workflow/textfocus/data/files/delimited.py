@@ -83,8 +83,11 @@ def _find_delimiter(start: str, options: ReadOptions) -> str:
 
 
 def _sample(start: str, delimiter: str, enclose: bool) -> list[Row]:
-    quoting = csv.QUOTE_MINIMAL if enclose else csv.QUOTE_NONE
-    rows = csv.reader(io.StringIO(start), delimiter=delimiter, quoting=quoting)
+    lines = io.StringIO(start)
+    # Not strict: the sample may end inside a field.
+    rows = (
+        csv.reader(lines, delimiter=delimiter) if enclose else split_rows(lines, delimiter, False)
+    )
     return list(islice(filter(filled_cells, rows), _SAMPLE_ROWS))
 
 

@@ -23,7 +23,8 @@ _WESTERN = "windows-1252"
 # Nearly any bytes decode as Windows-1252. This is what other code pages then look like.
 _NOT_WESTERN = re.compile(
     r"[À-ÿ]{4}"  # Greek, Cyrillic, Hebrew, Arabic
-    r"|[‚ƒ„†‡ˆ‰][^\x00-\x7f]|[^\x00-\x7f]{6}(?<![…—–•·¡¿\xa0])"  # Chinese, Japanese, Korean
+    r"|[ƒ†‡ˆ‰][^\x00-\x7f]|[^\x00-\x7f]{6}(?<![…—–•·¡¿\xa0])"  # Chinese, Japanese, Korean
+    r"|‚[^\x00-\x7f]‚"  # Japanese kana
     r"|[a-z][‚ƒ„†‡ˆ‰ŠŒŽŸ£¤¥³¹¾¿À-ÖØ-Þ][a-z]|[a-z][ŽÕ]\b"  # Mac Roman, DOS, Central European
 )
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5\xd0\xd1][\x80-\xbf]|[\xe2-\xe7\xf0][\x80-\xbf]{2}")
@@ -62,9 +63,9 @@ def decode(source: Source, given: str | None) -> TextFile:
         return TextFile(source, declared or "utf-8")
     if declared is None and _is_western(source):
         return TextFile(source, _WESTERN)
-    doubt = "" if declared else ", and the file does not look like Windows-1252"
+    doubt = "" if declared else " and the file does not look like Windows-1252"
     raise TextFocusError(
-        f"line {line} is not {declared or 'utf-8'} text{doubt}. "
+        f"line {line} is not {declared or 'utf-8'} text{doubt}, or it holds a zero byte. "
         f"Save it as UTF-8, or pass {setting('encoding', 'NAME')}."
     )
 

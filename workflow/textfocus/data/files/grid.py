@@ -4,12 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from textfocus.data.files.columns import SAMPLE_ROWS, column_values
+import polars as pl
+
+from textfocus.data.files import limits
+from textfocus.data.files.columns import SAMPLE_ROWS, look_like_labels, name_key
 from textfocus.data.files.header import Layout, Row, filled_cells, find_layout
-from textfocus.data.files.rows import EMPTY_ROW, LabelledFile, collect
+from textfocus.data.files.rows import LabelledFile, collect
 from textfocus.data.labels import canonical_label, listed
 from textfocus.data.options import ReadOptions, setting
 from textfocus.errors import TextFocusError
+
+_TOTALS = {"total", "totals", "grandtotal", "sum"}
+_MOST_CLOSING_NOTES = 10
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def read_grid(
@@ -20,65 +27,100 @@ def read_grid(
     sample = list(islice(remaining, SAMPLE_ROWS))
     layout = find_layout(sample, options)
     above = sample[: layout.first_row - layout.has_header]
-    picker = _Picker(layout, sample[layout.first_row :], delimiter)
-    picker.dropped.update("above the table" if filled_cells(row) else "empty row" for row in above)
+    dropped = Counter("above the table" if filled_cells(row) else "empty row" for row in above)
+    picker = _Picker(layout, delimiter)
     frame = collect(picker.pairs(chain(sample[layout.first_row :], remaining)))
-    return LabelledFile(frame, picker.dropped, {**how, **layout.describe()})
+    picker.check_repairs()
+    dropped += picker.dropped
+    if _ends_with_total(frame):
+        frame = frame.head(-1)
+        dropped["totals row"] += 1
+    how = {**how, **layout.describe()}
+    if picker.rejoined:
+        how["texts with a bare delimiter"] = f"{picker.rejoined:,}, split at the last one"
+    return LabelledFile(frame, dropped, how)
+
+
+def _ends_with_total(frame: pl.DataFrame) -> bool:
+    if len(frame) < 2:
+        return False
+    text, label = frame.row(-1)
+    return name_key(text) in _TOTALS and label not in frame["label"].head(-1)
 
 
 class _Picker:
     """Takes the text and the label from each row, and counts the rows that are not data."""
 
-    def __init__(self, layout: Layout, sample: list[Row], delimiter: str | None) -> None:
+    def __init__(self, layout: Layout, delimiter: str | None) -> None:
         self.dropped: Counter[str] = Counter()
+        self.rejoined = 0
         self._layout = layout
         self._delimiter = delimiter
         self._text, self._label = layout.columns.text, layout.columns.label
         self._width = len(layout.columns.names)
-        regular = [row for row in sample if len(row) == self._width]
-        self._labels = set(map(canonical_label, column_values(regular, self._label)))
+        self._regular_labels: set[str] = set()
+        # The cells that repairs took for labels or for text, each with the first row that did so.
+        self._taken_as_label: dict[str, tuple[int, Row]] = {}
+        self._taken_as_text: dict[str, tuple[int, Row]] = {}
 
     def pairs(self, rows: Iterable[Row]) -> Iterator[tuple[str, str]]:
         text, label, names = self._text, self._label, self._layout.columns.names
         # Files that were joined end to end repeat their header, perhaps with a byte-order mark.
-        header = [name.lstrip("\ufeff") for name in names] if self._layout.has_header else None
-        notes: list[tuple[int, Row]] = []
-        for number, row in enumerate(rows, self._layout.first_row + 1):
-            if len(row) != self._width:
-                if filled_cells(row) == 0:
-                    yield EMPTY_ROW
-                    continue
-                if self._delimiter and len(row) <= max(text, label):
-                    notes.append((number, row))
-                    continue
-                row = self._fitted(number, row)
-            if notes and filled_cells(row):
-                raise self._wrong_width(*notes[0])
-            if header and row[label].lstrip("\ufeff") == header[label] and self._repeats(row):
+        header = (names[text], names[label]) if self._layout.has_header else None
+        for count, row in enumerate(self._fitted_rows(rows), 1):
+            pair = (row[text].lstrip(_BYTE_ORDER_MARK), row[label].lstrip(_BYTE_ORDER_MARK))
+            if pair == header:
+                limits.check_rows(count)
                 self.dropped["repeated header"] += 1
             else:
-                yield row[text], row[label]
+                yield pair
+
+    def check_repairs(self) -> None:
+        """A repair stands if the labels of the regular rows leave it the only reading."""
+        if not self._taken_as_label:
+            return
+        labels = set(map(canonical_label, self._regular_labels)) - {""}
+        doubtful = [
+            *(row for cell, row in self._taken_as_label.items() if cell not in labels),
+            *(row for cell, row in self._taken_as_text.items() if cell in labels),
+        ]
+        if doubtful:
+            raise self._wrong_width(*min(doubtful))
+
+    def _fitted_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
+        needed = max(self._text, self._label) + 1
+        notes: list[tuple[int, Row]] = []
+        for number, row in enumerate(rows, self._layout.first_row + 1):
+            if self._delimiter and len(row) < needed and filled_cells(row):
+                notes.append((number, row))
+                if len(notes) > _MOST_CLOSING_NOTES:
+                    raise self._wrong_width(*notes[0])
+            elif notes and filled_cells(row):
+                # Inside the table, a short row is likely the first line of the next row's text.
+                raise self._wrong_width(*notes[0])
+            elif len(row) == self._width:
+                self._regular_labels.add(row[self._label])
+                yield row
+            else:
+                yield self._repaired(number, row)
         self.dropped["too few fields, at the end"] += len(notes)
 
-    def _repeats(self, row: Row) -> bool:
-        return row[self._text].lstrip("\ufeff") == self._layout.columns.names[self._text]
-
-    def _fitted(self, number: int, row: Row) -> Row:
+    def _repaired(self, number: int, row: Row) -> Row:
         if self._delimiter and filled_cells(row[self._width :]):
-            if not self._is_split_text(row):
-                raise self._wrong_width(number, row)
-            return [self._delimiter.join(row[:-1]), row[-1]]
-        if self._delimiter and len(row) < self._width and not self._is_label(row[self._label]):
+            return self._rejoined(number, row, self._delimiter)
+        padded = [*row, *[""] * (self._width - len(row))]
+        self._regular_labels.add(padded[self._label])
+        return padded
+
+    def _rejoined(self, number: int, row: Row, delimiter: str) -> Row:
+        """In `text;label` lines only the last delimiter counts."""
+        if (self._width, self._label) != (2, 1):
             raise self._wrong_width(number, row)
-        return [*row, *[""] * (self._width - len(row))]
-
-    def _is_split_text(self, row: Row) -> bool:
-        """In `text;label` lines only the last delimiter counts, if a known label follows it."""
-        label_is_last = (self._width, self._label) == (2, 1)
-        return label_is_last and self._is_label(row[-1]) and not self._is_label(row[1])
-
-    def _is_label(self, cell: str) -> bool:
-        return canonical_label(cell) in self._labels
+        self.rejoined += 1
+        self._taken_as_label.setdefault(canonical_label(row[-1]), (number, row))
+        if look_like_labels([row[1].strip()]):
+            self._taken_as_text.setdefault(canonical_label(row[1]), (number, row))
+        return [delimiter.join(row[:-1]), row[-1]]
 
     def _wrong_width(self, number: int, row: Row) -> TextFocusError:
         return TextFocusError(

@@ -1,5 +1,6 @@
 """Finds where a grid of cells begins: below any title, with or without column names."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from textfocus.errors import TextFocusError
 Row = Sequence[str]
 
 _TITLE_ROWS = 50
+# With fewer rows for each label than this, a label that comes only once is no sign of a header.
+_TOO_FEW_TO_RECUR = 3
 
 
 @dataclass(frozen=True)
@@ -114,8 +117,10 @@ def _is_header(sample: Sequence[Row], top: int, options: ReadOptions) -> bool:
         return False
     if all(map(_is_number, others)):
         return not _is_number(label)
-    if any(len(cell.split()) > 1 for cell in row) and min(others.values()) == 1:
-        return False  # It has a text, and is not alone in having a label of its own.
+    if LABEL_NAMES.intersection(re.split(r"[\W_]", label)):
+        return True
+    if others.total() < _TOO_FEW_TO_RECUR * len(others) and max(map(_word_count, row)) > 1:
+        return False
     raise TextFocusError(
         f"row {top + 1} could be column names or data: {listed(row)}. "
         f"Pass {setting('header_row', str(top + 1))}, or 0 if it is data."
@@ -130,6 +135,10 @@ def _has_usual_name(row: Row, body: Sequence[Row]) -> bool:
         cell.strip() and cell.strip() in column_values(body, position)
         for position, cell in enumerate(row)
     )
+
+
+def _word_count(cell: str) -> int:
+    return len(cell.split())
 
 
 def _is_number(label: str) -> bool:

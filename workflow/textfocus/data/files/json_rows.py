@@ -20,8 +20,14 @@ from textfocus.errors import TextFocusError
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
+# Strict enough to pass over texts that begin with "[SEP]", "[[link]]" or "{name}".
 _JSON_START = re.compile(
-    r'\s*(\{\s*("[^\n]*"\s*:|\})|\[\s*(\{|\[|\]\s*$)|\[[^\n]*"[^\n]*\] *(\n|$))'
+    r"""\s* (
+        (\[\s*)? \{\s* ("[^\n]*"\s*: | \}\s*$)  # an object, or a list of objects
+        | \[\s* \[\s* ("|[0-9]+,)                 # a list of lists
+        | \[ [^\n]*" [^\n]*\] [ ]* (\n|$)         # a list on each line
+    )""",
+    re.VERBOSE,
 )
 _START_CHARACTERS = 2**21
 _same_key = lru_cache(maxsize=1024)(name_key)

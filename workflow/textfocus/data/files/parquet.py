@@ -33,16 +33,11 @@ def _read(stream: BinaryIO, options: ReadOptions) -> LabelledFile:
     count = table.select(pl.len()).collect().item()
     limits.check_rows(count)
     schema = table.collect_schema()
-    cells = [_as_text(name, position, schema) for position, name in enumerate(schema)]
-    sample = table.head(SAMPLE_ROWS).with_columns(cells).collect().rows()
-    columns = choose_columns(schema.names(), sample, options)
-    for role, position in (("text", columns.text), ("label", columns.label)):
-        if schema.dtypes()[position].is_nested():
-            raise TextFocusError(
-                f"the column {schema.names()[position]!r} holds lists or objects. Pass "
-                f"{setting(f'{role}_column', 'NAME')} for a column with one {role} in each row."
-            )
-    rows = _within_size(table.select(text=cells[columns.text], label=cells[columns.label]), count)
+    columns = choose_columns(schema.names(), _sample(table), options)
+    pairs = table.select(
+        text=_chosen("text", columns.text, schema), label=_chosen("label", columns.label, schema)
+    )
+    rows = _within_size(pairs, count)
     names = _hub_class_names(metadata, schema.names()[columns.label])
     how = {"format": "Parquet", **columns.describe()}
     if names:
@@ -53,14 +48,35 @@ def _read(stream: BinaryIO, options: ReadOptions) -> LabelledFile:
     return LabelledFile(labelled, {"unlabelled (-1)": len(rows) - len(labelled)}, how)
 
 
-def _as_text(name: str, position: int, schema: pl.Schema) -> pl.Expr:
+def _sample(table: pl.LazyFrame) -> list[tuple[str, ...]]:
+    # Old writers store text as binary, but so are images: it is decoded only if chosen.
+    cells = {
+        str(position): _as_text(position, kind)
+        if _is_flat(kind) and kind != pl.Binary
+        else pl.repeat("", pl.len())
+        for position, kind in enumerate(table.collect_schema().dtypes())
+    }
+    return table.head(SAMPLE_ROWS).select(**cells).collect().rows()
+
+
+def _chosen(role: str, position: int, schema: pl.Schema) -> pl.Expr:
+    kind = schema.dtypes()[position]
+    if not _is_flat(kind):
+        raise TextFocusError(
+            f"the column {schema.names()[position]!r} holds lists or objects. Pass "
+            f"{setting(f'{role}_column', 'NAME')} for a column with one {role} in each row."
+        )
+    return _as_text(position, kind)
+
+
+def _is_flat(kind: pl.DataType) -> bool:
+    return not kind.is_nested() and kind != pl.Duration and not isinstance(kind, pl.Extension)
+
+
+def _as_text(position: int, kind: pl.DataType) -> pl.Expr:
     # By position, since polars reads a name such as "*" or "^a$" as a pattern.
-    column, kind = pl.nth(position), schema[name]
-    if kind.is_nested() or kind == pl.Duration:
-        return pl.lit("").alias(name)
-    if kind.is_float():
-        column = column.fill_nan(None)
-    return column.cast(pl.String, strict=False).fill_null("")
+    column = pl.nth(position)
+    return (column.fill_nan(None) if kind.is_float() else column).cast(pl.String).fill_null("")
 
 
 def _within_size(table: pl.LazyFrame, count: int) -> pl.DataFrame:

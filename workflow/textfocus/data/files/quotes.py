@@ -51,7 +51,7 @@ def quotes_enclose(file: TextFile, delimiter: str) -> bool:
 def is_padded(start: str, delimiter: str) -> bool:
     """Whether fields are written as in `1, "a, b"`, with a space before the opening quote."""
     between = re.escape(delimiter)
-    field = rf'{between} +"[^"\n]*(?:""[^"\n]*)*"(?:{between}|$)'
+    field = rf'{between} +"[^"\n]*(?:""[^"\n]*)*"(?:{between} |$)'
     bare_fields = r'^(?:"[^"\n]*"|[^"\n]*)'
     return delimiter != " " and re.search(bare_fields + field, start, re.MULTILINE) is not None
 

@@ -15,7 +15,7 @@ EMPTY_ROW = ("", "")
 
 _SCHEMA = {"text": pl.String, "label": pl.String}
 _BATCH_ROWS = 20_000
-_MISSING_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "?", r"\n"}
+_MISSING_NUMBER = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", r"\n"}
 
 
 @dataclass(frozen=True)

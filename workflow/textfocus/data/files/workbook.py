@@ -1,6 +1,7 @@
 """Excel workbooks (xlsx)."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -18,6 +19,9 @@ from textfocus.data.labels import listed
 from textfocus.data.options import ReadOptions, setting
 from textfocus.errors import TextFocusError
 
+_DAMAGE = (zipfile.BadZipFile, ParseError, LookupError, RuntimeError, TypeError, ValueError)
+_CONTROL_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f])_")
+
 
 def read_workbook(source: Source, options: ReadOptions) -> LabelledFile:
     with source.open() as stream, warnings.catch_warnings():
@@ -27,7 +31,7 @@ def read_workbook(source: Source, options: ReadOptions) -> LabelledFile:
             return _read(io.BytesIO(stream.read()) if source.gzipped else stream, options)
         except TextFocusError:
             raise
-        except (zipfile.BadZipFile, ParseError, LookupError, TypeError, ValueError) as error:
+        except _DAMAGE as error:
             raise TextFocusError(f"the workbook is damaged ({error}). Save it again.") from None
 
 
@@ -68,8 +72,11 @@ def _holds_a_table(sheet: Any) -> bool:
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:
-    from openpyxl.utils.escape import unescape
-
     sheet.reset_dimensions()  # Some writers record too small a range, which would hide rows.
     for row in sheet.iter_rows(values_only=True):
-        yield ["" if value is None else unescape(str(value)) for value in row]
+        yield ["" if value is None else _unescaped(str(value)) for value in row]
+
+
+def _unescaped(cell: str) -> str:
+    """Excel writes a carriage return as _x000D_, and openpyxl leaves it so."""
+    return _CONTROL_ESCAPE.sub(lambda match: chr(int(match[1], 16)), cell)

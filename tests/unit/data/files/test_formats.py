@@ -1,0 +1,247 @@
+import gzip
+import io
+import json
+import os
+import zipfile
+
+import openpyxl
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from textfocus.data.files import limits, read_labelled
+from textfocus.data.options import ReadOptions
+from textfocus.errors import TextFocusError
+
+ROWS = [("a fine\nfilm é", "1"), ("NA", "0"), ("null", "1"), ("007", "0"), ("007", "0")]
+
+
+def _objects(rows):
+    return [{"Text": text, "label": int(label)} for text, label in rows]
+
+
+def _columns(rows):
+    return {"text": [text for text, _ in rows], "label": [float(label) for _, label in rows]}
+
+
+def _parquet(columns, **keywords):
+    stream = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(stream, **keywords)
+    return stream.getvalue()
+
+
+def _xlsx(**sheets):
+    workbook = openpyxl.Workbook(write_only=True)
+    for title, rows in sheets.items():
+        sheet = workbook.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    stream = io.BytesIO()
+    workbook.save(stream)
+    return stream.getvalue()
+
+
+def _json(shape):
+    return lambda rows: json.dumps(shape(rows), indent=1).encode()
+
+
+WRITERS = {
+    "csv": lambda rows: pl.DataFrame(_columns(rows)).write_csv().encode(),
+    "json lines": lambda rows: "\n".join(map(json.dumps, _objects(rows))).encode(),
+    "json lines of lists": lambda rows: "\n".join(
+        map(json.dumps, [("text", "label"), *rows])
+    ).encode(),
+    "json on one line": lambda rows: json.dumps(_objects(rows)).encode(),
+    "json objects": _json(_objects),
+    "json wrapped": _json(lambda rows: {"version": 1, "data": _objects(rows)}),
+    "json by id": _json(lambda rows: dict(enumerate(_objects(rows)))),
+    "json columns": _json(_columns),
+    "json numbered columns": _json(
+        lambda rows: {name: dict(enumerate(cells)) for name, cells in _columns(rows).items()}
+    ),
+    "json split": _json(lambda rows: {"columns": ["text", "label"], "data": rows}),
+    "parquet": lambda rows: _parquet(_columns(rows)),
+    "xlsx": lambda rows: _xlsx(data=[("text", "label"), *((t, int(n)) for t, n in rows)]),
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_formats_are_told_by_content(read, writer, pack):
+    found = read(pack(WRITERS[writer](ROWS)))
+    assert found.rows.schema == {"text": pl.String, "label": pl.String}
+    assert (found.rows.rows(), found.dropped) == (ROWS, {})
+
+
+_TEXTS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1).map(str.strip)
+
+
+@pytest.mark.parametrize("writer", ["csv", "json lines", "json objects", "parquet"])
+@settings(max_examples=30)
+@given(rows=st.lists(st.tuples(_TEXTS.filter(bool), st.sampled_from("01")), min_size=1))
+def test_any_text_comes_back(read, writer, rows):
+    assert read(WRITERS[writer](rows)).rows.rows() == rows
+
+
+@pytest.mark.parametrize("writer", ["json lines", "json objects", "parquet", "xlsx"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_cut_short_is_refused_in_one_line(read, writer, pack):
+    with pytest.raises(TextFocusError, match=r"\Acannot read [^\n]*\Z"):
+        read(pack(WRITERS[writer](ROWS))[:-9])
+
+
+@pytest.mark.parametrize("writer", ["csv", "json lines", "json objects", "parquet", "xlsx"])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_ROWS", 299), ("MAX_TEXT_CHARACTERS", 999), ("MAX_BYTES", 100_000)]
+)
+def test_limits(read, monkeypatch, writer, limit, value):
+    content = WRITERS[writer]([("a " * 499 + "zz", "1")] * 300)
+    if writer not in ("parquet", "xlsx"):
+        content = gzip.compress(content)
+    assert len(content) < 100_000
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(TextFocusError, match=f"over the limit of {value:,} "):
+        read(content)
+
+
+def test_the_longest_text_is_read(read):
+    text = "a" * limits.MAX_TEXT_CHARACTERS
+    assert read(f'text,label\n"{text}",1\n').rows.rows() == [(text, "1")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("text,label\n", "no row has both"),
+        ("one text\nanother text\n", "--delimiter"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "an xls"),
+        ("version https://git-lfs", "Git LFS pointer"),
+        ('{"text": "a", "label": 1}\n{"text": oops}\n', "line 2, column 10"),
+        ('{"text": "a", "label": 1}\n7\n', "row 2 is not an object"),
+        ('[{"text": "a", "label": [1, 2]}]', "list or an object.*--label-column"),
+        ('{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "'train', 'test'"),
+        ('{"text": ["a", "b"], "label": [1]}', "differ in length"),
+        (r'[{"text": "half \ud83d", "label": 1}]', "surrogate"),
+        ('{"a":' * 100_000, "nested too deeply"),
+        (_parquet({"text": ["a"], "label": [[1, 2]]}), "lists or objects.*--label-column"),
+        (_parquet({"text": ["a"], "label": [-1]}), r"unlabelled \(-1\): 1"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_refusals_name_the_cause(read, content, cause):
+    with pytest.raises(TextFocusError, match=cause):
+        read(content)
+
+
+def test_a_zip_archive_is_not_a_workbook(read):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr("data.csv", "text,label\n")
+    with pytest.raises(TextFocusError, match="Unpack it"):
+        read(stream.getvalue())
+
+
+def test_paths_that_are_not_files(tmp_path):
+    with pytest.raises(TextFocusError, match=r"a\\nb: No such file"):
+        read_labelled(tmp_path / "a\nb")
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(TextFocusError, match="a pipe"):
+        read_labelled(tmp_path / "pipe")
+
+
+def test_json_keys_and_values_vary_by_row(read):
+    found = read(
+        '{"text": 1.50, "label": true}\n\n{"LABEL ": false, "Text": "b"}\n'
+        '{"text": null, "label": true}\n{"text": "c", "label": NaN}\n{"text": "d"}\n'
+    )
+    assert found.rows.rows() == [("1.50", "true"), ("b", "false")]
+    assert found.dropped == {"empty row": 1, "no text": 1, "no label": 2}
+
+
+_HUB = {"huggingface": json.dumps({"info": {"features": {"label": {"names": ["neg", "pos"]}}}})}
+
+
+@pytest.mark.parametrize(
+    ("labels", "metadata", "kept"),
+    [
+        ([-1, 0, 1], _HUB, ["0", "1"]),
+        ([-1, 0, 1, 2], None, ["0", "1", "2"]),
+        ([-1, 0, 1], None, ["-1", "0", "1"]),
+        ([-2, -1, 0, 1, 2], None, ["-2", "-1", "0", "1", "2"]),
+        ([float("nan"), None, 1.0], None, ["1"]),
+    ],
+)
+def test_minus_one_is_unlabelled_unless_it_may_be_a_class(read, labels, metadata, kept):
+    found = read(_parquet({"text": ["a"] * len(labels), "label": labels}, metadata=metadata))
+    assert found.rows["label"].to_list() == kept
+    assert sum(found.dropped.values()) == len(labels) - len(kept)
+
+
+def test_parquet_with_other_kinds_of_column(read):
+    count = 12_000
+    columns = {
+        "tokens": [[1, 2]] * count,
+        "image": [b"\xff\xfe"] * count,
+        "text": [f"text {number}" for number in range(count)],
+        "label": pl.Series(["pos"] * count, dtype=pl.Categorical),
+    }
+    assert read(_parquet(columns)).rows.rows() == [(text, "pos") for text in columns["text"]]
+
+
+def test_a_sheet_with_a_title_margin_and_notes_beside_it(read):
+    table = [(None, *row) for row in [("Text", "Label"), ("a_x000D_\nb", 1.0), (12, 0)]]
+    found = read(_xlsx(notes=[["Read me"]], data=[["Reviews"], [], *table]))
+    assert found.rows.rows() == [("a\nb", "1"), ("12", "0")]
+    assert found.how["sheet"] == "data"
+
+
+def test_several_sheets(read):
+    content = _xlsx(train=[("text", "label"), ("a", 1)], test=[("text", "label"), ("b", 0)])
+    with pytest.raises(TextFocusError, match=r"'train', 'test'. Pass --sheet"):
+        read(content)
+    for sheet in ("Test", "2"):
+        assert read(content, sheet=sheet).rows.rows() == [("b", "0")]
+
+
+def test_a_folder_for_each_class(tmp_path):
+    files = {
+        "Pos/10.txt": "café\r\nau lait\r\n".encode("cp1252"),
+        "Pos/2.txt": "first".encode("utf-16"),
+        "Pos/.DS_Store": b"\0",
+        "Pos/poster.png": b"\0",
+        "neg/1234": b"dull",
+        "neg/empty.txt": b"",
+        "unsup/1.txt": b"unknown",
+        "README": b"about",
+    }
+    for name, content in files.items():
+        path = tmp_path / "train" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    found = read_labelled(tmp_path / "train", ReadOptions(unlabelled="unsup"))
+    assert found.rows.rows() == [("first", "pos"), ("café\nau lait", "pos"), ("dull", "neg")]
+    assert found.dropped == {
+        "not a text file": 1,
+        "file outside the class folders": 1,
+        "no text": 1,
+        "unlabelled (unsup)": 1,
+    }
+    with pytest.raises(TextFocusError, match="'train' holds folders"):
+        read_labelled(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("saved", "hub", "count"),
+    [
+        ("sst2-dev.tsv", "stanfordnlp/sst2/data", 872),
+        ("emotion-val.txt", "dair-ai/emotion/split", 2000),
+    ],
+)
+def test_real_files_agree_with_their_parquet(real_data, saved, hub, count):
+    text = read_labelled(real_data / "files" / saved).rows
+    parquet = read_labelled(real_data / "hub" / hub / "validation-00000-of-00001.parquet").rows
+    assert len(text) == count
+    assert text["text"].to_list() == parquet["text"].to_list()
+    assert len(set(zip(text["label"], parquet["label"], strict=True))) == text["label"].n_unique()
