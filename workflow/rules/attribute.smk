@@ -1,0 +1,50 @@
+SHARD = "{task}/{design}/{variant}/{start}-{stop}"
+
+
+rule attribute_mosaics:
+    input:
+        mosaics=lambda wildcards: PLAN.mosaics(
+            wildcards.task, wildcards.design, int(wildcards.start), int(wildcards.stop)
+        ),
+        model=rules.fetch_model.output,
+    output:
+        f"{RESULTS}/attributions/{SHARD}.parquet",
+    log:
+        f"{RESULTS}/logs/attribute_mosaics/{SHARD}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.threads
+    resources:
+        gpu=GPUS,
+        mem_mb=6000,
+        runtime=120,
+    params:
+        settings=lambda wildcards: as_json(PLAN.variant(wildcards.variant), without="mosaics"),
+        seed=CONFIG.seed,
+        code=lambda wildcards: PLAN.method_hash(wildcards.variant),
+    shell:
+        "{STEP} attribute.attribute_mosaics --log {log:q} --mosaics {input.mosaics:q}"
+        " --model {input.model:q} --settings {params.settings:q} --seed {params.seed}"
+        " --start {wildcards.start} --stop {wildcards.stop}"
+        " --name {wildcards.task}/{wildcards.variant} --hardware {HARDWARE:q} --threads {threads}"
+        " --output {output:q}"
+
+
+rule score_mosaics:
+    input:
+        attributions=lambda wildcards: PLAN.attributions(run_of(wildcards)),
+        mosaics=lambda wildcards: PLAN.mosaics(
+            wildcards.task, wildcards.design, 0, PLAN.mosaic_count(run_of(wildcards))
+        ),
+    output:
+        f"{RESULTS}/scores/{{task}}/{{design}}/{{variant}}.parquet",
+    log:
+        f"{RESULTS}/logs/score_mosaics/{{task}}/{{design}}/{{variant}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        code=code_hash("steps.score"),
+    shell:
+        "{STEP} score.score_mosaics --log {log:q} --attributions {input.attributions:q}"
+        " --mosaics {input.mosaics:q} --output {output:q}"

@@ -1,0 +1,72 @@
+import shlex
+import sys
+from pathlib import Path
+
+import snakemake
+
+# In a checkout the library lies under the Snakefile. In a wheel it lies around it.
+ROOT = Path(workflow.basedir)
+IN_CHECKOUT = (ROOT / "workflow" / "textfocus").is_dir()
+sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
+
+from textfocus.config import NAME_PATTERN, Hardware, load_config
+from textfocus.errors import TextFocusError
+from textfocus.planning.plan import MAIN_DESIGN, Plan, Run, as_json, fingerprint
+from textfocus.planning.sources import LIBRARY, code_hash
+
+try:
+    CONFIG = load_config(config)
+    PLAN = Plan(CONFIG)
+except TextFocusError as error:
+    print(f"Error in the config: {error}", file=sys.stderr)
+    sys.exit(1)
+
+RESULTS = str(PLAN.results)
+ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
+GPUS = int(CONFIG.environment == "gpu")
+
+# These reach commands as globals, not as params, so that changing them reruns nothing.
+USE_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
+STEP = shlex.join(
+    ["python" if USE_CONDA else sys.executable, "-P", str(LIBRARY / "steps" / "launch.py")]
+)
+HARDWARE = as_json(CONFIG.model_dump(include=set(Hardware.model_fields)))
+MIRROR = as_json(CONFIG.mirror)
+
+
+wildcard_constraints:
+    task=NAME_PATTERN,
+    design=NAME_PATTERN,
+    variant=NAME_PATTERN,
+    block=r"\d+",
+    start=r"\d+",
+    stop=r"\d+",
+
+
+def run_of(wildcards):
+    return Run(wildcards.task, wildcards.design, wildcards.variant)
+
+
+def design_of(wildcards):
+    return as_json(PLAN.design(wildcards.task, wildcards.design))
+
+
+def pool_blocks(wildcards):
+    names = {"task": wildcards.task, "design": wildcards.design}
+    return PLAN.pool_blocks(
+        PLAN.design(wildcards.task, wildcards.design),
+        int(wildcards.stop),
+        lambda block: checkpoints.filter_rows.get(block=block, **names),
+    )
+
+
+def chart_files(name, category):
+    """A chart's SVG, which Snakemake's own report shows too, and its PNG."""
+    caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
+    svg = report(f"{RESULTS}/charts/{name}.svg", caption, category, labels={"result": name})
+    return [svg, f"{RESULTS}/charts/{name}.png"]
+
+
+def table_file(name, category):
+    caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
+    return report(f"{RESULTS}/tables/{name}.csv", caption, category, labels={"result": name})

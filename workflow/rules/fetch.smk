@@ -1,0 +1,36 @@
+rule fetch_data:
+    output:
+        f"{RESULTS}/tasks/{{task}}/rows.parquet",
+    log:
+        f"{RESULTS}/logs/fetch_data/{{task}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        source=lambda wildcards: as_json(PLAN.task(wildcards.task).data),
+        content=lambda wildcards: fingerprint(PLAN.data_path(wildcards.task)),
+        seed=CONFIG.seed,
+        block_rows=CONFIG.block_rows,
+        code=code_hash("steps.fetch_data"),
+    shell:
+        "{STEP} fetch_data.fetch_data --log {log:q} --source {params.source:q} --mirror {MIRROR:q}"
+        " --seed {params.seed} --block-rows {params.block_rows} --output {output:q}"
+
+
+rule fetch_model:
+    output:
+        f"{RESULTS}/tasks/{{task}}/model.json",
+    log:
+        f"{RESULTS}/logs/fetch_model/{{task}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        name=lambda wildcards: PLAN.task(wildcards.task).model,
+        source=lambda wildcards: PLAN.model_source(wildcards.task),
+        revision=lambda wildcards: as_json(PLAN.task(wildcards.task).revision),
+        content=lambda wildcards: fingerprint(PLAN.model_source(wildcards.task)),
+        code=code_hash("steps.fetch_model"),
+    shell:
+        "{STEP} fetch_model.fetch_model --log {log:q} --name={params.name:q}"
+        " --source={params.source:q} --revision {params.revision:q} --output {output:q}"

@@ -1,0 +1,62 @@
+rule predict_block:
+    input:
+        rows=rules.fetch_data.output,
+        model=rules.fetch_model.output,
+    output:
+        f"{RESULTS}/predictions/{{task}}/{{block}}.parquet",
+    log:
+        f"{RESULTS}/logs/predict_block/{{task}}/{{block}}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.threads
+    resources:
+        gpu=GPUS,
+        mem_mb=4000,
+        runtime=30,
+    params:
+        labels=lambda wildcards: as_json(PLAN.task(wildcards.task).labels),
+        code=code_hash("steps.predict"),
+    shell:
+        "{STEP} predict.predict_block --log {log:q} --rows {input.rows:q} --model {input.model:q}"
+        " --labels {params.labels:q} --block {wildcards.block} --hardware {HARDWARE:q}"
+        " --threads {threads} --output {output:q}"
+
+
+# A checkpoint, since how many blocks the mosaics need depends on how many rows pass.
+checkpoint filter_rows:
+    input:
+        rules.predict_block.output,
+    output:
+        pool=f"{RESULTS}/pools/{{task}}/{{design}}/{{block}}.parquet",
+        counts=f"{RESULTS}/pools/{{task}}/{{design}}/{{block}}.json",
+    log:
+        f"{RESULTS}/logs/filter_rows/{{task}}/{{design}}/{{block}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        design=design_of,
+        code=code_hash("steps.filter"),
+    shell:
+        "{STEP} filter.filter_rows --log {log:q} --predictions {input:q} --design {params.design:q}"
+        " --output {output.pool:q} --counts {output.counts:q}"
+
+
+rule build_mosaics:
+    input:
+        pool_blocks,
+    output:
+        f"{RESULTS}/mosaics/{{task}}/{{design}}/{{start}}-{{stop}}.parquet",
+    log:
+        f"{RESULTS}/logs/build_mosaics/{{task}}/{{design}}/{{start}}-{{stop}}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        design=design_of,
+        seed=CONFIG.seed,
+        code=code_hash("steps.mosaics"),
+    shell:
+        "{STEP} mosaics.build_mosaics --log {log:q} --pools {input:q} --design {params.design:q}"
+        " --seed {params.seed} --start {wildcards.start} --stop {wildcards.stop}"
+        " --output {output:q}"

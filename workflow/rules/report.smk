@@ -1,0 +1,62 @@
+rule rank_methods:
+    input:
+        [PLAN.scores(run) for run in PLAN.ranking()],
+    output:
+        chart_files("distributions", "Ranking"),
+        chart_files("cost", "Ranking"),
+        leaderboard=table_file("leaderboard", "Ranking"),
+    log:
+        f"{RESULTS}/logs/rank_methods.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
+        code=code_hash("steps.rank"),
+    shell:
+        "{STEP} rank.rank_methods --log {log:q} --scores {input:q} --runs {params.runs:q}"
+        " --leaderboard {output.leaderboard:q} --charts {RESULTS:q}/charts"
+
+
+rule record_run:
+    input:
+        scores=rules.rank_methods.input,
+        rows=expand(rules.fetch_data.output, task=CONFIG.tasks),
+        models=expand(rules.fetch_model.output, task=CONFIG.tasks),
+        mosaics=PLAN.last_mosaics(),
+    output:
+        f"{RESULTS}/run.json",
+    log:
+        f"{RESULTS}/logs/record_run.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        config=lambda _: as_json(CONFIG),
+        runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
+        snakemake=snakemake.__version__,
+        code=code_hash("steps.record"),
+    shell:
+        "{STEP} record.record_run --log {log:q} --config {params.config:q}"
+        " --snakemake {params.snakemake:q} --runs {params.runs:q} --scores {input.scores:q}"
+        " --rows {input.rows:q} --models {input.models:q} --mosaics {input.mosaics:q}"
+        " --output {output:q}"
+
+
+rule render_report:
+    input:
+        record=rules.record_run.output,
+        ranking=[*rules.rank_methods.input, *rules.rank_methods.output],
+        examples=PLAN.example_files(),
+    output:
+        report(f"{RESULTS}/report.html", "../captions/report.rst", "Report"),
+    log:
+        f"{RESULTS}/logs/render_report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        code=code_hash("steps.report"),
+    shell:
+        "{STEP} report.render_page --log {log:q} --record {input.record:q} --files {input:q}"
+        " --output {output:q}"

@@ -1,0 +1,92 @@
+"""Find data sets and models: on the Hugging Face hub, in a mirror or in a folder."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import huggingface_hub as hub
+from huggingface_hub import errors as hub_errors
+
+from textfocus.errors import TextFocusError
+
+_COMMIT = re.compile("[0-9a-f]{40}")
+_MODEL_FILES = ["*.json", "*.txt", "*.model"]
+
+
+class LocatedModel(NamedTuple):
+    folder: Path
+    commit: str | None  # None for a folder of the user's
+
+
+def locate_data(dataset: str, file: str, revision: str | None, mirror: str | None) -> Path:
+    if mirror is not None:
+        path = Path(mirror, dataset, file)
+        if not path.is_file():
+            raise TextFocusError(
+                f"the mirror has no {path}. Copy that file there, or drop `mirror` to download it."
+            )
+        return path
+    remedy = f"put it at DIR/{dataset}/{file} and pass --config mirror=DIR"
+    with _explained(f"{file} of the data set {dataset}", remedy):
+        return Path(hub.hf_hub_download(dataset, file, repo_type="dataset", revision=revision))
+
+
+def locate_model(model: str, revision: str | None = None) -> LocatedModel:
+    if Path(model).is_dir():
+        return LocatedModel(Path(model), None)
+    if model.startswith((".", "/", "~")) or model.count("/") > 1:
+        raise TextFocusError(f"there is no model folder {model!r}. Check the path.")
+    remedy = f"give its folder as the model, or put it at DIR/{model} and pass --config mirror=DIR"
+    with _explained(f"the model {model}", remedy):
+        folder = _snapshot(model, revision, "*.safetensors")
+        if not any(folder.glob("*.safetensors")):
+            folder = _snapshot(model, revision, "pytorch_model*.bin")
+    return LocatedModel(folder, folder.name)
+
+
+def _snapshot(model: str, revision: str | None, weights: str) -> Path:
+    def download(offline: bool) -> Path:
+        patterns = {"allow_patterns": [*_MODEL_FILES, weights], "ignore_patterns": ["*/*"]}
+        return Path(
+            hub.snapshot_download(model, revision=revision, local_files_only=offline, **patterns)  # type: ignore[call-overload]
+        )
+
+    # A commit never changes, so compute nodes take it from the cache without asking the hub.
+    if revision and _COMMIT.fullmatch(revision):
+        with suppress(hub_errors.LocalEntryNotFoundError):
+            folder = download(offline=True)
+            if any(folder.glob("*.safetensors")) or any(folder.glob("pytorch_model*.bin")):
+                return folder
+    return download(offline=False)
+
+
+@contextmanager
+def _explained(what: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        # The client's own text is left out, since it can quote a request with its token.
+        raise TextFocusError(
+            f"cannot download {what}: {_cause(error)}. Without the hub, {remedy}."
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    causes = {
+        hub_errors.HFValidationError: "that is not a valid id",
+        hub_errors.GatedRepoError: "it is gated, so accept its terms and set HF_TOKEN",
+        hub_errors.RepositoryNotFoundError: "the hub has no such id, or it needs HF_TOKEN",
+        hub_errors.RevisionNotFoundError: "the hub has no such revision",
+        hub_errors.RemoteEntryNotFoundError: "the hub has no such file",
+    }
+    for kind, cause in causes.items():
+        if isinstance(error, kind):
+            return cause
+    for link in (error, error.__cause__):
+        if isinstance(link, hub_errors.HfHubHTTPError):
+            return f"the hub answered with status {link.response.status_code}"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"the hub cannot be reached, or the transfer broke off ({type(error).__name__})"

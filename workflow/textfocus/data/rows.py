@@ -1,0 +1,29 @@
+"""Put labelled rows in the order in which they are classified and used."""
+
+import polars as pl
+
+from textfocus.hashing import stable_hash
+
+
+def order_rows(
+    rows: pl.DataFrame, seed: int, block_rows: int
+) -> tuple[pl.DataFrame, dict[str, int]]:
+    """Distinct rows in the order of a seeded hash of their text, and the counts of those dropped.
+
+    Each block takes equally many rows of each label, so a rare label costs no more blocks than
+    a common one.
+    """
+    distinct = rows.unique(["text", "label"])
+    agreed = distinct.filter(pl.col("text").is_unique())
+    dropped = {
+        "duplicate": rows.height - distinct.height,
+        "same text with different labels": distinct.height - agreed.height,
+    }
+    per_label = max(1, block_rows // max(1, agreed["label"].n_unique()))
+    hashes = pl.Series([stable_hash(seed, text) for text in agreed["text"]], dtype=pl.Int64)
+    ordered = (
+        agreed.with_columns(row=hashes)
+        .sort("row", "text")
+        .with_columns(block=pl.int_range(pl.len()).over("label") // per_label)
+    )
+    return ordered, {reason: count for reason, count in dropped.items() if count}

@@ -1,0 +1,1 @@
+"""Attribution methods. A new one is a file here and a line in `registry`."""

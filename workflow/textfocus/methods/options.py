@@ -1,0 +1,49 @@
+"""Each method's settings. They stand apart so that a config is validated without torch."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from textfocus.settings import Output, Settings, SpecialToken
+
+_BASELINE = "The token that replaces each of the text's tokens."
+
+
+class MethodSettings(Settings):
+    method: str = Field("", description="The method, if the entry's name is not one.")
+    mosaics: int | None = Field(None, ge=1, description="Score only this many first mosaics.")
+    output: Output = Field("logit", description="What is explained, for the target class.")
+
+
+class BaselineSettings(MethodSettings):
+    baseline: SpecialToken = Field("mask", description=_BASELINE)
+    tolerance: float = Field(0.01, gt=0, description="The relative completeness error to reach.")
+    absolute_tolerance: float = Field(
+        0.001, ge=0, description="An error that is accepted however small f(x) − f(baseline) is."
+    )
+
+
+class IntegratedGradientsSettings(BaselineSettings):
+    baseline: SpecialToken = Field("unk", description=_BASELINE)
+    max_nodes: int = Field(256, ge=3, description="The most points on the path.")
+    implementation: Literal["adaptive", "captum"] = Field(
+        "adaptive", description="`captum` is the reference, with its steps doubled from 16."
+    )
+
+
+class GradientShapSettings(BaselineSettings):
+    noise: float = Field(
+        0.1, ge=0, description="The noise, in standard deviations of the word embeddings."
+    )
+    max_samples: int = Field(32, ge=1, description="Samples are doubled from 4 up to this.")
+
+
+class LimeSettings(MethodSettings):
+    samples: int = Field(500, ge=2, description="Perturbed texts for each mosaic.")
+    deletion_probability: float = Field(
+        0.5, gt=0, lt=1, description="The chance that a sample lacks a given token."
+    )
+    lasso: float = Field(0.08, gt=0, description="The strength of the L1 penalty.")
+    weighting: Literal["cosine", "uniform"] = Field(
+        "cosine", description="`cosine` weights a sample by its similarity to the text."
+    )

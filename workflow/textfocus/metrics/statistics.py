@@ -1,0 +1,56 @@
+"""Means with their 95% intervals. The mosaic is the unit, however many targets it has."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+
+class Interval(NamedTuple):
+    mean: float | None
+    low: float | None
+    high: float | None
+    samples: int
+
+
+def mean_interval(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.inf)) -> Interval:
+    """Student's t interval, cut to the limits that the mean cannot pass."""
+    sample = np.asarray(values, dtype=float)
+    if len(sample) < 2:
+        return Interval(float(sample[0]) if len(sample) else None, None, None, len(sample))
+    mean = float(sample.mean())
+    margin = float(stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))
+    return Interval(mean, max(mean - margin, limits[0]), min(mean + margin, limits[1]), len(sample))
+
+
+def mosaic_means(scores: pl.DataFrame) -> pl.DataFrame:
+    """Each mosaic's mean over its targets. Undefined scores are left out."""
+    defined = scores.drop_nulls("textfocus")
+    return defined.group_by("mosaic").agg(pl.col("textfocus").mean()).sort("mosaic")
+
+
+def paired_difference(first: pl.DataFrame, second: pl.DataFrame) -> Interval:
+    """The first method's lead over the second, on the mosaics that both scored."""
+    shared = mosaic_means(first).join(mosaic_means(second), on="mosaic").sort("mosaic")
+    return mean_interval(shared["textfocus"] - shared["textfocus_right"], limits=(-1, 1))
+
+
+def summarise(scores: pl.DataFrame) -> dict[str, Any]:
+    """One method's row of the leaderboard."""
+    interval = mean_interval(mosaic_means(scores)["textfocus"], limits=(0, 1))
+    mosaics = scores.group_by("mosaic").agg(
+        pl.col("seconds", "model_calls").first(), pl.col("converged").min()
+    )
+    return {
+        "mosaics": mosaics.height,
+        "textfocus": interval.mean,
+        "ci_low": interval.low,
+        "ci_high": interval.high,
+        "seconds_per_mosaic": mosaics["seconds"].mean(),
+        "model_calls_per_mosaic": mosaics["model_calls"].mean(),
+        "converged_share": mosaics["converged"].mean(),
+        "median_completeness_error": scores["completeness_error"].median(),
+        "undefined_scores": scores["textfocus"].null_count(),
+    }

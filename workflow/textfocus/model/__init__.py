@@ -1,0 +1,1 @@
+"""The classifier. No other package knows its architecture."""

@@ -1,0 +1,1 @@
+"""What the Snakefile needs to plan its jobs. It runs on pydantic and the standard library."""

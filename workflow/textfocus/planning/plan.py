@@ -1,0 +1,153 @@
+"""From a config to named variants, their files and the settings of their jobs."""
+
+import itertools
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from textfocus.config import Config, Design, Task
+from textfocus.errors import TextFocusError, unknown
+from textfocus.files import read_json
+from textfocus.hashing import checksum
+from textfocus.methods.options import MethodSettings
+from textfocus.methods.registry import METHODS
+from textfocus.planning.shards import shard_ranges
+from textfocus.planning.sources import LIBRARY, code_hash
+from textfocus.sampling import has_enough
+
+MAIN_DESIGN = "main"
+BUNDLED_SAMPLE = LIBRARY / "data" / "reviews.tsv"
+
+
+class Run(NamedTuple):
+    """One method with its settings, on the mosaics of one design, for one task."""
+
+    task: str
+    design: str
+    variant: str
+
+
+class Plan:
+    def __init__(self, config: Config):
+        self.config = config
+        self.results = Path(config.results)
+        for name, task in config.tasks.items():
+            source = task.data
+            if source.file and not source.dataset and not Path(source.file).exists():
+                raise TextFocusError(
+                    f"tasks.{name}.data: there is no file {source.file!r}. Check the path, or "
+                    "name the `dataset` on the hub that holds it."
+                )
+
+    def task(self, name: str) -> Task:
+        if name not in self.config.tasks:
+            raise unknown("task", name, self.config.tasks)
+        return self.config.tasks[name]
+
+    def design(self, task: str, name: str) -> Design:
+        if name != MAIN_DESIGN:
+            raise unknown("design", name, [MAIN_DESIGN])
+        return self.task(task).design
+
+    def variant(self, name: str) -> MethodSettings:
+        if name not in self.config.methods:
+            raise unknown("method", name, self.config.methods)
+        return self.config.methods[name]
+
+    def ranking(self) -> list[Run]:
+        pairs = itertools.product(self.config.tasks, self.config.methods)
+        return [Run(task, MAIN_DESIGN, variant) for task, variant in pairs]
+
+    def mosaic_count(self, run: Run) -> int:
+        count = self.task(run.task).mosaics
+        return min(count, self.variant(run.variant).mosaics or count)
+
+    def scores(self, run: Run) -> str:
+        return f"{self.results.joinpath('scores', *run)}.parquet"
+
+    def attributions(self, run: Run) -> list[str]:
+        folder = self.results.joinpath("attributions", *run)
+        ranges = shard_ranges(self.mosaic_count(run), self.config.shard_size, folder)
+        return [str(folder / f"{shard.start}-{shard.stop}.parquet") for shard in ranges]
+
+    def mosaics(self, task: str, design: str, start: int, stop: int) -> list[str]:
+        """The whole shards that hold these mosaics."""
+        size = self.config.shard_size
+        folder = self.results / "mosaics" / task / design
+        firsts = range(start - start % size, stop, size)
+        return [str(folder / f"{first}-{first + size}.parquet") for first in firsts]
+
+    def last_mosaics(self) -> list[str]:
+        """Each task's last shard, whose notes count all the rows that the ranking used."""
+        counts: dict[str, int] = {}
+        for run in self.ranking():
+            counts[run.task] = max(counts.get(run.task, 0), self.mosaic_count(run))
+        return [self.mosaics(task, MAIN_DESIGN, 0, count)[-1] for task, count in counts.items()]
+
+    def example_files(self) -> list[str]:
+        """The first shards, from which the report takes its examples."""
+        mosaics = [self.mosaics(task, MAIN_DESIGN, 0, 1)[0] for task in self.config.tasks]
+        return mosaics + [self.attributions(run)[0] for run in self.ranking()]
+
+    def pool_blocks(self, design: Design, mosaics: int, block: Callable[[int], Any]) -> list[str]:
+        """The fewest blocks of rows that settle the first mosaics. `block` is the checkpoint."""
+        pools: list[str] = []
+        sizes: dict[int, int] = {}
+        for index in itertools.count():
+            output = block(index).output
+            counts = read_json(Path(output.counts))
+            pools.append(output.pool)
+            sizes = {label: sizes.get(label, 0) + n for label, n in enumerate(counts["kept"])}
+            unread = dict(enumerate(counts["unread"]))
+            if has_enough(sizes, unread, design.size, self.config.seed, mosaics):
+                break
+        return pools
+
+    def data_path(self, task: str) -> Path | None:
+        """The task's data, if it is on this machine."""
+        source, mirror = self.task(task).data, self.config.mirror
+        if source.file is None:
+            return BUNDLED_SAMPLE
+        if source.dataset is None:
+            return Path(source.file)
+        return None if mirror is None else Path(mirror, source.dataset, source.file)
+
+    def model_source(self, task: str) -> str:
+        """The model's name, or its folder in the mirror if the mirror has it."""
+        name, mirror = self.task(task).model, self.config.mirror
+        mirrored = Path(mirror or ".", name)
+        return str(mirrored) if mirror and not Path(name).is_dir() and mirrored.is_dir() else name
+
+    def method_hash(self, variant: str) -> str:
+        module = METHODS[self.variant(variant).method].module
+        return code_hash("steps.attribute", f"methods.{module}")
+
+    def describe(self, runs: list[Run]) -> list[dict[str, Any]]:
+        """What tables say about each run."""
+        return [
+            {
+                **run._asdict(),
+                "model": self.task(run.task).model,
+                "method": self.variant(run.variant).method,
+                "baseline": getattr(self.variant(run.variant), "baseline", None),
+            }
+            for run in runs
+        ]
+
+
+def fingerprint(path: Path | str | None) -> str | None:
+    """Changes with a user's file or folder.
+
+    It stands in for a rule's `input`, where Snakemake would read a path's braces as wildcards.
+    """
+    return checksum(Path(path), quick=True) if path and Path(path).exists() else None
+
+
+def as_json(value: Any, without: str = "") -> str:
+    """Settings as one argument of a job's command."""
+    if isinstance(value, BaseModel):
+        value = value.model_dump(mode="json", exclude={without}, exclude_none=True)
+    return json.dumps(value)

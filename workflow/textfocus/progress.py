@@ -1,0 +1,36 @@
+"""Progress lines that read well on a terminal shared by many jobs, and in a log."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+log = logging.getLogger("textfocus")
+
+_SECONDS_BETWEEN_LINES = 15
+_Item = TypeVar("_Item")
+
+
+def with_progress(items: Iterable[_Item], total: int, what: str) -> Iterator[_Item]:
+    started = last_line = time.monotonic()
+    for done, item in enumerate(items, start=1):
+        yield item
+        now = time.monotonic()
+        if now - last_line >= _SECONDS_BETWEEN_LINES and done < total:
+            left = (now - started) / done * (total - done)
+            log.info("%s: %d of %d, about %s left", what, done, total, duration(left))
+            last_line = now
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def timed(items: Iterable[_Item]) -> Iterator[tuple[_Item, float]]:
+    """Each item, with the seconds that it took to produce."""
+    started = time.perf_counter()
+    for item in items:
+        yield item, time.perf_counter() - started
+        started = time.perf_counter()

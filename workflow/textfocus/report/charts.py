@@ -1,0 +1,46 @@
+"""The look that all charts share, and their files."""
+
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import vl_convert
+
+from textfocus.files import atomic, write_text
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY, GREY = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#6b7280",
+)
+PALETTE = [BLUE, ORANGE, GREEN, PINK, SKY, GREY]
+
+_STYLE = {
+    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
+    "background": "white",
+    "view": {"stroke": None},
+    "range": {"category": PALETTE},
+    "axis": {
+        "labelFontSize": 12,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+        "labelLimit": 320,
+        "gridColor": "#eceef1",
+    },
+    "legend": {"labelFontSize": 12, "titleFontSize": 12, "labelLimit": 320},
+    "title": {"fontSize": 13, "anchor": "start"},
+}
+
+
+def save_chart(chart: Any, stem: Path) -> None:
+    """Write `stem`.svg and `stem`.png."""
+    with alt.data_transformers.disable_max_rows():
+        specification = chart.to_dict() | {"config": _STYLE}
+    svg = vl_convert.vegalite_to_svg(specification)
+    write_text(stem.with_suffix(".svg"), svg)
+    with atomic(stem.with_suffix(".png")) as file:
+        file.write(vl_convert.svg_to_png(svg, scale=2))

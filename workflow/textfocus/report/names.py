@@ -1,0 +1,19 @@
+"""What readers see in place of config names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from textfocus.methods.registry import METHODS
+
+
+def method_title(row: Mapping[str, Any]) -> str:
+    """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""
+    title = METHODS[row["method"]].title if row["variant"] == row["method"] else row["variant"]
+    return f"{title} [{row['baseline'].upper()}]" if row["baseline"] else title
+
+
+def with_titles(table: pl.DataFrame) -> pl.DataFrame:
+    titles = [method_title(row) for row in table.iter_rows(named=True)]
+    return table.with_columns(title=pl.Series(titles, dtype=pl.String))

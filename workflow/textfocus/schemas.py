@@ -1,0 +1,35 @@
+"""The Parquet files through which stages talk. docs/results.md describes their columns."""
+
+import polars as pl
+
+from textfocus.store import Schema
+
+_INTEGERS = pl.List(pl.Int32)
+_ROW = {"row": pl.Int64, "text": pl.String, "label": pl.String}
+_TOKENS = {"token_ids": _INTEGERS, "starts": _INTEGERS, "ends": _INTEGERS}
+_KEY = {"mosaic": pl.Int32, "target": pl.Int32}
+_COST = {
+    "model_calls": pl.Int64,
+    "seconds": pl.Float64,
+    "completeness_error": pl.Float64,
+    "converged": pl.Boolean,
+}
+
+ROWS = Schema("rows", {**_ROW, "block": pl.Int32})
+PREDICTIONS = Schema(
+    "predictions", {**_ROW, "label_index": pl.Int32, "predicted": pl.Int32, **_TOKENS}
+)
+MOSAICS = Schema(
+    "mosaics",
+    {
+        "mosaic": pl.Int32,
+        "targets": _INTEGERS,
+        "text": pl.String,
+        "rows": pl.List(pl.Int64),
+        "classes": _INTEGERS,
+        "segments": _INTEGERS,
+        **_TOKENS,
+    },
+)
+ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
+SCORES = Schema("scores", {**_KEY, "textfocus": pl.Float64, **_COST})

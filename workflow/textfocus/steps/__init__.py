@@ -1,0 +1,1 @@
+"""One function for each rule: read files, call the library, write files."""

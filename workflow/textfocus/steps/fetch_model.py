@@ -1,0 +1,13 @@
+"""Download a task's model, and note which version it is. This step runs where there is internet."""
+
+from pathlib import Path
+
+from textfocus.data.hub import locate_model
+from textfocus.files import write_json
+from textfocus.hashing import checksum
+
+
+def fetch_model(name: str, source: str, revision: str | None, output: Path) -> None:
+    folder, commit = locate_model(source, revision)
+    identity = {"commit": commit} if commit else {"sha256": checksum(folder)}
+    write_json(output, {"name": name, "source": source, **identity})

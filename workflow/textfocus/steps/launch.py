@@ -1,0 +1,80 @@
+"""Runs one step: `python -P launch.py MODULE.FUNCTION --log FILE --argument VALUE ...`.
+
+The library is loaded from around this file. Putting its parent folder on the path instead would,
+for an installed wheel, leak all of site-packages into the job's conda environment.
+"""
+
+import argparse
+import importlib
+import importlib.util
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("step")
+    parser.add_argument("--log", type=Path, required=True)
+    options, arguments = parser.parse_known_args()
+    log = _send_output_to(options.log)
+    library = _load_library()
+    try:
+        module, _, name = options.step.rpartition(".")
+        step = getattr(importlib.import_module(f"textfocus.steps.{module}"), name)
+        step(**_parse(step, arguments))
+    except library.TextFocusError as error:
+        log.error("error: %s", error)
+        return 1
+    except Exception:
+        log.exception("%s failed:", options.step)
+        return 1
+    return 0
+
+
+def _load_library() -> Any:
+    spec = importlib.util.spec_from_file_location(
+        "textfocus", Path(__file__).resolve().parents[1] / "__init__.py"
+    )
+    assert spec is not None
+    assert spec.loader is not None
+    library = sys.modules["textfocus"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(library)
+    return library
+
+
+def _send_output_to(path: Path) -> logging.Logger:
+    """Everything goes to the log. Our own progress and errors reach the terminal too."""
+    terminal = os.fdopen(os.dup(2), "w", errors="replace")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    log = logging.getLogger("textfocus")
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    log.handlers = [logging.StreamHandler(terminal), logging.StreamHandler(sys.stderr)]
+    return log
+
+
+def _parse(step: Callable[..., None], arguments: list[str]) -> dict[str, Any]:
+    """A flag for each of the step's parameters: paths and strings as they are, the rest as JSON."""
+    parser = argparse.ArgumentParser(allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    for name, kind in get_type_hints(step).items():
+        flag = "--" + name.replace("_", "-")
+        if kind == list[Path]:
+            parser.add_argument(flag, type=Path, nargs="*")
+        elif kind in (Path, str):
+            parser.add_argument(flag, type=kind)
+        elif name != "return":
+            parser.add_argument(flag, type=TypeAdapter(kind).validate_json)
+    return vars(parser.parse_args(arguments))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,26 @@
+"""Load a task's classifier in a job, and note what the job ran on."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from textfocus.config import Hardware
+from textfocus.files import read_json
+from textfocus.model.classifier import Classifier
+from textfocus.model.loading import describe_device
+
+_PACKAGES = ("torch", "transformers", "captum", "shap", "scikit-learn", "numpy", "polars")
+
+
+def load_classifier(model: Path, hardware: Hardware, threads: int) -> Classifier:
+    torch.set_num_threads(threads)
+    card = read_json(model)
+    return Classifier.load(card["source"], revision=card.get("commit"), **hardware.model_dump())
+
+
+def runtime_notes(classifier: Classifier) -> dict[str, Any]:
+    packages = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    return {"device": describe_device(classifier.device), "packages": packages}

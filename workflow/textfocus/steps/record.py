@@ -1,0 +1,37 @@
+"""Record all that a run depended on."""
+
+from pathlib import Path
+from typing import Any
+
+from textfocus import __version__, schemas
+from textfocus.files import read_json, write_json
+
+
+def record_run(
+    config: dict[str, Any],
+    snakemake: str,
+    runs: list[dict[str, Any]],
+    scores: list[Path],
+    rows: list[Path],
+    models: list[Path],
+    mosaics: list[Path],
+    output: Path,
+) -> None:
+    """`rows`, `models` and `mosaics` have one file for each task: for mosaics, its last shard."""
+    tasks = {
+        name: {
+            "model": read_json(model),
+            "data": schemas.ROWS.notes(data),
+            **schemas.MOSAICS.notes(shard),
+        }
+        for name, data, model, shard in zip(config["tasks"], rows, models, mosaics, strict=True)
+    }
+    runtimes: list[dict[str, Any]] = []
+    for run, path in zip(runs, scores, strict=True):
+        for runtime in schemas.SCORES.notes(path)["runtimes"]:
+            known = next((seen for seen in runtimes if runtime.items() <= seen.items()), None)
+            if known is None:
+                runtimes.append(known := {**runtime, "jobs": []})
+            known["jobs"].append(f"{run['task']}/{run['variant']}")
+    record = {"textfocus": __version__, "snakemake": snakemake, "seed": config["seed"]}
+    write_json(output, {**record, "tasks": tasks, "runtimes": runtimes, "config": config})

@@ -1,0 +1,18 @@
+"""Gather one method's attributions, and score them."""
+
+from pathlib import Path
+
+from textfocus import schemas
+from textfocus.metrics.focus import score_attributions
+
+
+def score_mosaics(attributions: list[Path], mosaics: list[Path], output: Path) -> None:
+    scores = score_attributions(
+        schemas.ATTRIBUTIONS.read_all(attributions), schemas.MOSAICS.read_all(mosaics)
+    )
+    runtimes = []
+    for notes in map(schemas.ATTRIBUTIONS.notes, attributions):
+        runtime = {"device": notes["device"], "packages": notes["packages"]}
+        if runtime not in runtimes:
+            runtimes.append(runtime)
+    schemas.SCORES.write(scores, output, runtimes=runtimes)
