@@ -19,7 +19,7 @@ class BaselineSettings(MethodSettings):
     baseline: SpecialToken = Field("mask", description=_BASELINE)
     tolerance: float = Field(0.01, gt=0, description="The relative completeness error to reach.")
     absolute_tolerance: float = Field(
-        0.001, ge=0, description="An error that is accepted however small f(x) − f(baseline) is."
+        0.005, ge=0, description="An error that is accepted however small f(x) − f(baseline) is."
     )
 
 
