@@ -114,6 +114,7 @@ def test_the_longest_text_is_read(read):
     ("content", "cause"),
     [
         ("", "empty"),
+        (_xlsx(data=[]), "empty"),
         ("text,label\n", "no row has both"),
         ("one text\nanother text\n", "--delimiter"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "an xls"),
@@ -128,7 +129,7 @@ def test_the_longest_text_is_read(read):
         (_parquet({"text": ["a"], "label": [[1, 2]]}), "lists or objects.*--label-column"),
         (_parquet({"text": ["a"], "label": [-1]}), r"unlabelled \(-1\): 1"),
     ],
-    ids=lambda value: repr(value[:20]),
+    ids=lambda value: value[:20] if isinstance(value, str) else "binary",
 )
 def test_refusals_name_the_cause(read, content, cause):
     with pytest.raises(TextFocusError, match=cause):
@@ -194,7 +195,15 @@ def test_a_sheet_with_a_title_margin_and_notes_beside_it(read):
     table = [(None, *row) for row in [("Text", "Label"), ("a_x000D_\nb", 1.0), (12, 0)]]
     found = read(_xlsx(notes=[["Read me"]], data=[["Reviews"], [], *table]))
     assert found.rows.rows() == [("a\nb", "1"), ("12", "0")]
-    assert found.how["sheet"] == "data"
+    assert (found.how["sheet"], found.how["header"]) == ("data", "row 3")
+    options = {"header_row": 3, "text_column": 2, "label_column": 3}
+    assert read(_xlsx(data=[[], [], *table]), **options).rows.equals(found.rows)
+
+
+def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(read):
+    rows = [("text", "label"), ("a", 1), *[()] * 3100, [None] * 16383 + ["stray"]]
+    with pytest.raises(TextFocusError, match="3,103 rows by 16,384 columns"):
+        read(_xlsx(data=rows))
 
 
 def test_several_sheets(read):

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from textfocus.data.files import limits
 from textfocus.data.files.source import Source
@@ -46,7 +47,7 @@ class TextFile:
     def lines(self) -> Iterator[str]:
         longest = _TEXTS_PER_LINE * limits.MAX_TEXT_CHARACTERS
         with self._open() as stream:
-            for number, line in enumerate(iter(lambda: stream.readline(longest), ""), 1):
+            for number, line in enumerate(iter(partial(stream.readline, longest), ""), 1):
                 if len(line) == longest:
                     raise limits.text_too_long(f"line {number}")
                 yield line

@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 from typing import BinaryIO
 
 import polars as pl
@@ -18,7 +19,8 @@ _SLICE_ROWS = 100_000
 
 def read_parquet(source: Source, options: ReadOptions) -> LabelledFile:
     # polars would expand a path's glob characters, and would bypass gzip to reach the descriptor.
-    with source.open() as stream:
+    with source.open() as stream, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Extension type")  # Such as the periods of pandas.
         try:
             return _read(io.BytesIO(stream.read()) if source.gzipped else stream, options)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
