@@ -105,6 +105,13 @@ def test_limits(read, monkeypatch, writer, limit, value):
         read(content)
 
 
+def test_rows_are_counted_before_they_are_parsed(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
+    assert len(read("text;label\n" + '"a\nb\nc";1\n' * 3).rows) == 3
+    with pytest.raises(TextFocusError, match="limit of 3 rows"):
+        read("text,label\nragged\n" + "a,1\n" * 3)
+
+
 def test_the_longest_text_is_read(read):
     text = "a" * limits.MAX_TEXT_CHARACTERS
     assert read(f'text,label\n"{text}",1\n').rows.rows() == [(text, "1")]

@@ -29,6 +29,7 @@ _NAMES = {character: name for name, character in DELIMITERS.items()}
 
 
 def read_delimited(file: TextFile, options: ReadOptions) -> LabelledFile:
+    file.check_row_count(quotes_span_lines=options.quotes != "text")
     with _fields_of_any_length():
         start = file.read(_SAMPLE_CHARACTERS)
         delimiter = options.delimiter or _find_delimiter(start, options)

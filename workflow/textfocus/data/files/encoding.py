@@ -31,6 +31,7 @@ _NOT_WESTERN = re.compile(
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5\xd0\xd1][\x80-\xbf]|[\xe2-\xe7\xf0][\x80-\xbf]{2}")
 # A row may hold several texts of the greatest length, and JSON writes a character in up to twelve.
 _TEXTS_PER_LINE = 16
+_BLOCK_CHARACTERS = 2**20
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,16 @@ class TextFile:
                 if len(line) == longest:
                     raise limits.text_too_long(f"line {number}")
                 yield line
+
+    def check_row_count(self, *, quotes_span_lines: bool) -> None:
+        """Counting line breaks refuses too long a file far sooner than parsing it would."""
+        rows, inside_quotes = 0, 0
+        with self._open() as stream:
+            while block := stream.read(_BLOCK_CHARACTERS):
+                parts = block.split('"') if quotes_span_lines else [block]
+                rows += "".join(parts[inside_quotes::2]).count("\n")
+                inside_quotes = (inside_quotes + len(parts) - 1) % 2
+                limits.check_rows(rows - 1)  # One may be the header.
 
     def _open(self) -> io.TextIOWrapper:
         is_utf8 = codecs.lookup(self.encoding).name == "utf-8"

@@ -6,7 +6,6 @@ from itertools import chain, islice
 
 import polars as pl
 
-from textfocus.data.files import limits
 from textfocus.data.files.columns import SAMPLE_ROWS, look_like_labels, name_key
 from textfocus.data.files.header import Layout, Row, filled_cells, find_layout
 from textfocus.data.files.rows import LabelledFile, collect
@@ -67,10 +66,9 @@ class _Picker:
         text, label, names = self._text, self._label, self._layout.columns.names
         # Files that were joined end to end repeat their header, perhaps with a byte-order mark.
         header = (names[text], names[label]) if self._layout.has_header else None
-        for count, row in enumerate(self._fitted_rows(rows), 1):
+        for row in self._fitted_rows(rows):
             pair = (row[text].lstrip(_BYTE_ORDER_MARK), row[label].lstrip(_BYTE_ORDER_MARK))
             if pair == header:
-                limits.check_rows(count)
                 self.dropped["repeated header"] += 1
             else:
                 yield pair

@@ -68,6 +68,7 @@ def _has_a_value_on_each_line(file: TextFile) -> bool:
 
 
 def _lines(file: TextFile) -> Iterator[Any]:
+    file.check_row_count(quotes_span_lines=False)
     for number, line in enumerate(file.lines(), 1):
         yield None if line.isspace() else _parse(line.rstrip("\n"), number)
 

@@ -81,8 +81,7 @@ def _count_uses(lines: Iterable[str], delimiter: str) -> Counter[str]:
     field = rf'(?:{quoted}|[^"{between}]*+)'
     well_formed = re.compile(rf"{field}(?:{between}{field})*+")
     uses: Counter[str] = Counter()
-    for number, line in enumerate(lines, 1):
-        limits.check_rows(number)
+    for line in lines:
         if '"' not in line:
             uses["absent"] += not line.isspace()
         elif well_formed.fullmatch(line := line.rstrip("\n")):
