@@ -11,6 +11,7 @@ from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import GradientShapSettings
 from textfocus.methods.path import BaselinePath, per_token
 from textfocus.model.classifier import Classifier
+from textfocus.seeding import global_numpy_seed
 
 # Fixed, not taken from the batch size: the draws must not depend on the hardware.
 _SAMPLES_AT_ONCE = 4
@@ -47,12 +48,8 @@ def _mean_of_samples(path: BaselinePath, target: int, count: int, noise: float) 
 
 @contextmanager
 def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Captum draws from the global generators of NumPy and torch: seed, then restore them."""
-    state = np.random.get_state()  # noqa: NPY002
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+    """Captum draws from the global generators of both NumPy and torch."""
+    cards = [device] if device.type == "cuda" else []
+    with global_numpy_seed(seed), torch.random.fork_rng(devices=cards):
         torch.manual_seed(seed)
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        try:
-            yield
-        finally:
-            np.random.set_state(state)  # noqa: NPY002
+        yield

@@ -1,0 +1,88 @@
+"""The sentences of the GrammarSHAP benchmark, and their reference Shapley values.
+
+Exact up to 14 groups. Beyond that, a run with ten times the standard budget and a seed of its own.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from textfocus.data.files import read_labelled
+from textfocus.data.hub import locate_data
+from textfocus.grammar.games import TokenGame
+from textfocus.grammar.levels import Hierarchy, group_of_word
+from textfocus.grammar.options import NAMED_BUDGETS
+from textfocus.grammar.parsers import load_parser
+from textfocus.grammar.shapley.estimator import estimate_levels
+from textfocus.grammar.shapley.exact import exact_values
+from textfocus.grammar.shapley.game import CachedGame
+from textfocus.hashing import stable_hash
+from textfocus.model.classifier import Classifier
+
+MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+MOST_EXACT_GROUPS = 14
+REFERENCE_BUDGET = 10 * NAMED_BUDGETS["standard"][0]
+REFERENCE_SEED = 1_000_003
+
+
+@dataclass
+class Case:
+    text: str
+    levels: list[np.ndarray]
+    game: TokenGame
+    memo: CachedGame  # for runs that are not timed
+    memo_file: Path
+
+    def reference(self, estimator: str = "surrogate") -> list[np.ndarray]:
+        sampled = estimate_levels(
+            self.memo, self.levels, REFERENCE_BUDGET, estimator, REFERENCE_SEED
+        )
+        return [
+            (exact_values(self.memo, level) if level.max() < MOST_EXACT_GROUPS else found).values
+            for level, found in zip(self.levels, sampled, strict=True)
+        ]
+
+    def save_memo(self) -> None:
+        keys = np.array([np.frombuffer(key, np.uint8) for key in self.memo.known])
+        np.savez(self.memo_file, keys=keys, outputs=list(self.memo.known.values()))
+
+
+def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]:
+    """The first SST-2 validation sentences of 19 to 21 words, in the order of their hash."""
+    file = "data/validation-00000-of-00001.parquet"
+    texts = read_labelled(locate_data("stanfordnlp/sst2", file, None, options.mirror)).rows["text"]
+    fitting = [text for text in texts if 19 <= len(text.split()) <= 21]
+    parser = load_parser("spacy")
+    options.out.mkdir(parents=True, exist_ok=True)
+    for text in sorted(fitting, key=lambda text: stable_hash(0, text))[: options.sentences]:
+        token_ids, offsets = classifier.tokens.encode([text])[0]
+        hierarchy = Hierarchy.build(parser.parse(text), offsets)
+        game = TokenGame(classifier, token_ids, hierarchy.word_of_token)
+        memo = CachedGame(game)
+        memo_file = options.out / f"coalitions-{stable_hash(MODEL, text, *map(str, hierarchy.words))}.npz"
+        if memo_file.exists():
+            with np.load(memo_file) as saved:
+                memo.known.update(zip(map(bytes, saved["keys"]), saved["outputs"], strict=True))
+        yield Case(text, list(map(group_of_word, hierarchy.levels())), game, memo, memo_file)
+
+
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--mirror", help="a folder that stands in for the hub")
+    parser.add_argument("--sentences", type=int, default=5)
+    parser.add_argument("--out", type=Path, default=Path("results/benchmarks/grammar"))
+    return parser.parse_args()
+
+
+def main() -> None:
+    for case in cases(Classifier.load(MODEL), parse_options(__doc__)):
+        case.reference()
+        case.save_memo()
+        print(f"{len(case.memo.known):,} coalitions: {case.text}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+"""A game that remembers its coalitions, and what an estimator says about it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+# Coalitions × players, True where present, to coalitions × outputs.
+Game = Callable[[np.ndarray], np.ndarray]
+
+
+class Estimate(NamedTuple):
+    values: np.ndarray  # groups × outputs
+    stderr: np.ndarray  # groups × outputs, and zero where the values are exact
+
+
+class CachedGame:
+    def __init__(self, game: Game):
+        self._game = game
+        self.known: dict[bytes, np.ndarray] = {}
+
+    def __call__(self, present: np.ndarray) -> np.ndarray:
+        keys = [row.tobytes() for row in np.packbits(present, axis=1)]
+        new = {key: index for index, key in enumerate(keys) if key not in self.known}
+        if new:
+            self.known.update(zip(new, self._game(present[list(new.values())]), strict=True))
+        return np.array([self.known[key] for key in keys])
