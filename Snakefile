@@ -16,6 +16,8 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/mosaics.smk"
 include: "workflow/rules/attribute.smk"
+include: "workflow/rules/grammar.smk"
+include: "workflow/rules/phrase_evaluation.smk"
 include: "workflow/rules/report.smk"
 
 

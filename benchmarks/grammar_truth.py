@@ -1,6 +1,7 @@
 """The sentences of the GrammarSHAP benchmark, and their reference Shapley values.
 
 Exact up to 14 groups. Beyond that, a run with ten times the standard budget and a seed of its own.
+The model's outputs are saved, so this slow part can run ahead of the benchmark, on a busy machine.
 """
 
 import argparse
@@ -16,9 +17,11 @@ from textfocus.grammar.games import TokenGame
 from textfocus.grammar.levels import Hierarchy, group_of_word
 from textfocus.grammar.options import NAMED_BUDGETS
 from textfocus.grammar.parsers import load_parser
-from textfocus.grammar.shapley.estimator import estimate_levels
 from textfocus.grammar.shapley.exact import exact_values
 from textfocus.grammar.shapley.game import CachedGame
+from textfocus.grammar.shapley.regression import regression_values
+from textfocus.grammar.shapley.sampling import draw_sample
+from textfocus.grammar.shapley.surrogate import Surrogate
 from textfocus.hashing import stable_hash
 from textfocus.model.classifier import Classifier
 
@@ -36,14 +39,19 @@ class Case:
     memo: CachedGame  # for runs that are not timed
     memo_file: Path
 
-    def reference(self, estimator: str = "surrogate") -> list[np.ndarray]:
-        sampled = estimate_levels(
-            self.memo, self.levels, REFERENCE_BUDGET, estimator, REFERENCE_SEED
-        )
-        return [
-            (exact_values(self.memo, level) if level.max() < MOST_EXACT_GROUPS else found).values
-            for level, found in zip(self.levels, sampled, strict=True)
-        ]
+    def references(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """By the surrogate, and as a check on it, by regression on the same coalitions."""
+        sample = draw_sample(self.levels, REFERENCE_BUDGET, REFERENCE_SEED)
+        surrogate = Surrogate(self.memo, sample.pairs)
+        reference, check = [], []
+        for level, draws in zip(self.levels, sample.draws, strict=True):
+            if level.max() < MOST_EXACT_GROUPS or draws is None:
+                reference.append(exact_values(self.memo, level).values)
+                check.append(reference[-1])
+            else:
+                reference.append(surrogate.values(level).values)
+                check.append(regression_values(self.memo, level, draws).values)
+        return reference, check
 
     def save_memo(self) -> None:
         keys = np.array([np.frombuffer(key, np.uint8) for key in self.memo.known])
@@ -62,7 +70,9 @@ def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]
         hierarchy = Hierarchy.build(parser.parse(text), offsets)
         game = TokenGame(classifier, token_ids, hierarchy.word_of_token)
         memo = CachedGame(game)
-        memo_file = options.out / f"coalitions-{stable_hash(MODEL, text, *map(str, hierarchy.words))}.npz"
+        memo_file = (
+            options.out / f"coalitions-{stable_hash(MODEL, text, *map(str, hierarchy.words))}.npz"
+        )
         if memo_file.exists():
             with np.load(memo_file) as saved:
                 memo.known.update(zip(map(bytes, saved["keys"]), saved["outputs"], strict=True))
@@ -79,7 +89,7 @@ def parse_options(description: str | None) -> argparse.Namespace:
 
 def main() -> None:
     for case in cases(Classifier.load(MODEL), parse_options(__doc__)):
-        case.reference()
+        case.references()
         case.save_memo()
         print(f"{len(case.memo.known):,} coalitions: {case.text}", flush=True)
 

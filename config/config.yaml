@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # The real SST-2 model on a small bundled sample, so that no data is downloaded.
 # README.md in this folder lists every key.
 format_version: 1
@@ -9,6 +10,7 @@ tasks:
     data:
       bundled: true
     mosaics: 20
+    explained_texts: 4
 
 methods:
   gradient: {}
@@ -23,3 +25,9 @@ methods:
     mosaics: 6
   lime:
     mosaics: 6
+
+experiments: [runtime]
+
+grammar:
+  parser: spacy
+  budget: quick

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # The papers' real data, at sizes for two cores.
 format_version: 1
 seed: 0
@@ -9,6 +10,17 @@ tasks:
       dataset: stanfordnlp/sst2
       file: data/validation-00000-of-00001.parquet
     mosaics: 100
+    explained_texts: 4
+  imdb:
+    # A stand-in for a model fine-tuned on IMDB.
+    model: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    data:
+      dataset: stanfordnlp/imdb
+      file: plain_text/test-00000-of-00001.parquet
+    design:
+      size: 2
+    mosaics: 0
+    explained_texts: 2
 
 methods:
   gradient: {}
@@ -23,3 +35,15 @@ methods:
     mosaics: 40
   lime:
     mosaics: 40
+
+grammar:
+  parser: spacy
+  budget: quick
+  max_tokens: 128
+  background_texts: 3
+  kernel_samples: 200
+  sentiment_trees:
+    # docs/grammarshap.md says where Stanford publishes this file.
+    file: resources/trees/dev.txt
+    task: sst2
+    texts: 12

@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.12.15
   - conda=26.7.3
   - packaging<26
   - pip=26.2.1

@@ -14,15 +14,21 @@ from textfocus.errors import TextFocusError
 from textfocus.planning.plan import MAIN_DESIGN, Plan, Run, as_json, fingerprint
 from textfocus.planning.sources import LIBRARY, code_hash
 
+
+def stop(cause):
+    """One line, where Snakemake would print a traceback."""
+    sys.exit(f"Error in the config: {cause}")
+
+
 try:
     CONFIG = load_config(config)
     PLAN = Plan(CONFIG)
 except TextFocusError as error:
-    print(f"Error in the config: {error}", file=sys.stderr)
-    sys.exit(1)
+    stop(error)
 
 RESULTS = str(PLAN.results)
 ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
+EXPERIMENT_FILES = {}  # filled in by the rule file of each experiment
 GPUS = int(CONFIG.environment == "gpu")
 
 # These reach commands as globals, not as params, so that changing them reruns nothing.
@@ -60,13 +66,28 @@ def pool_blocks(wildcards):
     )
 
 
+def experiment_files(name):
+    if remedy := PLAN.lacks(name):
+        stop(f"for {name}, {remedy}")
+    return EXPERIMENT_FILES[name]
+
+
+def reported_experiments():
+    return PLAN.experiments(workflow.dag_settings.targets)
+
+
+def alone():
+    """The threads of a timed job: all of this machine's, so that no other job runs beside it."""
+    return workflow.cores if workflow.local_exec else CONFIG.threads
+
+
 def chart_files(name, category):
     """A chart's SVG, which Snakemake's own report shows too, and its PNG."""
     caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
-    svg = report(f"{RESULTS}/charts/{name}.svg", caption, category, labels={"result": name})
+    svg = report(f"{RESULTS}/charts/{name}.svg", caption, category, labels={"chart": name})
     return [svg, f"{RESULTS}/charts/{name}.png"]
 
 
 def table_file(name, category):
     caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
-    return report(f"{RESULTS}/tables/{name}.csv", caption, category, labels={"result": name})
+    return report(f"{RESULTS}/tables/{name}.csv", caption, category, labels={"table": name})

@@ -21,8 +21,8 @@ rule rank_methods:
 rule record_run:
     input:
         scores=rules.rank_methods.input,
-        rows=expand(rules.fetch_data.output, task=CONFIG.tasks),
-        models=expand(rules.fetch_model.output, task=CONFIG.tasks),
+        rows=lambda _: expand(rules.fetch_data.output, task=PLAN.used_tasks(reported_experiments())),
+        models=lambda _: expand(rules.fetch_model.output, task=PLAN.used_tasks(reported_experiments())),
         mosaics=PLAN.last_mosaics(),
     output:
         f"{RESULTS}/run.json",
@@ -48,6 +48,7 @@ rule render_report:
         record=rules.record_run.output,
         ranking=[*rules.rank_methods.input, *rules.rank_methods.output],
         examples=PLAN.example_files(),
+        experiments=lambda _: flatten([experiment_files(name) for name in reported_experiments()]),
     output:
         report(f"{RESULTS}/report.html", "../captions/report.rst", "Report"),
     log:

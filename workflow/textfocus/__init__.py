@@ -9,13 +9,20 @@ from typing import TYPE_CHECKING, Any
 from textfocus.errors import TextFocusError
 
 if TYPE_CHECKING:
+    from textfocus.grammar.explainer import GrammarSHAP
+    from textfocus.grammar.explanation import Explanation, Phrase
     from textfocus.metrics.focus import text_focus
+    from textfocus.model.classifier import Classifier
 
 __version__ = "0.1.0"
-__all__ = ["TextFocusError", "text_focus"]
+__all__ = ["Classifier", "Explanation", "GrammarSHAP", "Phrase", "TextFocusError", "text_focus"]
 
 # Imported on first use: the Snakefile and `--help` run without NumPy or torch.
 _HOMES = {
+    "Classifier": "model.classifier",
+    "Explanation": "grammar.explanation",
+    "GrammarSHAP": "grammar.explainer",
+    "Phrase": "grammar.explanation",
     "text_focus": "metrics.focus",
 }
 

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, SerializeAsAny, field_validator, mod
 
 from textfocus.data.options import ReadOptions
 from textfocus.errors import TextFocusError, unknown
+from textfocus.experiments import EXPERIMENTS
+from textfocus.grammar.options import GrammarSettings
 from textfocus.methods.options import MethodSettings
 from textfocus.methods.registry import METHODS
 from textfocus.settings import Settings, SpecialToken, validated
@@ -67,7 +69,8 @@ class Task(Settings):
         {}, description="Each label of the data with the model's class, where that is unclear."
     )
     design: Design = Design()
-    mosaics: int = Field(100, ge=1, description="How many mosaics to score.")
+    mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
+    explained_texts: int = Field(4, ge=0, description="How many texts the target `runtime` takes.")
 
     @field_validator("data", mode="before")
     @classmethod
@@ -136,6 +139,24 @@ class Config(Hardware):
         validate_default=True,
         description="The methods to rank, by name, each with its settings.",
     )
+    experiments: list[str] = Field([], description="Targets that the default target includes.")
+    grammar: GrammarSettings = GrammarSettings()
+
+    @field_validator("experiments")
+    @classmethod
+    def _check_experiments(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in EXPERIMENTS:
+                raise unknown("experiment", name, EXPERIMENTS)
+        return names
+
+    @model_validator(mode="after")
+    def _check_tasks(self) -> Self:
+        if not any(task.mosaics for task in self.tasks.values()):
+            raise ValueError("tasks: give at least one of them some `mosaics`.")
+        if (trees := self.grammar.sentiment_trees) and trees.task not in self.tasks:
+            raise unknown("task in grammar.sentiment_trees", trees.task, self.tasks)
+        return self
 
     @field_validator("format_version")
     @classmethod

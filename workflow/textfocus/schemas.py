@@ -33,3 +33,20 @@ MOSAICS = Schema(
 )
 ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
 SCORES = Schema("scores", {**_KEY, "textfocus": pl.Float64, **_COST})
+
+# A text without trees is a candidate for the background set.
+TEXTS = Schema("texts", {"text": pl.String, "trees": pl.String, "seconds": pl.Float64})
+EXPLANATIONS = Schema(
+    "explanations",
+    {
+        "tokens": pl.Int32,
+        "words": pl.Int32,
+        "seconds": pl.Float64,
+        "model_calls": pl.Int64,
+        "explanation": pl.String,
+    },
+)
+MEASURES = Schema(
+    "measures",
+    {"text": pl.Int32, "explainer": pl.String, "measure": pl.String, "value": pl.Float64},
+)

@@ -1,6 +1,7 @@
 """Users' text, made safe to print."""
 
 import re
+import sys
 
 # C0 and C1 controls, line and paragraph separators, bidirectional controls, and lone surrogates,
 # which no terminal's encoding can write.
@@ -12,3 +13,9 @@ _UNSAFE = re.compile(
 def printable(text: str) -> str:
     """One line, with the characters that a terminal would act on written as Python escapes."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def writable(line: str) -> str:
+    """With escapes for the characters that standard output's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return line.encode(encoding, "backslashreplace").decode(encoding)

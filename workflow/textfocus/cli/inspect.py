@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from textfocus.data.options import ReadOptions, flag
 from textfocus.errors import TextFocusError
-from textfocus.terminal import printable
+from textfocus.terminal import printable, writable
 
 if TYPE_CHECKING:
     from textfocus.data.files import LabelledFile
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     found = read_labelled(args.file, read_options(args))
     if not args.jsonl:
         for line in _summary(found):
-            print(_writable(printable(line)))
+            print(writable(printable(line)))
         return
     # JSON's ASCII escapes keep control characters off the terminal, in any locale.
     for row in found.rows.iter_rows(named=True):
@@ -85,8 +85,3 @@ def _dropped(found: LabelledFile) -> list[str]:
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
-
-
-def _writable(line: str) -> str:
-    encoding = sys.stdout.encoding or "utf-8"
-    return line.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,5 +1,6 @@
 """Find data sets and models: on the Hugging Face hub, in a mirror or in a folder."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -30,7 +31,11 @@ def locate_data(dataset: str, file: str, revision: str | None, mirror: str | Non
         return path
     remedy = f"put it at DIR/{dataset}/{file} and pass --config mirror=DIR"
     with _explained(f"{file} of the data set {dataset}", remedy):
-        return Path(hub.hf_hub_download(dataset, file, repo_type="dataset", revision=revision))
+        return Path(
+            hub.hf_hub_download(
+                dataset, file, repo_type="dataset", revision=revision, endpoint=_endpoint()
+            )
+        )
 
 
 def locate_model(model: str, revision: str | None = None) -> LocatedModel:
@@ -48,10 +53,15 @@ def locate_model(model: str, revision: str | None = None) -> LocatedModel:
 
 def _snapshot(model: str, revision: str | None, weights: str) -> Path:
     def download(offline: bool) -> Path:
-        patterns = {"allow_patterns": [*_MODEL_FILES, weights], "ignore_patterns": ["*/*"]}
-        return Path(
-            hub.snapshot_download(model, revision=revision, local_files_only=offline, **patterns)  # type: ignore[call-overload]
+        folder = hub.snapshot_download(
+            model,
+            revision=revision,
+            allow_patterns=[*_MODEL_FILES, weights],
+            ignore_patterns=["*/*"],
+            local_files_only=offline,
+            endpoint=_endpoint(),
         )
+        return Path(folder)
 
     # A commit never changes, so compute nodes take it from the cache without asking the hub.
     if revision and _COMMIT.fullmatch(revision):
@@ -60,6 +70,11 @@ def _snapshot(model: str, revision: str | None, weights: str) -> Path:
             if any(folder.glob("*.safetensors")) or any(folder.glob("pytorch_model*.bin")):
                 return folder
     return download(offline=False)
+
+
+def _endpoint() -> str | None:
+    # The client reads this variable only once, when it is imported.
+    return os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from textfocus.errors import TextFocusError
 from textfocus.grammar.explanation import Explanation, assemble
 from textfocus.grammar.games import TokenGame
 from textfocus.grammar.levels import Hierarchy, group_of_word
+from textfocus.grammar.options import default_kernel_samples
 from textfocus.grammar.shapley.game import Estimate
 from textfocus.grammar.tree import Node
 from textfocus.model.classifier import Classifier
@@ -20,13 +21,8 @@ from textfocus.settings import Output
 _PARTITION_BATCH = 32
 
 
-def default_kernel_samples(groups: int) -> int:
-    """What `shap.KernelExplainer` evaluates unless told otherwise."""
-    return min(2 * groups + 2048, 2**groups - 2)
-
-
-def kernel_shap(game: TokenGame, grouping: np.ndarray, samples: int | None, seed: int) -> np.ndarray:
-    """Groups × classes, by `shap.KernelExplainer`."""
+def kernel_shap(game: TokenGame, grouping: np.ndarray, samples: int, seed: int) -> np.ndarray:
+    """Groups × classes, by `shap.KernelExplainer`. With 0 samples it takes its own default."""
     groups, backgrounds = int(grouping.max()) + 1, len(game.replacements)
 
     def outputs(sources: np.ndarray) -> np.ndarray:
@@ -44,7 +40,9 @@ def kernel_shap(game: TokenGame, grouping: np.ndarray, samples: int | None, seed
     samples = max(samples, 2 * groups + 2) if samples else default_kernel_samples(groups)
     with global_numpy_seed(seed):
         explainer = shap.KernelExplainer(outputs, data)
-        values = explainer.shap_values(np.zeros(groups), nsamples=samples, l1_reg=False, silent=True)
+        values = explainer.shap_values(
+            np.zeros(groups), nsamples=samples, l1_reg=False, silent=True
+        )
     return np.reshape(values, (groups, -1))
 
 
@@ -54,7 +52,7 @@ def additive_kernel_shap(
     trees: Sequence[Node],
     background: Sequence[str],
     *,
-    samples: int | None = None,
+    samples: int = 0,
     output: Output = "logit",
     seed: int = 0,
 ) -> Explanation:

@@ -134,7 +134,9 @@ class Explanation:
         parts = [part for part in below if start <= part.start and part.end <= end]
         parts_sum = sum(part.value for part in parts) if len(parts) > 1 else None
         noise = 2 * np.linalg.norm([stderr, *(part.stderr for part in parts)])
-        interacts = parts_sum is not None and bool(abs(value - parts_sum) > max(noise, notable, 1e-9))
+        interacts = parts_sum is not None and bool(
+            abs(value - parts_sum) > max(noise, notable, 1e-9)
+        )
         text = " … ".join(self.text[slice(*span)] for span in spans)
         return Phrase(text, start, end, spans, group["label"], value, stderr, parts_sum, interacts)
 

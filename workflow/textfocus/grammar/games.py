@@ -88,7 +88,11 @@ class TextGame:
             scores = np.asarray(returned, dtype=float)
         except (TypeError, ValueError):
             scores = np.array(np.nan)
-        if scores.ndim not in (1, 2) or len(scores) != len(present) or not np.isfinite(scores).all():
+        if (
+            scores.ndim not in (1, 2)
+            or len(scores) != len(present)
+            or not np.isfinite(scores).all()
+        ):
             raise TextFocusError(
                 f"for a list of {len(present)} texts, the function must return as many finite "
                 f"numbers, or rows of them. It returned {repr(returned)[:80]}."

@@ -13,6 +13,11 @@ Budget = int | Literal["quick", "standard"]
 NAMED_BUDGETS = {"quick": (400, 4), "standard": (1500, 12)}
 
 
+def default_kernel_samples(groups: int) -> int:
+    """What `shap.KernelExplainer` evaluates unless told otherwise."""
+    return min(2 * groups + 2048, 2**groups - 2)
+
+
 class ExplainerSettings(Settings):
     budget: Budget = Field(
         "standard", description="Model calls for all levels: a number, `quick` or `standard`."
@@ -33,10 +38,12 @@ class ExplainerSettings(Settings):
 class StudySettings(ExplainerSettings):
     """How the workflow runs GrammarSHAP and its two baselines."""
 
-    budget: Budget = Field("quick", description=ExplainerSettings.model_fields["budget"].description)
+    budget: Budget = Field(
+        "quick", description=ExplainerSettings.model_fields["budget"].description
+    )
     background_texts: int = Field(3, ge=1, description="Texts in a background set.")
-    kernel_samples: int | None = Field(
-        200, ge=2, description="Additive KernelSHAP's coalitions. `null` is shap's own default."
+    kernel_samples: int = Field(
+        200, ge=0, description="Additive KernelSHAP's coalitions. 0 is shap's own default."
     )
     partition_calls: int = Field(500, ge=4, description="PartitionSHAP's model calls.")
 
@@ -45,14 +52,13 @@ class SentimentTrees(Settings):
     file: str = Field(description="Bracketed trees whose labels are sentiments from 0 to 4.")
     task: str = Field(description="The task whose model is explained on them.")
     positive_class: int = Field(1, ge=0, description="The index of that model's positive class.")
-    texts: int = Field(16, ge=1, description="How many of the trees to use.")
+    texts: int = Field(12, ge=1, description="How many of the trees to use.")
 
 
 class GrammarSettings(StudySettings):
     parser: str = Field(
         "spacy", description="`spacy`, `benepar`, a benepar folder or a file of bracketed trees."
     )
-    texts: int = Field(4, ge=1, description="Texts to explain and time, for each task.")
     max_tokens: int | None = Field(None, ge=1, description="Pass over texts with more tokens.")
     sentiment_trees: SentimentTrees | None = Field(
         None, description="The trees for the target `phrase_evaluation`."

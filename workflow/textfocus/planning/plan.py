@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from textfocus.config import Config, Design, Task
 from textfocus.errors import TextFocusError, unknown
+from textfocus.experiments import EXPERIMENTS
 from textfocus.files import read_json
 from textfocus.hashing import checksum
 from textfocus.methods.options import MethodSettings
@@ -57,8 +58,46 @@ class Plan:
             raise unknown("method", name, self.config.methods)
         return self.config.methods[name]
 
+    def ranked_tasks(self) -> list[str]:
+        return [name for name, task in self.config.tasks.items() if task.mosaics]
+
+    def used_tasks(self, experiments: list[str]) -> list[str]:
+        return [
+            name
+            for name, task in self.config.tasks.items()
+            if task.mosaics or (task.explained_texts and "runtime" in experiments)
+        ]
+
+    def experiments(self, targets: Iterable[str]) -> list[str]:
+        """Those in the report: named in the config or on the command line, or run before."""
+        named = {*self.config.experiments, *targets}
+        finished = {path.stem for path in self.results.glob("tables/*.csv")}
+        return [
+            name
+            for name in EXPERIMENTS
+            if name in named or (name in finished and not self.lacks(name))
+        ]
+
+    def lacks(self, experiment: str) -> str | None:
+        """What the config must gain before this experiment can run."""
+        grammar = self.config.grammar
+        if experiment == "phrase_evaluation":
+            if grammar.sentiment_trees is None:
+                return "set `grammar.sentiment_trees`. docs/grammarshap.md says where to get them."
+            if not Path(grammar.sentiment_trees.file).is_file():
+                return (
+                    f"grammar.sentiment_trees: there is no file {grammar.sentiment_trees.file!r}."
+                )
+        if experiment == "runtime":
+            if not any(task.explained_texts for task in self.config.tasks.values()):
+                return "give at least one task some `explained_texts`."
+            if grammar.parser not in ("spacy", "benepar") and not Path(grammar.parser).exists():
+                error = unknown("parser", grammar.parser, ["spacy", "benepar"])
+                return f"{error} Or give the path of a benepar folder or a file of trees."
+        return None
+
     def ranking(self) -> list[Run]:
-        pairs = itertools.product(self.config.tasks, self.config.methods)
+        pairs = itertools.product(self.ranked_tasks(), self.config.methods)
         return [Run(task, MAIN_DESIGN, variant) for task, variant in pairs]
 
     def mosaic_count(self, run: Run) -> int:
@@ -89,7 +128,7 @@ class Plan:
 
     def example_files(self) -> list[str]:
         """The first shards, from which the report takes its examples."""
-        mosaics = [self.mosaics(task, MAIN_DESIGN, 0, 1)[0] for task in self.config.tasks]
+        mosaics = [self.mosaics(task, MAIN_DESIGN, 0, 1)[0] for task in self.ranked_tasks()]
         return mosaics + [self.attributions(run)[0] for run in self.ranking()]
 
     def pool_blocks(self, design: Design, mosaics: int, block: Callable[[int], Any]) -> list[str]:

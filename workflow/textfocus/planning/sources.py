@@ -30,7 +30,11 @@ def source_files(*modules: str) -> set[Path]:
         path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
         if module not in _NOT_HASHED and path not in files and path.is_file():
             files.add(path)
-            waiting.extend(_imports(path))
+            # A result may know how to show itself, but how it looks is no part of computing it.
+            shows = module.startswith(("steps.", "report."))
+            waiting.extend(
+                name for name in _imports(path) if shows or not name.startswith("report")
+            )
     if LIBRARY / "report" / "html.py" in files:
         files.update(filter(Path.is_file, (LIBRARY / "report" / "templates").iterdir()))
     return files

@@ -21,7 +21,7 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=_number, seconds=_seconds, image=_image, shade=shade, visible=_visible
+        number=_number, seconds=_seconds, image=_image, shade=shade, visible=visible
     )
     return environment.get_template(template).render(values)
 
@@ -31,7 +31,7 @@ def shade(share: float) -> str:
     return f"rgb({_POSITIVE if share > 0 else _NEGATIVE} / {0.65 * min(1, abs(share)):.2f})"
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     """A bidirectional override would otherwise reorder the page's text around it."""
     return printable(re.sub(r"\s", " ", text))
 

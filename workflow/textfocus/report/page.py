@@ -8,14 +8,18 @@ from typing import Any
 import polars as pl
 
 from textfocus import schemas
+from textfocus.experiments import EXPERIMENTS
 from textfocus.files import read_json
+from textfocus.grammar.records import load_explanation
 from textfocus.report.examples import colour_mosaic
 from textfocus.report.html import render
-from textfocus.report.names import with_titles
+from textfocus.report.names import EXPLAINER_TITLES, with_titles
 from textfocus.report.summary import describe_ranking
 from textfocus.report.tables import read_table
+from textfocus.report.viewer import viewer_data
 
 _EXAMPLES = 2
+_EXPLAINED_TEXTS = 4
 
 
 class Results:
@@ -44,9 +48,29 @@ def render_report(record: Path, files: Sequence[Path]) -> str:
     tasks = [
         {"name": name, **facts, **_ranking(board.filter(task=name), facts["classes"], results)}
         for name, facts in run["tasks"].items()
+        if name in board["task"]
     ]
-    config = json.dumps(run["config"], indent=2, ensure_ascii=False)
-    return render("report.html", run=run, tasks=tasks, results=results, config=config)
+    return render(
+        "report.html",
+        run=run,
+        tasks=tasks,
+        results=results,
+        config=json.dumps(run["config"], indent=2, ensure_ascii=False),
+        experiments=EXPERIMENTS,
+        not_run=[name for name in EXPERIMENTS if f"tables/{name}.csv" not in results],
+        explanations={
+            task: _explanations(paths)
+            for task in run["config"]["tasks"]
+            if (paths := results.under(f"explanations/{task}/rows"))
+        },
+        explainer_titles=EXPLAINER_TITLES,
+    )
+
+
+def _explanations(paths: Sequence[Path]) -> dict[str, Any]:
+    columns = [schemas.EXPLANATIONS.read(path)["explanation"][:_EXPLAINED_TEXTS] for path in paths]
+    views = [viewer_data(list(map(load_explanation, row))) for row in zip(*columns, strict=True)]
+    return {"views": views, "parser": schemas.EXPLANATIONS.notes(paths[0])["parser"]}
 
 
 def _ranking(board: pl.DataFrame, classes: list[str], results: Results) -> dict[str, Any]:

@@ -22,7 +22,9 @@ def fetch_data(
         path = Path(source.file)
     else:
         path = locate_data(source.dataset, source.file, source.revision, mirror)
-    labelled = read_labelled(path, source)
+    # The hub marks rows without a label with -1, as in the test splits of GLUE.
+    unlabelled = source.unlabelled or ("-1" if source.dataset else None)
+    labelled = read_labelled(path, source.model_copy(update={"unlabelled": unlabelled}))
     rows, dropped = order_rows(labelled.rows, seed, block_rows)
     if rows.is_empty():
         raise TextFocusError(f"{path} has no usable rows. Dropped: {labelled.dropped | dropped}.")

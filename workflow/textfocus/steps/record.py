@@ -17,15 +17,13 @@ def record_run(
     mosaics: list[Path],
     output: Path,
 ) -> None:
-    """`rows`, `models` and `mosaics` have one file for each task: for mosaics, its last shard."""
+    """`rows` and `models` have a file for each task, and `mosaics` for each ranked one."""
     tasks = {
-        name: {
-            "model": read_json(model),
-            "data": schemas.ROWS.notes(data),
-            **schemas.MOSAICS.notes(shard),
-        }
-        for name, data, model, shard in zip(config["tasks"], rows, models, mosaics, strict=True)
+        model.parent.name: {"model": read_json(model), "data": schemas.ROWS.notes(data)}
+        for data, model in zip(rows, models, strict=True)
     }
+    for shard in mosaics:
+        tasks[shard.parents[1].name] |= schemas.MOSAICS.notes(shard)
     runtimes: list[dict[str, Any]] = []
     for run, path in zip(runs, scores, strict=True):
         for runtime in schemas.SCORES.notes(path)["runtimes"]:

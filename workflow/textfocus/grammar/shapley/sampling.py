@@ -22,8 +22,11 @@ class Sample(NamedTuple):
     draws: list[np.ndarray | None]  # each level's own draws, over its groups; None if enumerated
 
 
-def draw_sample(levels: Sequence[np.ndarray], budget: int, seed: int) -> Sample:
-    """`levels` has each player's group, for each level. `budget` counts coalitions."""
+def draw_sample(levels: Sequence[np.ndarray], budget: int, seed: int, power: float = 1) -> Sample:
+    """`levels` has each player's group, for each level. `budget` counts coalitions.
+
+    A sampled level's share of the draws grows with its number of groups to this `power`.
+    """
     groups = [int(level.max()) + 1 for level in levels]
     pairs: dict[bytes, np.ndarray] = {}
 
@@ -41,7 +44,6 @@ def draw_sample(levels: Sequence[np.ndarray], budget: int, seed: int) -> Sample:
         else:
             streams[index] = _distinct_pairs(count, np.random.default_rng([seed, count]))
 
-    # Levels take turns, each as often as it has groups.
     draws: dict[int, list[np.ndarray]] = {index: [] for index in streams}
     turns = [(0.0, index) for index in streams]
     while turns and 2 * len(pairs) + 2 <= budget:
@@ -51,7 +53,7 @@ def draw_sample(levels: Sequence[np.ndarray], budget: int, seed: int) -> Sample:
         if len(draws[index]) == 2 ** (groups[index] - 1) - 1:
             del draws[index]
         else:
-            heapq.heappush(turns, (len(draws[index]) / groups[index], index))
+            heapq.heappush(turns, (len(draws[index]) / groups[index] ** power, index))
     return Sample(
         np.array(list(pairs.values())),
         [

@@ -79,7 +79,9 @@ def _factor(pairs: np.ndarray, rho: float) -> np.ndarray:
 def _log_likelihood(factor: np.ndarray, observed: np.ndarray) -> float:
     """Up to a constant, with each output at its best scale."""
     scale = (solve_triangular(factor, observed, lower=True) ** 2).mean(0)
-    return -len(factor) / 2 * np.log(scale.clip(min=1e-300)).mean() - np.log(factor.diagonal()).sum()
+    return (
+        -len(factor) / 2 * np.log(scale.clip(min=1e-300)).mean() - np.log(factor.diagonal()).sum()
+    )
 
 
 def _quadrature(groups: int) -> tuple[np.ndarray, np.ndarray]:

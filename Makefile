@@ -1,0 +1,69 @@
+# `make` runs the workflow and `make test` the tests. Each sets up what it needs, under .envs/.
+#
+#   make CONFIGFILE=config/laptop.yaml CONFIG="mirror=/data seed=1" ARGS="runtime all"
+#   make CONDA=    uses a virtual environment, even where conda exists
+
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+PYTHON ?= python3
+CORES ?= all
+HAS_GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
+
+ifneq ($(CONDA),)
+RUN_ENV := .envs/launcher
+TEST_ENV := .envs/test
+FLAGS := --use-conda
+else
+RUN_ENV := .envs/venv
+TEST_ENV := .envs/venv
+# pip cannot install spaCy's model, and its own download may have failed.
+WITHOUT_PARSER = $(shell $(RUN_ENV)/bin/pip show -q en_core_web_sm 2>/dev/null || echo "'experiments=[]'")
+endif
+
+SETTINGS = $(strip $(if $(HAS_GPU),environment=gpu) $(WITHOUT_PARSER) $(CONFIG))
+IN_TEST_ENV := PATH="$(CURDIR)/$(TEST_ENV)/bin:$$PATH"
+
+.PHONY: run test lint benchmark
+
+run: $(RUN_ENV)/.ready
+	$(if $(WITHOUT_PARSER),@echo "Leaving out GrammarSHAP. To add it: $(RUN_ENV)/bin/python -m spacy download en_core_web_sm")
+	PATH="$(CURDIR)/$(RUN_ENV)/bin:$$PATH" snakemake $(ARGS) --cores $(CORES) $(FLAGS) \
+		$(if $(HAS_GPU),--resources gpu=1) $(if $(CONFIGFILE),--configfile $(CONFIGFILE)) \
+		$(if $(SETTINGS),--config $(SETTINGS))
+
+test: $(TEST_ENV)/.ready
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+		|| $(TEST_ENV)/bin/playwright install chromium || echo "No Chromium: the page tests will skip."
+	$(IN_TEST_ENV) pytest $(ARGS)
+
+lint: $(TEST_ENV)/.ready
+	$(IN_TEST_ENV) ruff check .
+	$(IN_TEST_ENV) ruff format --check .
+	$(IN_TEST_ENV) mypy
+	$(IN_TEST_ENV) snakefmt --check Snakefile workflow/rules
+	$(IN_TEST_ENV) snakemake --lint
+
+benchmark: $(TEST_ENV)/.ready
+	$(IN_TEST_ENV) PYTHONPATH=workflow python benchmarks/grammar_shap.py $(ARGS)
+
+.envs/launcher/.ready: envs/launcher.yaml
+	rm -rf $(@D)
+	$(CONDA) env create --quiet --yes --prefix "$(CURDIR)/$(@D)" --file $<
+	touch $@
+
+# The launcher's conda builds this one, so it shares its downloads with the jobs' environment.
+.envs/test/.ready: envs/cpu.yaml envs/tools.txt | .envs/launcher/.ready
+	rm -rf $(@D)
+	.envs/launcher/bin/conda env create --quiet --yes --prefix "$(CURDIR)/$(@D)" --file $<
+	$(@D)/bin/python -m pip install --quiet -r envs/tools.txt
+	touch $@
+
+# pip's usual torch for Linux brings gigabytes of CUDA. uv knows where the CPU build is.
+.envs/venv/.ready: envs/requirements.txt envs/tools.txt
+	rm -rf $(@D)
+	$(PYTHON) -m venv $(@D)
+	$(if $(HAS_GPU),true,$(@D)/bin/pip install --quiet torch==2.13.0+cpu 2>/dev/null) || { \
+		$(@D)/bin/pip install --quiet uv && \
+		$(@D)/bin/uv pip install --python $(@D) --torch-backend cpu torch==2.13.0; }
+	$(@D)/bin/pip install --quiet -r envs/requirements.txt -r envs/tools.txt
+	$(@D)/bin/python -m spacy download en_core_web_sm >/dev/null 2>&1 || true
+	touch $@

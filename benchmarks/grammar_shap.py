@@ -1,0 +1,158 @@
+"""GrammarSHAP against shap's KernelExplainer and PartitionSHAP, in seconds and in error.
+
+Run it on an idle machine. All explainers use the same classifier, batching and threads.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from grammar_truth import MODEL, Case, cases, parse_options
+from textfocus import Classifier, GrammarSHAP
+from textfocus.grammar.baselines import PartitionShap, kernel_shap
+from textfocus.grammar.parsers import load_parser
+from textfocus.grammar.shapley.estimator import estimate_levels, fewest_coalitions
+from textfocus.grammar.shapley.game import Estimate
+from textfocus.report.charts import save_chart
+from textfocus.report.tables import write_table
+
+OURS, KERNEL, REGRESSION = "GrammarSHAP", "KernelExplainer on each level", "GrammarSHAP, regression"
+CURVE_BUDGETS = {"surrogate": (200, 400, 800, 1500), "regression": (800, 1500)}
+CURVE_KERNEL_SAMPLES = (100, 400)
+
+
+class Judge:
+    """Errors for the predicted class, pooled over the levels."""
+
+    def __init__(self, case: Case):
+        self.target = int(case.memo(np.ones((1, len(case.levels[0])), dtype=bool)).argmax())
+        self._truth, check = (self._pooled(levels) for levels in case.references())
+        self.reference_gap = self._error(check)
+
+    def of_values(self, values: list[np.ndarray]) -> dict[str, float]:
+        return {"error": self._error(self._pooled(values))}
+
+    def of_estimates(self, estimates: list[Estimate]) -> dict[str, float]:
+        values, stderr = (self._pooled(list(part)) for part in zip(*estimates, strict=True))
+        covered = (np.abs(values - self._truth) <= 1.96 * stderr)[stderr > 0]
+        return {"error": self._error(values), "sampled": len(covered), "covered": covered.sum()}
+
+    def _pooled(self, levels: list[np.ndarray]) -> np.ndarray:
+        # A level of one group is the same for every explainer, and would only dilute the error.
+        return np.concatenate([level[:, self.target] for level in levels if len(level) > 1])
+
+    def _error(self, values: np.ndarray) -> float:
+        return float(np.linalg.norm(values - self._truth) / np.linalg.norm(self._truth))
+
+
+def clocked(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return work(*arguments), time.perf_counter() - started
+
+
+def kernel_on_each_level(case: Case, game: Any, samples: int) -> list[np.ndarray]:
+    return [kernel_shap(game, level, samples, seed=0) for level in case.levels]
+
+
+def race(case: Case, judge: Judge, explainers: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """GrammarSHAP's seconds include parsing. KernelExplainer is handed its levels."""
+    for name, explainer in explainers.items():
+        explanation, seconds = clocked(explainer.explain, case.text)
+        row = {"explainer": name, "seconds": seconds, "calls": explanation.model_calls}
+        if isinstance(explainer, GrammarSHAP):
+            by_class = [explanation.for_class(name).levels for name in explanation.classes]
+            estimates = [
+                Estimate(*np.array([[(p.value, p.stderr) for p in level] for level in levels]).T)
+                for levels in zip(*by_class, strict=True)
+            ]
+            row |= judge.of_estimates(estimates)
+        yield row
+    before = case.game.model_calls
+    values, seconds = clocked(kernel_on_each_level, case, case.game, 0)
+    calls = case.game.model_calls - before
+    yield {"explainer": KERNEL, "seconds": seconds, "calls": calls, **judge.of_values(values)}
+
+
+def curves(case: Case, judge: Judge) -> Iterator[dict[str, Any]]:
+    """Not timed, so saved outputs serve. Every call that an explainer asks for is counted."""
+    asked: list[int] = []
+
+    def counted(present: np.ndarray, _: Any = None) -> np.ndarray:
+        asked.append(len(present))
+        return case.memo(present)
+
+    for estimator, budgets in CURVE_BUDGETS.items():
+        for budget in budgets:
+            if budget >= fewest_coalitions(case.levels, estimator):
+                found = judge.of_estimates(estimate_levels(counted, case.levels, budget, estimator))
+                name = OURS if estimator == "surrogate" else REGRESSION
+                yield {"explainer": name, "setting": budget, "calls": sum(asked), **found}
+                asked.clear()
+    game = SimpleNamespace(outputs=counted, replacements=case.game.replacements)
+    for samples in CURVE_KERNEL_SAMPLES:
+        found = judge.of_values(kernel_on_each_level(case, game, samples))
+        yield {"explainer": KERNEL, "setting": samples, "calls": sum(asked), **found}
+        asked.clear()
+
+
+def draw(points: pl.DataFrame, stem: Path) -> None:
+    medians = points.group_by("explainer", "setting").agg(pl.col("calls", "error").median())
+    log = alt.Scale(type="log", nice=False, padding=12)
+    names = [OURS, REGRESSION, KERNEL]
+    channels = (
+        alt.X("calls:Q", title="Model calls for all levels", scale=log).axis(
+            values=[200, 500, 1000, 2000, 5000]
+        ),
+        alt.Y("error:Q", title="Relative L2 error, pooled over levels", scale=log).axis(
+            format=".0%", values=[0.01, 0.02, 0.05, 0.1, 0.2, 0.5]
+        ),
+        alt.Color("explainer:N", title=None, sort=names),
+    )
+    shape = alt.Shape("explainer:N", title=None, sort=names)
+    chart = alt.layer(
+        alt.Chart(medians).mark_line().encode(*channels),
+        alt.Chart(points).mark_point(filled=True, opacity=0.6, size=40).encode(*channels, shape),
+    )
+    title = "Each point is a sentence, and the lines join the medians"
+    save_chart(chart.properties(width=480, height=280, title=title), stem)
+
+
+def main() -> None:
+    options, classifier, parser = (
+        parse_options(__doc__),
+        Classifier.load(MODEL),
+        load_parser("spacy"),
+    )
+    explainers = {
+        f"{OURS}, standard": GrammarSHAP(classifier, parser),
+        f"{OURS}, quick": GrammarSHAP(classifier, parser, budget="quick"),
+        "PartitionSHAP": PartitionShap(classifier),
+    }
+    for explainer in explainers.values():
+        explainer.explain("a short warm-up")
+    timed, points = [], []
+    for number, case in enumerate(cases(classifier, options)):
+        judge = Judge(case)
+        facts = {"sentence": number, "reference_gap": judge.reference_gap}
+        for row in race(case, judge, explainers):
+            timed.append(facts | row)
+            print(timed[-1], flush=True)
+        points += [*(facts | row for row in curves(case, judge)), timed[-1] | {"setting": 0}]
+        case.save_memo()
+    race_table, curve_table = (
+        pl.DataFrame(rows, infer_schema_length=None) for rows in (timed, points)
+    )
+    write_table(race_table, options.out / "race.csv")
+    write_table(curve_table, options.out / "curves.csv")
+    draw(curve_table, options.out / "grammar_error")
+    print(race_table.drop("sentence").group_by("explainer", maintain_order=True).median())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+# yaml-language-server: $schema=schema.json
+# The papers' models and sizes. This needs GPUs: on one machine, add `--resources gpu=1`.
+format_version: 1
+seed: 0
+environment: gpu
+shard_size: 250
+
+tasks:
+  sst2:
+    model: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    data:
+      dataset: stanfordnlp/sst2
+      file: data/validation-00000-of-00001.parquet
+    mosaics: 1746
+    explained_texts: 10
+  emotion:
+    model: sabre-code/distilbert-base-uncased-finetuned-emotion
+    data:
+      dataset: dair-ai/emotion
+      file: split/validation-00000-of-00001.parquet
+    mosaics: 1202
+    explained_texts: 0
+  imdb:
+    model: lvwerra/distilbert-imdb
+    data: &imdb
+      dataset: stanfordnlp/imdb
+      file: plain_text/test-00000-of-00001.parquet
+    design:
+      size: 2
+    mosaics: 7014
+    explained_texts: 0
+  # The GrammarSHAP paper uses another IMDB model than the TextFocus paper.
+  imdb_textattack:
+    model: textattack/distilbert-base-uncased-imdb
+    data: *imdb
+    mosaics: 0
+    explained_texts: 10
+
+methods:
+  gradient: {}
+  gradient_l2: {}
+  gradient_x_activation: {}
+  integrated_gradients:
+    baseline: unk
+  deeplift:
+    baseline: mask
+  # The paper gives no sample counts for these two.
+  gradient_shap:
+    baseline: mask
+    max_samples: 256
+  lime:
+    samples: 2000
+
+experiments: [runtime]
+
+grammar:
+  parser: benepar
+  budget: standard
+  background_texts: 60
+  kernel_samples: 0
+  sentiment_trees:
+    # docs/grammarshap.md says where Stanford publishes this file.
+    file: resources/trees/dev.txt
+    task: sst2
+    texts: 100

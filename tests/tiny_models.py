@@ -1,0 +1,103 @@
+"""Real architectures and tokenizers, at a size that runs in milliseconds."""
+
+import re
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from transformers import (
+    AutoConfig,
+    AutoModelForSequenceClassification,
+    BertTokenizer,
+    PreTrainedTokenizerFast,
+)
+
+from textfocus.methods.interface import Example
+from textfocus.mosaics import join_rows
+from textfocus.planning.plan import BUNDLED_SAMPLE
+
+SAMPLE = [line.split("\t") for line in BUNDLED_SAMPLE.read_text().splitlines()[1:]]
+_SIZES = {
+    "distilbert": {"dim": 32, "hidden_dim": 64, "n_layers": 2, "n_heads": 4},
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "bos_token_id": 0, "eos_token_id": 0},
+}
+_USUAL = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+}
+
+
+def wordpiece_tokenizer():
+    words = sorted({word for text, _ in SAMPLE for word in re.findall(r"[a-z]+", text.lower())})
+    characters = [chr(code) for code in range(33, 127) if not chr(code).isupper()]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "cannot", *words, *characters]
+    pieces = dict.fromkeys(pieces + [f"##{character}" for character in characters])
+    return BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}, model_max_length=512)
+
+
+def byte_tokenizer(like):
+    """A token for each byte, with RoBERTa's special tokens or with GPT-2's single one."""
+    specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"] if like == "roberta" else ["<|end|>"]
+    pieces = specials + sorted(pre_tokenizers.ByteLevel.alphabet())
+    core = Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, []))
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    if like != "roberta":
+        return PreTrainedTokenizerFast(tokenizer_object=core, eos_token="<|end|>")
+    core.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    names = ["cls_token", "pad_token", "sep_token", "unk_token", "mask_token"]
+    return PreTrainedTokenizerFast(tokenizer_object=core, **dict(zip(names, specials, strict=True)))
+
+
+def random_model(family, **settings):
+    """A model with weights large enough to make it far from linear, and its tokenizer."""
+    tokenizer = (
+        wordpiece_tokenizer()
+        if "bert" in family and family != "roberta"
+        else byte_tokenizer(family)
+    )
+    torch.manual_seed(0)
+    settings = {"initializer_range": 0.2, **_SIZES.get(family, _USUAL), **settings}
+    config = AutoConfig.for_model(
+        family, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **settings
+    )
+    return AutoModelForSequenceClassification.from_config(config), tokenizer
+
+
+def train_on_sample(folder):
+    classes = {0: "negative", 1: "positive"}
+    model, tokenizer = random_model("distilbert", initializer_range=0.05, id2label=classes)
+    batch = tokenizer([text for text, _ in SAMPLE], padding=True, return_tensors="pt")
+    labels = torch.tensor([int(label == "positive") for _, label in SAMPLE])
+    optimiser = torch.optim.Adam(model.parameters(), 5e-3)
+    for _ in range(30):
+        optimiser.zero_grad()
+        model(batch["input_ids"], batch["attention_mask"], labels=labels).loss.backward()
+        optimiser.step()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def example_of(classifier, *texts, targets=(0, 1), seed=0):
+    rows = [
+        {
+            "row": 0,
+            "label_index": 0,
+            "text": text,
+            "token_ids": ids,
+            "starts": offsets[:, 0],
+            "ends": offsets[:, 1],
+        }
+        for text, (ids, offsets) in zip(texts, classifier.tokens.encode(texts), strict=True)
+    ]
+    joined = join_rows(rows, classifier.tokens.frame, "sep")
+    return Example(
+        np.array(joined["token_ids"]),
+        joined["text"],
+        np.column_stack([joined["starts"], joined["ends"]]),
+        np.array(joined["segments"]),
+        targets,
+        seed,
+    )

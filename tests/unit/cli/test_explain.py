@@ -1,0 +1,88 @@
+import io
+import json
+
+import pytest
+
+from textfocus.cli import main
+
+TEXT = "😀 </script><script>alert(1)</script> warm dull film"
+TREE = """(S (NP (X 😀) (X </script><script>alert-LRB-1-RRB-</script>))
+(<b> (J warm) (NP (J dull) (N film))))"""
+
+
+@pytest.fixture
+def explain(tiny_model, tmp_path, capsys):
+    trees = tmp_path / "trees.txt"
+    trees.write_text(f"{TREE}\n(S (X a\x1b[2J) (X b))", encoding="utf-8")
+
+    def run(*arguments):
+        status = main(
+            ["explain", "--model", str(tiny_model), "--parser", str(trees), *map(str, arguments)]
+        )
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_json_has_every_level_in_characters(explain, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TEXT.encode("utf-8-sig"))))
+    status, out, _ = explain("--json", "--target", "1", "-")
+    result = json.loads(out)
+    assert (status, result["target"], result["format_version"]) == (0, "positive", 1)
+    assert [TEXT[group["start"] : group["end"]] for group in result["levels"][0]] == TEXT.split()
+    for level in result["levels"]:
+        change = result["output"] - result["baseline_output"]
+        assert sum(group["value"] for group in level) == pytest.approx(change)
+
+
+def test_colour_only_on_request_and_never_from_the_text(explain, monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    _, out, _ = explain("a\x1b[2J b")
+    assert "Level 1, exact" in out
+    assert "\x1b" not in out
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    _, out, _ = explain("a\x1b[2J b")
+    assert "\x1b[38;5;16" in out
+    assert "\x1b[2J" not in out
+
+
+def test_the_page(explain, tmp_path, open_page):
+    result = json.loads(explain("--json", "--target", "0", "--html", tmp_path / "a.html", TEXT)[1])
+    page = open_page(tmp_path / "a.html")
+    assert (
+        page.inner_text(".classes")
+        == f"The model predicts {result['predicted']}. Explained: negative."
+    )
+    assert page.locator(".tree .phrase").count() == sum(map(len, result["levels"]))
+    for number, level in enumerate(result["levels"]):
+        page.fill("input[type=range]", str(number))
+        assert page.locator(".line .phrase").all_inner_texts() == [group["text"] for group in level]
+        assert page.locator(".line .interacts").count() == sum(
+            group["interacts"] for group in level
+        )
+        page.locator(".line .phrase").last.hover()
+        assert f"{level[-1]['value']:+.3f}".replace("-", "−") in page.inner_text(".readout")
+
+
+def test_a_background_file_is_read_by_line(explain, tmp_path):
+    (tmp_path / "b.txt").write_bytes("dull film\r\n\r\nwarm\r\n".encode("utf-16"))
+    result = json.loads(explain("--json", "--background", tmp_path / "b.txt", TEXT)[1])
+    assert result["model_calls"] == 2 * 2**5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--target", "postive", TEXT], "Did you mean 'positive'"),
+        (["--budget", "4", TEXT], "too small"),
+        (["--parser", "spacey", TEXT], "Did you mean 'spacy'"),
+        (["--background", "absent.txt", TEXT], "cannot read absent.txt"),
+        (["word " * 600], "the model takes 510"),
+        ([" "], "empty"),
+    ],
+)
+def test_a_mistake_gets_one_line(explain, arguments, cause):
+    status, out, err = explain(*arguments)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert cause in err

@@ -1,0 +1,121 @@
+"""The real client, against a stand-in for the hub on the loopback address."""
+
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from huggingface_hub import constants
+
+from textfocus import TextFocusError
+from textfocus.data.hub import locate_data, locate_model
+
+COMMIT = "c0ffee" + "0" * 34
+CONTENT = b"text,label\ngood,1\nbad,0\n"
+FAULTS = {
+    "absent": (404, "RepoNotFound"),
+    "gated": (403, "GatedRepo"),
+    "nofile": (404, "EntryNotFound"),
+    "broken": (500, "ServerError"),
+}
+MODEL_FILES = ["config.json", "model.safetensors", "pytorch_model.bin", "onnx/config.json"]
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.answer()
+
+    def do_GET(self):
+        self.wfile.write(self.answer())
+
+    def answer(self):
+        name = self.path.partition("/org/")[2].partition("/")[0].partition("?")[0]
+        status, code = FAULTS.get(name, (200, ""))
+        body = CONTENT
+        if "/tree/" in self.path:
+            entries = [
+                {"type": "file", "path": f, "size": len(CONTENT), "oid": COMMIT}
+                for f in MODEL_FILES
+            ]
+            body = json.dumps(entries).encode()
+        elif self.path.startswith("/api/"):
+            siblings = [{"rfilename": file} for file in MODEL_FILES]
+            body = json.dumps({"id": f"org/{name}", "sha": COMMIT, "siblings": siblings}).encode()
+        self.server.requests.append(self.path)
+        self.send_response(status)
+        self.send_header("X-Error-Code", code)
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("ETag", hashlib.sha256(self.path.encode()).hexdigest())
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        return body[:5] if name == "cut" else body
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.requests = []
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("HF_ENDPOINT", address)
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("time.sleep", lambda _: None)  # the client waits between its retries
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_data_file_is_downloaded(hub):
+    assert locate_data("org/reviews", "data/dev.csv", "v2", None).read_bytes() == CONTENT
+    assert hub.requests[-1] == "/datasets/org/reviews/resolve/v2/data/dev.csv"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("absent", "no such id"),
+        ("gated", "gated"),
+        ("nofile", "no such file"),
+        ("broken", "status 500"),
+        ("cut", "broke off"),
+    ],
+)
+def test_a_failure_names_its_cause_and_the_mirror(hub, tmp_path, name, cause):
+    with pytest.raises(TextFocusError, match=f"dev.csv.*{cause}.*mirror=DIR") as caught:
+        locate_data(f"org/{name}", "dev.csv", None, None)
+    assert "hf_secret" not in str(caught.value)
+    assert not list(tmp_path.rglob("snapshots/*/dev.csv"))
+
+
+def test_a_hub_that_is_down_names_the_mirror(hub):
+    hub.shutdown()
+    hub.server_close()
+    with pytest.raises(TextFocusError, match=r"cannot be reached.*mirror=DIR"):
+        locate_data("org/reviews", "dev.csv", None, None)
+    with pytest.raises(TextFocusError, match=r"cannot be reached.*mirror=DIR"):
+        locate_model("org/model")
+
+
+def test_a_mirror_never_falls_back_to_the_hub(hub, tmp_path):
+    with pytest.raises(TextFocusError, match=r"the mirror has no .*org/reviews/dev\.csv"):
+        locate_data("org/reviews", "dev.csv", None, str(tmp_path))
+    path = tmp_path / "org/reviews/dev.csv"
+    path.parent.mkdir(parents=True)
+    path.touch()
+    assert locate_data("org/reviews", "dev.csv", None, str(tmp_path)) == path
+    assert hub.requests == []
+
+
+def test_a_model_comes_once_and_then_needs_no_hub(hub):
+    folder, commit = locate_model("org/model")
+    assert commit == COMMIT
+    assert sorted(path.name for path in folder.iterdir()) == ["config.json", "model.safetensors"]
+    hub.requests.clear()
+    assert locate_model("org/model", commit).folder == folder
+    assert hub.requests == []

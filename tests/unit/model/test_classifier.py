@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+import torch
+
+from textfocus import Classifier, TextFocusError
+from textfocus.data.files import read_labelled
+from textfocus.model import distilbert
+from textfocus.model.coalitions import evaluate_coalitions
+from tiny_models import random_model
+
+TEXTS = ["A warm film.", "Dull", "The soup was watery and the bread stale.", "A cold film."]
+FAMILIES = ["distilbert", "bert", "roberta", "gpt2", "llama"]
+
+
+def stock_logits(classifier, token_ids):
+    ids = torch.tensor(token_ids, device=classifier.device)[None]
+    return classifier.model(input_ids=ids).logits[0].cpu().numpy()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_batched_outputs_match_the_stock_model_text_by_text(family):
+    model, tokenizer = random_model(family)
+    classifier = Classifier(model, tokenizer, batch_tokens=30)
+    sequences = [classifier.tokens.frame.wrap(ids) for ids, _ in classifier.tokens.encode(TEXTS)]
+    expected = [stock_logits(classifier, tokenizer(text)["input_ids"]) for text in TEXTS]
+    assert classifier.outputs(sequences) == pytest.approx(np.array(expected), abs=1e-4)
+    assert classifier.outputs(sequences, "probability").sum(1) == pytest.approx(1)
+    longest = np.full(classifier.tokens.frame.max_tokens, 7)
+    assert np.isfinite(classifier.outputs([longest])).all()
+
+
+def test_the_shortcut_matches_the_real_model(real_classifier):
+    ids = real_classifier.tokens.tokenizer(TEXTS[2])["input_ids"]
+    found = distilbert.pooled_logits(real_classifier.model, real_classifier.embed(np.array([ids])))
+    assert found[0].cpu().numpy() == pytest.approx(stock_logits(real_classifier, ids), abs=1e-4)
+
+
+def test_a_shortcut_that_disagrees_is_not_used(monkeypatch):
+    monkeypatch.setattr(distilbert, "pooled_logits", lambda model, words: words[:, 0, :2])
+    classifier = Classifier(*random_model("distilbert"))
+    expected = stock_logits(classifier, [2, 9, 3])
+    assert classifier.outputs([np.array([2, 9, 3])])[0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_accuracy_on_sst2_validation(real_classifier, real_data):
+    file = real_data / "hub/stanfordnlp/sst2/data/validation-00000-of-00001.parquet"
+    rows, tokens = read_labelled(file).rows, real_classifier.tokens
+    sequences = [tokens.frame.wrap(ids) for ids, _ in tokens.encode(rows["text"].to_list())]
+    predicted = real_classifier.outputs(sequences).argmax(1)
+    assert ((predicted == rows["label"].cast(int).to_numpy()).sum(), len(rows)) == (794, 872)
+
+
+@pytest.mark.parametrize(
+    ("family", "prefix", "between", "suffix"),
+    [("bert", [2], [3], [3]), ("roberta", [0], [2, 2], [2]), ("gpt2", [], [0], [])],
+)
+def test_separators_come_from_the_tokenizer(family, prefix, between, suffix):
+    frame = Classifier(*random_model(family)).tokens.frame
+    assert (frame.prefix, frame.between, frame.suffix) == (prefix, between, suffix)
+    assert frame.substitutes.get("mask") == ("<|end|>" if family == "gpt2" else None)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2"])
+def test_special_tokens_in_a_text_stay_text(family):
+    tokens = Classifier(*random_model(family)).tokens
+    ids, _ = tokens.encode(["a [SEP] [MASK] </s> <mask> <|end|> b"])[0]
+    assert not set(ids) & set(tokens.tokenizer.all_special_ids)
+
+
+def test_coalitions_delete_or_replace(tiny_classifier):
+    ids, present = np.array([2, 20, 21, 22, 3]), np.array([[1, 0, 1, 0, 1]], dtype=bool)
+    for replacement, expected in [
+        (None, [2, 21, 3]),
+        (4, [2, 4, 21, 4, 3]),
+        (ids + 10, [2, 30, 21, 32, 3]),
+    ]:
+        found = evaluate_coalitions(tiny_classifier, ids, present, replacement=replacement)
+        assert found[0] == pytest.approx(stock_logits(tiny_classifier, expected), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "part", "cause"),
+    [
+        ({}, "base_model", "no trained weights for classifier"),
+        ({"num_labels": 1}, None, "regression head"),
+        ({"problem_type": "multi_label_classification"}, None, "multi-label head"),
+    ],
+)
+def test_what_is_no_single_label_classifier_is_refused(tmp_path, settings, part, cause):
+    model, tokenizer = random_model("distilbert", **settings)
+    (getattr(model, part) if part else model).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(TextFocusError, match=cause):
+        Classifier.load(tmp_path)
+
+
+def test_an_incomplete_folder_is_refused(tmp_path):
+    with pytest.raises(TextFocusError, match="no model folder"):
+        Classifier.load(tmp_path / "absent")
+    with pytest.raises(TextFocusError, match="cannot load"):
+        Classifier.load(tmp_path)
+    random_model("distilbert")[0].save_pretrained(tmp_path)
+    with pytest.raises(TextFocusError, match="tokenizer"):
+        Classifier.load(tmp_path)

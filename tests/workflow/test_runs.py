@@ -1,0 +1,142 @@
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_leaderboard_and_the_record(finished):
+    board = finished.table("leaderboard")
+    assert board.columns[:8] == [
+        *("task", "method", "baseline", "mosaics"),
+        *("textfocus", "ci_low", "ci_high", "seconds_per_mosaic"),
+    ]
+    assert dict(board.select("method", "mosaics").rows()) == {"deeplift": 6, "lime": 3}
+    assert board["textfocus"].is_sorted(descending=True)
+    expected = finished.scores("deeplift")["textfocus"].mean()
+    assert board.filter(method="deeplift")["textfocus"].item() == pytest.approx(expected, abs=1e-5)
+
+    run = json.loads((finished.results / "run.json").read_text())
+    [data] = finished.folder.glob("*.csv")
+    assert (
+        run["tasks"]["reviews"]["data"]["sha256"] == hashlib.sha256(data.read_bytes()).hexdigest()
+    )
+    assert run["tasks"]["reviews"]["tally"]["read"] == 60
+    assert run["runtimes"][0]["packages"]["polars"] == pl.__version__
+    assert (run["seed"], run["config"]["methods"]["deeplift"]["baseline"]) == (0, "mask")
+
+
+def test_the_report_works_offline_and_texts_stay_text(finished, open_page):
+    page = open_page(finished.results / "report.html")
+    best = finished.table("leaderboard").row(0, named=True)
+    assert f"{best['textfocus']:.3f}" in page.locator(".ranking tbody tr").first.inner_text()
+    assert page.locator(".lead").bounding_box()["y"] < 200
+    assert (
+        page.evaluate("[...document.images].map(image => image.naturalWidth > 300)") == [True] * 2
+    )
+    assert page.locator(".mosaic div").first.inner_text().endswith("<img src=x onerror=alert(1)>")
+    assert "snakemake runtime all" in page.inner_text("main")
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    assert (finished.results / "charts/cost.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_snakemakes_own_report_has_the_captions(finished, tmp_path):
+    finished.snakemake("--report", str(tmp_path / "snakemake.html"))
+    assert "further left is cheaper" in (tmp_path / "snakemake.html").read_text()
+
+
+def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
+    project.snakemake("runtime", "phrase_evaluation")
+    assert set(project.jobs()) == {"render_report", "all"}
+    project.snakemake()
+    runtime = project.table("runtime")
+    assert runtime["explainer"].to_list() == [
+        "grammar_shap",
+        "additive_kernel_shap",
+        "partition_shap",
+    ]
+    assert runtime["texts"].to_list() == [2, 2, 2]
+    assert 100 < runtime["model_calls_per_text"][0] <= 200
+    assert project.table("background_claims")["texts"].to_list() == [3, 3, 3]
+    assert project.table("phrase_evaluation").filter(measure="deletion_by_masking").height == 5
+
+    page = open_page(project.results / "report.html")
+    viewer = page.locator(".viewer").first
+    assert viewer.locator(".panel > strong").all_inner_texts() == [
+        *("GrammarSHAP", "Additive KernelSHAP", "PartitionSHAP")
+    ]
+    assert len(set(viewer.locator(".line").all_inner_texts())) == 1
+    assert page.locator("#not-run").count() == 0
+
+    project.configure(lambda config: config["grammar"].update(partition_calls=60))
+    assert {name for name in project.planned() if name.startswith("explanations")} == {
+        f"explanations/reviews/{corpus}/partition_shap" for corpus in ("rows", "trees")
+    }
+
+
+def test_the_installed_wheel_gives_the_same_scores_in_another_folder(finished, tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    [wheel] = tmp_path.glob("*.whl")
+    assert "textfocus/_workflow/envs/gpu.yaml" in zipfile.ZipFile(wheel).namelist()
+
+    # A new environment that holds only the wheel, and borrows its dependencies from this one.
+    venv.create(tmp_path / "env", symlinks=True)
+    python = tmp_path / "env/bin/python"
+    [packages] = (tmp_path / "env/lib").glob("*/site-packages")
+    install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", wheel]
+    subprocess.run(install, check=True, capture_output=True)
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    config = json.loads((finished.folder / "test.json").read_text())
+    config["tasks"]["reviews"]["data"] = str(next(finished.folder.glob("*.csv")))
+    del config["methods"]["deeplift"]
+    config.update(shard_size=50, block_rows=1000)
+    work = tmp_path / "my {own} folder"
+    work.mkdir()
+    (work / "mine.json").write_text(json.dumps(config))
+    snakefile = packages / "textfocus/_workflow/Snakefile"
+    command = [python, "-m", "snakemake", "-s", snakefile, "-c", "2", "--configfile", "mine.json"]
+    done = subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    with (work / "results/scores/reviews/main/lime.parquet").open("rb") as file:
+        scores = pl.read_parquet(file)["textfocus"].to_list()
+    assert scores == pytest.approx(finished.scores("lime")["textfocus"].to_list(), abs=1e-5)
+    assert (work / "results/report.html").exists()
+    usage = subprocess.check_output([python.with_name("textfocus"), "--help"], env=environment)
+    assert b"explain" in usage
+
+
+def test_the_papers_job_graph(bare):
+    jobs = bare.jobs(configfile="config/paper.yaml")
+    assert jobs["attribute_mosaics"] == 7 * (7 + 5 + 29)
+    assert (jobs["fetch_data"], jobs["fetch_parser"], jobs["explain_texts"]) == (4, 1, 6)
+
+
+def test_a_mistake_in_the_config_stops_the_run_before_any_job(bare):
+    output = bare.snakemake(
+        "--config", "methods={deeplift: {baseline: msk}}", check=False, configfile=None
+    )
+    assert output.splitlines()[-1].startswith(
+        "Error in the config: methods: deeplift: unknown baseline 'msk'. Did you mean 'mask'?"
+    )
+    assert not bare.results.exists()
+
+
+def test_data_comes_from_the_mirror_or_not_at_all(bare, real_data):
+    target, laptop = "results/tasks/sst2/rows.parquet", "config/laptop.yaml"
+    output = bare.snakemake(target, "--config", "mirror=empty", check=False, configfile=laptop)
+    assert "error: the mirror has no empty/stanfordnlp/sst2/" in output
+    bare.snakemake(target, "--config", f"mirror={real_data / 'hub'}", configfile=laptop)
+    assert pl.read_parquet(bare.folder / target).height == 872

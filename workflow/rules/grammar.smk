@@ -1,0 +1,105 @@
+from textfocus.planning.explainers import TIMED_EXPLAINERS, explainer_settings
+
+GRAMMAR = CONFIG.grammar
+BENEPAR = f"{RESULTS}/parsers/benepar_en3"
+EXPLAINED = "{task}/{corpus}/{explainer}"
+
+
+wildcard_constraints:
+    corpus="rows|trees",
+    explainer="[a-z_]+",
+
+
+rule fetch_parser:
+    output:
+        directory(BENEPAR),
+    log:
+        f"{RESULTS}/logs/fetch_parser.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "{STEP} fetch_parser.fetch_parser --log {log:q} --output {output:q}"
+
+
+rule parse_rows:
+    input:
+        rows=rules.fetch_data.output,
+        model=rules.fetch_model.output,
+        parser=[BENEPAR] if GRAMMAR.parser == "benepar" else [],
+    output:
+        f"{RESULTS}/texts/{{task}}/rows/texts.parquet",
+    log:
+        f"{RESULTS}/logs/parse_rows/{{task}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=6000,
+        runtime=30,
+    params:
+        parser=lambda _, input: input.parser[0] if input.parser else GRAMMAR.parser,
+        content=lambda _: fingerprint(GRAMMAR.parser),
+        texts=lambda wildcards: PLAN.task(wildcards.task).explained_texts,
+        max_tokens=as_json(GRAMMAR.max_tokens),
+        code=code_hash("steps.parse"),
+    shell:
+        "{STEP} parse.parse_rows --log {log:q} --rows {input.rows:q} --model {input.model:q}"
+        " --parser={params.parser:q} --count {params.texts} --max-tokens {params.max_tokens}"
+        " --output {output:q}"
+
+
+rule explain_texts:
+    input:
+        texts=f"{RESULTS}/texts/{{task}}/{{corpus}}/texts.parquet",
+        model=rules.fetch_model.output,
+    output:
+        f"{RESULTS}/explanations/{EXPLAINED}.parquet",
+    log:
+        f"{RESULTS}/logs/explain_texts/{EXPLAINED}.log",
+    conda:
+        ENVIRONMENT
+    threads: lambda wildcards: alone() if wildcards.corpus == "rows" else CONFIG.threads
+    resources:
+        gpu=GPUS,
+        mem_mb=8000,
+        runtime=720,
+    params:
+        settings=lambda wildcards: as_json(explainer_settings(GRAMMAR, wildcards.explainer)),
+        seed=CONFIG.seed,
+        code=code_hash("steps.explain"),
+    shell:
+        "{STEP} explain.explain_texts --log {log:q} --texts {input.texts:q} --model {input.model:q}"
+        " --explainer {wildcards.explainer} --settings {params.settings:q} --seed {params.seed}"
+        " --hardware {HARDWARE:q} --threads {threads}"
+        " --output {output:q}"
+
+
+rule tabulate_runtime:
+    input:
+        expand(
+            rules.explain_texts.output,
+            task=[name for name, task in CONFIG.tasks.items() if task.explained_texts],
+            corpus="rows",
+            explainer=TIMED_EXPLAINERS,
+        ),
+    output:
+        chart_files("runtime", "Phrases"),
+        table=table_file("runtime", "Phrases"),
+    log:
+        f"{RESULTS}/logs/tabulate_runtime.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        code=code_hash("steps.runtime"),
+    shell:
+        "{STEP} runtime.tabulate_runtime --log {log:q} --explanations {input:q}"
+        " --table {output.table:q} --charts {RESULTS:q}/charts"
+
+
+EXPERIMENT_FILES["runtime"] = [*rules.tabulate_runtime.input, *rules.tabulate_runtime.output]
+
+
+rule runtime:
+    input:
+        lambda _: experiment_files("runtime"),

@@ -1,0 +1,86 @@
+from textfocus.planning.explainers import EXPLAINERS
+
+TREES = GRAMMAR.sentiment_trees
+
+
+rule read_sentiment_trees:
+    input:
+        rules.fetch_model.output,
+    output:
+        f"{RESULTS}/texts/{{task}}/trees/texts.parquet",
+    log:
+        f"{RESULTS}/logs/read_sentiment_trees/{{task}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=4000,
+        runtime=10,
+    params:
+        file=lambda _: TREES.file,
+        content=lambda _: fingerprint(TREES.file),
+        texts=lambda _: TREES.texts,
+        max_tokens=as_json(GRAMMAR.max_tokens),
+        seed=CONFIG.seed,
+        code=code_hash("steps.parse"),
+    shell:
+        "{STEP} parse.read_sentiment_trees --log {log:q} --file={params.file:q} --model {input:q}"
+        " --seed {params.seed} --count {params.texts} --max-tokens {params.max_tokens}"
+        " --output {output:q}"
+
+
+rule measure_phrases:
+    input:
+        texts=rules.read_sentiment_trees.output,
+        explanations=expand(
+            rules.explain_texts.output, corpus="trees", explainer=EXPLAINERS, allow_missing=True
+        ),
+        model=rules.fetch_model.output,
+    output:
+        f"{RESULTS}/measures/{{task}}/phrases.parquet",
+    log:
+        f"{RESULTS}/logs/measure_phrases/{{task}}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.threads
+    resources:
+        gpu=GPUS,
+        mem_mb=6000,
+        runtime=720,
+    params:
+        settings=lambda _: as_json(explainer_settings(GRAMMAR, "grammar_shap_background")),
+        positive_class=lambda _: TREES.positive_class,
+        seed=CONFIG.seed,
+        code=code_hash("steps.measure_phrases"),
+    shell:
+        "{STEP} measure_phrases.measure_phrases --log {log:q} --texts {input.texts:q}"
+        " --explanations {input.explanations:q} --model {input.model:q}"
+        " --settings {params.settings:q} --positive-class {params.positive_class}"
+        " --seed {params.seed} --hardware {HARDWARE:q} --threads {threads} --output {output:q}"
+
+
+rule summarise_phrases:
+    input:
+        lambda _: expand(rules.measure_phrases.output, task=TREES.task),
+    output:
+        chart_files("phrase_evaluation", "Phrases"),
+        phrases=table_file("phrase_evaluation", "Phrases"),
+        background=table_file("background_claims", "Phrases"),
+    log:
+        f"{RESULTS}/logs/summarise_phrases.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        code=code_hash("steps.summarise_phrases"),
+    shell:
+        "{STEP} summarise_phrases.summarise_phrases --log {log:q} --measures {input:q}"
+        " --phrases {output.phrases:q} --background {output.background:q}"
+        " --charts {RESULTS:q}/charts"
+
+
+EXPERIMENT_FILES["phrase_evaluation"] = rules.summarise_phrases.output
+
+
+rule phrase_evaluation:
+    input:
+        lambda _: experiment_files("phrase_evaluation"),

@@ -1,0 +1,5 @@
+import sys
+
+from textfocus.cli import main
+
+sys.exit(main())
