@@ -23,10 +23,10 @@ rule attribute_mosaics:
         seed=CONFIG.seed,
         code=lambda wildcards: PLAN.method_hash(wildcards.variant),
     shell:
-        "{STEP} attribute.attribute_mosaics --log {log:q} --mosaics {input.mosaics:q}"
+        "step attribute.attribute_mosaics --log {log:q} --mosaics {input.mosaics:q}"
         " --model {input.model:q} --settings {params.settings:q} --seed {params.seed}"
         " --start {wildcards.start} --stop {wildcards.stop}"
-        " --name {wildcards.task}/{wildcards.variant} --hardware {HARDWARE:q} --threads {threads}"
+        ' --name {wildcards.task}/{wildcards.variant} --hardware "$hardware" --threads {threads}'
         " --output {output:q}"
 
 
@@ -46,5 +46,5 @@ rule score_mosaics:
     params:
         code=code_hash("steps.score"),
     shell:
-        "{STEP} score.score_mosaics --log {log:q} --attributions {input.attributions:q}"
+        "step score.score_mosaics --log {log:q} --attributions {input.attributions:q}"
         " --mosaics {input.mosaics:q} --output {output:q}"

@@ -1,4 +1,3 @@
-import shlex
 import sys
 from pathlib import Path
 
@@ -9,10 +8,11 @@ ROOT = Path(workflow.basedir)
 IN_CHECKOUT = (ROOT / "workflow" / "textfocus").is_dir()
 sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 
-from textfocus.config import NAME_PATTERN, Hardware, load_config
+from textfocus.config import NAME_PATTERN, load_config
 from textfocus.errors import TextFocusError
-from textfocus.planning.plan import MAIN_DESIGN, Plan, Run, as_json, fingerprint
-from textfocus.planning.sources import LIBRARY, code_hash
+from textfocus.planning.commands import as_json, fingerprint, shell_prelude
+from textfocus.planning.plan import Plan, Run
+from textfocus.planning.sources import code_hash
 
 
 def stop(cause):
@@ -31,13 +31,9 @@ ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
 EXPERIMENT_FILES = {}  # filled in by the rule file of each experiment
 GPUS = int(CONFIG.environment == "gpu")
 
-# These reach commands as globals, not as params, so that changing them reruns nothing.
 USE_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
-STEP = shlex.join(
-    ["python" if USE_CONDA else sys.executable, "-P", str(LIBRARY / "steps" / "launch.py")]
-)
-HARDWARE = as_json(CONFIG.model_dump(include=set(Hardware.model_fields)))
-MIRROR = as_json(CONFIG.mirror)
+PRELUDE = shell_prelude(CONFIG, python="python" if USE_CONDA else sys.executable)
+shell.prefix("{PRELUDE}")
 
 
 wildcard_constraints:

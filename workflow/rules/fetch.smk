@@ -13,7 +13,7 @@ rule fetch_data:
         block_rows=CONFIG.block_rows,
         code=code_hash("steps.fetch_data"),
     shell:
-        "{STEP} fetch_data.fetch_data --log {log:q} --source {params.source:q} --mirror {MIRROR:q}"
+        'step fetch_data.fetch_data --log {log:q} --source {params.source:q} --mirror "$mirror"'
         " --seed {params.seed} --block-rows {params.block_rows} --output {output:q}"
 
 
@@ -32,5 +32,5 @@ rule fetch_model:
         content=lambda wildcards: fingerprint(PLAN.model_source(wildcards.task)),
         code=code_hash("steps.fetch_model"),
     shell:
-        "{STEP} fetch_model.fetch_model --log {log:q} --name={params.name:q}"
+        "step fetch_model.fetch_model --log {log:q} --name={params.name:q}"
         " --source={params.source:q} --revision {params.revision:q} --output {output:q}"

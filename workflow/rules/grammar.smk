@@ -19,7 +19,7 @@ rule fetch_parser:
     conda:
         ENVIRONMENT
     shell:
-        "{STEP} fetch_parser.fetch_parser --log {log:q} --output {output:q}"
+        "step fetch_parser.fetch_parser --log {log:q} --output {output:q}"
 
 
 rule parse_rows:
@@ -43,7 +43,7 @@ rule parse_rows:
         max_tokens=as_json(GRAMMAR.max_tokens),
         code=code_hash("steps.parse"),
     shell:
-        "{STEP} parse.parse_rows --log {log:q} --rows {input.rows:q} --model {input.model:q}"
+        "step parse.parse_rows --log {log:q} --rows {input.rows:q} --model {input.model:q}"
         " --parser={params.parser:q} --count {params.texts} --max-tokens {params.max_tokens}"
         " --output {output:q}"
 
@@ -68,9 +68,9 @@ rule explain_texts:
         seed=CONFIG.seed,
         code=code_hash("steps.explain"),
     shell:
-        "{STEP} explain.explain_texts --log {log:q} --texts {input.texts:q} --model {input.model:q}"
+        "step explain.explain_texts --log {log:q} --texts {input.texts:q} --model {input.model:q}"
         " --explainer {wildcards.explainer} --settings {params.settings:q} --seed {params.seed}"
-        " --hardware {HARDWARE:q} --threads {threads}"
+        ' --hardware "$hardware" --threads {threads}'
         " --output {output:q}"
 
 
@@ -83,7 +83,7 @@ rule tabulate_runtime:
             explainer=TIMED_EXPLAINERS,
         ),
     output:
-        chart_files("runtime", "Phrases"),
+        chart=chart_files("runtime", "Phrases"),
         table=table_file("runtime", "Phrases"),
     log:
         f"{RESULTS}/logs/tabulate_runtime.log",
@@ -93,8 +93,8 @@ rule tabulate_runtime:
     params:
         code=code_hash("steps.runtime"),
     shell:
-        "{STEP} runtime.tabulate_runtime --log {log:q} --explanations {input:q}"
-        " --table {output.table:q} --charts {RESULTS:q}/charts"
+        "step runtime.tabulate_runtime --log {log:q} --explanations {input:q}"
+        " --table {output.table:q} --chart {output.chart[0]:q}"
 
 
 EXPERIMENT_FILES["runtime"] = [*rules.tabulate_runtime.input, *rules.tabulate_runtime.output]

@@ -17,8 +17,8 @@ rule predict_block:
         labels=lambda wildcards: as_json(PLAN.task(wildcards.task).labels),
         code=code_hash("steps.predict"),
     shell:
-        "{STEP} predict.predict_block --log {log:q} --rows {input.rows:q} --model {input.model:q}"
-        " --labels {params.labels:q} --block {wildcards.block} --hardware {HARDWARE:q}"
+        "step predict.predict_block --log {log:q} --rows {input.rows:q} --model {input.model:q}"
+        ' --labels {params.labels:q} --block {wildcards.block} --hardware "$hardware"'
         " --threads {threads} --output {output:q}"
 
 
@@ -38,7 +38,7 @@ checkpoint filter_rows:
         design=design_of,
         code=code_hash("steps.filter"),
     shell:
-        "{STEP} filter.filter_rows --log {log:q} --predictions {input:q} --design {params.design:q}"
+        "step filter.filter_rows --log {log:q} --predictions {input:q} --design {params.design:q}"
         " --output {output.pool:q} --counts {output.counts:q}"
 
 
@@ -57,6 +57,6 @@ rule build_mosaics:
         seed=CONFIG.seed,
         code=code_hash("steps.mosaics"),
     shell:
-        "{STEP} mosaics.build_mosaics --log {log:q} --pools {input:q} --design {params.design:q}"
+        "step mosaics.build_mosaics --log {log:q} --pools {input:q} --design {params.design:q}"
         " --seed {params.seed} --start {wildcards.start} --stop {wildcards.stop}"
         " --output {output:q}"

@@ -23,7 +23,7 @@ rule read_sentiment_trees:
         seed=CONFIG.seed,
         code=code_hash("steps.parse"),
     shell:
-        "{STEP} parse.read_sentiment_trees --log {log:q} --file={params.file:q} --model {input:q}"
+        "step parse.read_sentiment_trees --log {log:q} --file={params.file:q} --model {input:q}"
         " --seed {params.seed} --count {params.texts} --max-tokens {params.max_tokens}"
         " --output {output:q}"
 
@@ -52,17 +52,17 @@ rule measure_phrases:
         seed=CONFIG.seed,
         code=code_hash("steps.measure_phrases"),
     shell:
-        "{STEP} measure_phrases.measure_phrases --log {log:q} --texts {input.texts:q}"
+        "step measure_phrases.measure_phrases --log {log:q} --texts {input.texts:q}"
         " --explanations {input.explanations:q} --model {input.model:q}"
         " --settings {params.settings:q} --positive-class {params.positive_class}"
-        " --seed {params.seed} --hardware {HARDWARE:q} --threads {threads} --output {output:q}"
+        ' --seed {params.seed} --hardware "$hardware" --threads {threads} --output {output:q}'
 
 
 rule summarise_phrases:
     input:
         lambda _: expand(rules.measure_phrases.output, task=TREES.task),
     output:
-        chart_files("phrase_evaluation", "Phrases"),
+        chart=chart_files("phrase_evaluation", "Phrases"),
         phrases=table_file("phrase_evaluation", "Phrases"),
         background=table_file("background_claims", "Phrases"),
     log:
@@ -73,9 +73,9 @@ rule summarise_phrases:
     params:
         code=code_hash("steps.summarise_phrases"),
     shell:
-        "{STEP} summarise_phrases.summarise_phrases --log {log:q} --measures {input:q}"
+        "step summarise_phrases.summarise_phrases --log {log:q} --measures {input:q}"
         " --phrases {output.phrases:q} --background {output.background:q}"
-        " --charts {RESULTS:q}/charts"
+        " --chart {output.chart[0]:q}"
 
 
 EXPERIMENT_FILES["phrase_evaluation"] = rules.summarise_phrases.output

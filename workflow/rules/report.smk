@@ -2,8 +2,8 @@ rule rank_methods:
     input:
         [PLAN.scores(run) for run in PLAN.ranking()],
     output:
-        chart_files("distributions", "Ranking"),
-        chart_files("cost", "Ranking"),
+        distributions=chart_files("distributions", "Ranking"),
+        cost=chart_files("cost", "Ranking"),
         leaderboard=table_file("leaderboard", "Ranking"),
     log:
         f"{RESULTS}/logs/rank_methods.log",
@@ -14,15 +14,18 @@ rule rank_methods:
         runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
         code=code_hash("steps.rank"),
     shell:
-        "{STEP} rank.rank_methods --log {log:q} --scores {input:q} --runs {params.runs:q}"
-        " --leaderboard {output.leaderboard:q} --charts {RESULTS:q}/charts"
+        "step rank.rank_methods --log {log:q} --scores {input:q} --runs {params.runs:q}"
+        " --leaderboard {output.leaderboard:q} --distributions {output.distributions[0]:q}"
+        " --cost {output.cost[0]:q}"
 
 
 rule record_run:
     input:
         scores=rules.rank_methods.input,
         rows=lambda _: expand(rules.fetch_data.output, task=PLAN.used_tasks(reported_experiments())),
-        models=lambda _: expand(rules.fetch_model.output, task=PLAN.used_tasks(reported_experiments())),
+        models=lambda _: expand(
+            rules.fetch_model.output, task=PLAN.used_tasks(reported_experiments())
+        ),
         mosaics=PLAN.last_mosaics(),
     output:
         f"{RESULTS}/run.json",
@@ -37,7 +40,7 @@ rule record_run:
         snakemake=snakemake.__version__,
         code=code_hash("steps.record"),
     shell:
-        "{STEP} record.record_run --log {log:q} --config {params.config:q}"
+        "step record.record_run --log {log:q} --config {params.config:q}"
         " --snakemake {params.snakemake:q} --runs {params.runs:q} --scores {input.scores:q}"
         " --rows {input.rows:q} --models {input.models:q} --mosaics {input.mosaics:q}"
         " --output {output:q}"
@@ -59,5 +62,5 @@ rule render_report:
     params:
         code=code_hash("steps.report"),
     shell:
-        "{STEP} report.render_page --log {log:q} --record {input.record:q} --files {input:q}"
+        "step report.render_page --log {log:q} --record {input.record:q} --files {input:q}"
         " --output {output:q}"

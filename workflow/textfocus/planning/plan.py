@@ -1,18 +1,14 @@
 """From a config to named variants, their files and the settings of their jobs."""
 
 import itertools
-import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from pydantic import BaseModel
 
 from textfocus.config import Config, Design, Task
 from textfocus.errors import TextFocusError, unknown
 from textfocus.experiments import EXPERIMENTS
 from textfocus.files import read_json
-from textfocus.hashing import checksum
 from textfocus.methods.options import MethodSettings
 from textfocus.methods.registry import METHODS
 from textfocus.planning.shards import shard_ranges
@@ -175,18 +171,3 @@ class Plan:
             }
             for run in runs
         ]
-
-
-def fingerprint(path: Path | str | None) -> str | None:
-    """Changes with a user's file or folder.
-
-    It stands in for a rule's `input`, where Snakemake would read a path's braces as wildcards.
-    """
-    return checksum(Path(path), quick=True) if path and Path(path).exists() else None
-
-
-def as_json(value: Any, without: str = "") -> str:
-    """Settings as one argument of a job's command."""
-    if isinstance(value, BaseModel):
-        value = value.model_dump(mode="json", exclude={without}, exclude_none=True)
-    return json.dumps(value)

@@ -37,7 +37,7 @@ _STYLE = {
 
 
 def save_chart(chart: Any, stem: Path) -> None:
-    """Write `stem`.svg and `stem`.png."""
+    """Write an SVG and a PNG, whatever suffix `stem` has."""
     with alt.data_transformers.disable_max_rows():
         specification = chart.to_dict() | {"config": _STYLE}
     svg = vl_convert.vegalite_to_svg(specification)

@@ -39,7 +39,7 @@ def _token_spans(
 ) -> list[tuple[int, int, float]]:
     """Byte-level tokens that share a character, as an emoji's do, are shown as one."""
     spans: list[tuple[int, int, float]] = []
-    for index in np.flatnonzero(np.equal(mosaic["segments"], segment)):
+    for index in np.flatnonzero(np.equal(mosaic["segments"], segment)).tolist():
         start, end, value = mosaic["starts"][index], mosaic["ends"][index], values[index]
         if spans and start < spans[-1][1]:
             start, last_end, last_value = spans.pop()

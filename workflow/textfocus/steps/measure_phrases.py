@@ -32,7 +32,7 @@ def measure_phrases(
     classifier = load_classifier(model, hardware, threads)
     parsed, background = read_texts(texts, settings.background_texts)
     stored = {path.stem: schemas.EXPLANATIONS.read(path)["explanation"] for path in explanations}
-    rows = []
+    rows: list[tuple[int, str, str, float | None]] = []
     for index in with_progress(range(parsed.height), parsed.height, "measure phrases"):
         text, trees = parsed.select("text", "trees").row(index)
         token_ids, offsets = classifier.tokens.encode([text])[0]

@@ -13,7 +13,11 @@ from textfocus.report.tables import write_table
 
 
 def rank_methods(
-    scores: list[Path], runs: list[dict[str, Any]], leaderboard: Path, charts: Path
+    scores: list[Path],
+    runs: list[dict[str, Any]],
+    leaderboard: Path,
+    distributions: Path,
+    cost: Path,
 ) -> None:
     tables = [schemas.SCORES.read(path) for path in scores]
     rows = [run | summarise(table) for run, table in zip(runs, tables, strict=True)]
@@ -31,5 +35,5 @@ def rank_methods(
         table.select("textfocus", task=pl.lit(run["task"]), variant=pl.lit(run["variant"]))
         for run, table in zip(runs, tables, strict=True)
     )
-    save_chart(ranking_charts.distributions(each_score, board), charts / "distributions")
-    save_chart(ranking_charts.cost(board), charts / "cost")
+    save_chart(ranking_charts.distributions(each_score, board), distributions)
+    save_chart(ranking_charts.cost(board), cost)

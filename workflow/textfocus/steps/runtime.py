@@ -14,7 +14,7 @@ from textfocus.report.tables import write_table
 _PAPER_BACKGROUND_TEXTS = 60
 
 
-def tabulate_runtime(explanations: list[Path], table: Path, charts: Path) -> None:
+def tabulate_runtime(explanations: list[Path], table: Path, chart: Path) -> None:
     each_text = pl.concat(map(_costs, explanations))
     summary = each_text.group_by("task", "explainer", maintain_order=True).agg(
         texts=pl.len(),
@@ -26,7 +26,7 @@ def tabulate_runtime(explanations: list[Path], table: Path, charts: Path) -> Non
         device=pl.col("device").first(),
     )
     write_table(summary, table)
-    save_chart(phrase_charts.runtime(each_text), charts / "runtime")
+    save_chart(phrase_charts.runtime(each_text), chart)
 
 
 def _costs(path: Path) -> pl.DataFrame:

@@ -19,7 +19,7 @@ _CLAIMS = [
 ]
 
 
-def summarise_phrases(measures: Path, phrases: Path, background: Path, charts: Path) -> None:
+def summarise_phrases(measures: Path, phrases: Path, background: Path, chart: Path) -> None:
     values = schemas.MEASURES.read(measures).drop_nulls("value")
     groups = values.group_by("measure", "explainer", maintain_order=True)
     means = pl.DataFrame(
@@ -31,7 +31,7 @@ def summarise_phrases(measures: Path, phrases: Path, background: Path, charts: P
     )
     write_table(means, phrases)
     write_table(pl.DataFrame([_test(values, *claim) for claim in _CLAIMS]), background)
-    save_chart(phrase_charts.evaluation(means), charts / "phrase_evaluation")
+    save_chart(phrase_charts.evaluation(means), chart)
 
 
 def _interval(values: pl.Series, name: str) -> dict[str, Any]:

@@ -1,0 +1,38 @@
+"""What goes into the jobs' shell commands."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from textfocus.config import Config, Hardware
+from textfocus.hashing import checksum
+from textfocus.planning.sources import LIBRARY
+
+
+def shell_prelude(config: Config, python: str) -> str:
+    """Defines `step`, `$hardware` and `$mirror`. As no rule's params, they rerun no job."""
+    launch = shlex.join([python, "-P", str(LIBRARY / "steps" / "launch.py")])
+    hardware = as_json(config.model_dump(include=set(Hardware.model_fields)))
+    return (
+        f"set -euo pipefail; hardware={shlex.quote(hardware)}; "
+        f"mirror={shlex.quote(as_json(config.mirror))}; "
+        f'step() {{ {launch} "$@"; }}; '
+    )
+
+
+def fingerprint(path: Path | str | None) -> str | None:
+    """Changes with a user's file or folder.
+
+    It stands in for a rule's `input`, where Snakemake would read a path's braces as wildcards.
+    """
+    return checksum(Path(path), quick=True) if path and Path(path).exists() else None
+
+
+def as_json(value: Any, without: str = "") -> str:
+    """Settings as one argument of a job's command."""
+    if isinstance(value, BaseModel):
+        value = value.model_dump(mode="json", exclude={without}, exclude_none=True)
+    return json.dumps(value)
