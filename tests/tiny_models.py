@@ -10,13 +10,16 @@ from transformers import (
     AutoModelForSequenceClassification,
     BertTokenizer,
     PreTrainedTokenizerFast,
+    XLMRobertaTokenizer,
 )
 
+from textfocus.data import BUNDLED_SAMPLE
 from textfocus.methods.interface import Example
 from textfocus.mosaics import join_rows
-from textfocus.planning.plan import BUNDLED_SAMPLE
 
 SAMPLE = [line.split("\t") for line in BUNDLED_SAMPLE.read_text().splitlines()[1:]]
+MARKED_UP_SAMPLE = [(f"{text} <img src=x>", label) for text, label in SAMPLE]
+FAMILIES = "distilbert bert roberta xlm-roberta deberta-v2 electra modernbert gpt2 llama".split()  # noqa: SIM905
 _SIZES = {
     "distilbert": {"dim": 32, "hidden_dim": 64, "n_layers": 2, "n_heads": 4},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "bos_token_id": 0, "eos_token_id": 0},
@@ -50,15 +53,22 @@ def byte_tokenizer(like):
     return PreTrainedTokenizerFast(tokenizer_object=core, **dict(zip(names, specials, strict=True)))
 
 
+def unigram_tokenizer():
+    """XLM-R's kind, whose special tokens are pieces of the vocabulary too."""
+    specials = [(piece, 0.0) for piece in ("<s>", "<pad>", "</s>", "<unk>")]
+    pieces = [(chr(code), -5.0) for code in (*range(33, 127), ord("▁"))]
+    return XLMRobertaTokenizer(vocab=[*specials, *pieces, ("<mask>", 0.0)])
+
+
 def random_model(family, **settings):
     """A model with weights large enough to make it far from linear, and its tokenizer."""
-    tokenizer = (
-        wordpiece_tokenizer()
-        if "bert" in family and family != "roberta"
-        else byte_tokenizer(family)
-    )
+    if family in ("roberta", "gpt2", "llama"):
+        tokenizer = byte_tokenizer(family)
+    else:
+        tokenizer = unigram_tokenizer() if family == "xlm-roberta" else wordpiece_tokenizer()
     torch.manual_seed(0)
     settings = {"initializer_range": 0.2, **_SIZES.get(family, _USUAL), **settings}
+    settings.setdefault("max_position_embeddings", 512)
     config = AutoConfig.for_model(
         family, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **settings
     )
@@ -68,8 +78,9 @@ def random_model(family, **settings):
 def train_on_sample(folder):
     classes = {0: "negative", 1: "positive"}
     model, tokenizer = random_model("distilbert", initializer_range=0.05, id2label=classes)
-    batch = tokenizer([text for text, _ in SAMPLE], padding=True, return_tensors="pt")
-    labels = torch.tensor([int(label == "positive") for _, label in SAMPLE])
+    rows = SAMPLE + MARKED_UP_SAMPLE
+    batch = tokenizer([text for text, _ in rows], padding=True, return_tensors="pt")
+    labels = torch.tensor([int(label == "positive") for _, label in rows])
     optimiser = torch.optim.Adam(model.parameters(), 5e-3)
     for _ in range(30):
         optimiser.zero_grad()

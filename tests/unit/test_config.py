@@ -57,7 +57,7 @@ def test_shipped_configs_pass_the_schema_and_survive_being_recorded(name):
         ),
         ({"tasks": {"t": TASK | {"design": {"size": 3}}}}, "use 2 or 4, not 3"),
         ({"tasks": {"t": {"model": "m"}}}, "tasks.t.data: this key is required."),
-        ({"tasks": {"t": TASK | {"data": {"dataset": "a/b"}}}}, "`dataset` and `file`"),
+        ({"tasks": {"t": TASK | {"data": {}}}}, "give `file` or `dataset`"),
         ({"tasks": {"t": TASK | {"labels": {True: "good"}}}}, "put them in quotes"),
         ({"tasks": {"../t": TASK}}, "names a folder"),
         ({"experiments": ["runtim"]}, "Did you mean 'runtime'?"),

@@ -9,10 +9,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tiny_models import SAMPLE
+from tiny_models import MARKED_UP_SAMPLE
 
 ROOT = Path(__file__).parents[2]
-MARKUP = "<img src=x onerror=alert(1)>"
 DATA = "my {data}'s $HOME.csv"
 
 
@@ -60,7 +59,7 @@ def copy_workflow(folder):
 
 
 def right_branching(text):
-    words = text.replace("(", "-LRB-").replace(")", "-RRB-").split()
+    words = text.split()
     tree = f"(2 {words[-1]})"
     for index, word in enumerate(reversed(words[:-1])):
         tree = f"({index % 5} ({(index + 3) % 5} {word}) {tree})"
@@ -76,7 +75,7 @@ def bare(tmp_path):
 def finished(tmp_path_factory, tiny_model):
     """A completed ranking, on texts that hold markup. Tests must not change it."""
     project = copy_workflow(tmp_path_factory.mktemp("finished"))
-    rows = [(f"{text} {MARKUP}", label) for text, label in SAMPLE]
+    rows = MARKED_UP_SAMPLE
     pl.DataFrame(rows, schema=["text", "label"], orient="row").write_csv(project.folder / DATA)
     trees = "\n".join(right_branching(text) for text, _ in rows)
     (project.folder / "trees.txt").write_text(trees)

@@ -8,9 +8,9 @@ rule attribute_mosaics:
         ),
         model=rules.fetch_model.output,
     output:
-        f"{RESULTS}/attributions/{SHARD}.parquet",
+        RESULTS / f"attributions/{SHARD}.parquet",
     log:
-        f"{RESULTS}/logs/attribute_mosaics/{SHARD}.log",
+        RESULTS / f"logs/attribute_mosaics/{SHARD}.log",
     conda:
         ENVIRONMENT
     threads: CONFIG.threads
@@ -37,9 +37,9 @@ rule score_mosaics:
             wildcards.task, wildcards.design, 0, PLAN.mosaic_count(run_of(wildcards))
         ),
     output:
-        f"{RESULTS}/scores/{{task}}/{{design}}/{{variant}}.parquet",
+        RESULTS / "scores/{task}/{design}/{variant}.parquet",
     log:
-        f"{RESULTS}/logs/score_mosaics/{{task}}/{{design}}/{{variant}}.log",
+        RESULTS / "logs/score_mosaics/{task}/{design}/{variant}.log",
     localrule: True
     conda:
         ENVIRONMENT

@@ -26,7 +26,7 @@ try:
 except TextFocusError as error:
     stop(error)
 
-RESULTS = str(PLAN.results)
+RESULTS = PLAN.results
 ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
 EXPERIMENT_FILES = {}  # filled in by the rule file of each experiment
 GPUS = int(CONFIG.environment == "gpu")
@@ -51,6 +51,11 @@ def run_of(wildcards):
 
 def design_of(wildcards):
     return as_json(PLAN.design(wildcards.task, wildcards.design))
+
+
+def min_accuracy_of(wildcards):
+    """Only the first block is checked: a last one may hold just a few rows."""
+    return as_json(PLAN.task(wildcards.task).min_accuracy if wildcards.block == "0" else 0)
 
 
 def pool_blocks(wildcards):
@@ -80,10 +85,10 @@ def alone():
 def chart_files(name, category):
     """A chart's SVG, which Snakemake's own report shows too, and its PNG."""
     caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
-    svg = report(f"{RESULTS}/charts/{name}.svg", caption, category, labels={"chart": name})
-    return [svg, f"{RESULTS}/charts/{name}.png"]
+    svg = report(str(RESULTS / f"charts/{name}.svg"), caption, category, labels={"chart": name})
+    return [svg, RESULTS / f"charts/{name}.png"]
 
 
 def table_file(name, category):
     caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
-    return report(f"{RESULTS}/tables/{name}.csv", caption, category, labels={"table": name})
+    return report(str(RESULTS / f"tables/{name}.csv"), caption, category, labels={"table": name})

@@ -1,8 +1,8 @@
 rule fetch_data:
     output:
-        f"{RESULTS}/tasks/{{task}}/rows.parquet",
+        RESULTS / "tasks/{task}/rows.parquet",
     log:
-        f"{RESULTS}/logs/fetch_data/{{task}}.log",
+        RESULTS / "logs/fetch_data/{task}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -19,9 +19,9 @@ rule fetch_data:
 
 rule fetch_model:
     output:
-        f"{RESULTS}/tasks/{{task}}/model.json",
+        RESULTS / "tasks/{task}/model.json",
     log:
-        f"{RESULTS}/logs/fetch_model/{{task}}.log",
+        RESULTS / "logs/fetch_model/{task}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -29,8 +29,10 @@ rule fetch_model:
         name=lambda wildcards: PLAN.task(wildcards.task).model,
         source=lambda wildcards: PLAN.model_source(wildcards.task),
         revision=lambda wildcards: as_json(PLAN.task(wildcards.task).revision),
+        trust=lambda wildcards: as_json(PLAN.task(wildcards.task).trust_remote_code),
         content=lambda wildcards: fingerprint(PLAN.model_source(wildcards.task)),
         code=code_hash("steps.fetch_model"),
     shell:
         "step fetch_model.fetch_model --log {log:q} --name={params.name:q}"
-        " --source={params.source:q} --revision {params.revision:q} --output {output:q}"
+        " --source={params.source:q} --revision {params.revision:q}"
+        " --trust-remote-code {params.trust} --output {output:q}"

@@ -1,7 +1,7 @@
 from textfocus.planning.explainers import TIMED_EXPLAINERS, explainer_settings
 
 GRAMMAR = CONFIG.grammar
-BENEPAR = f"{RESULTS}/parsers/benepar_en3"
+BENEPAR = str(RESULTS / "parsers/benepar_en3")
 EXPLAINED = "{task}/{corpus}/{explainer}"
 
 
@@ -14,7 +14,7 @@ rule fetch_parser:
     output:
         directory(BENEPAR),
     log:
-        f"{RESULTS}/logs/fetch_parser.log",
+        RESULTS / "logs/fetch_parser.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -28,9 +28,9 @@ rule parse_rows:
         model=rules.fetch_model.output,
         parser=[BENEPAR] if GRAMMAR.parser == "benepar" else [],
     output:
-        f"{RESULTS}/texts/{{task}}/rows/texts.parquet",
+        RESULTS / "texts/{task}/rows/texts.parquet",
     log:
-        f"{RESULTS}/logs/parse_rows/{{task}}.log",
+        RESULTS / "logs/parse_rows/{task}.log",
     conda:
         ENVIRONMENT
     resources:
@@ -50,12 +50,12 @@ rule parse_rows:
 
 rule explain_texts:
     input:
-        texts=f"{RESULTS}/texts/{{task}}/{{corpus}}/texts.parquet",
+        texts=RESULTS / "texts/{task}/{corpus}/texts.parquet",
         model=rules.fetch_model.output,
     output:
-        f"{RESULTS}/explanations/{EXPLAINED}.parquet",
+        RESULTS / f"explanations/{EXPLAINED}.parquet",
     log:
-        f"{RESULTS}/logs/explain_texts/{EXPLAINED}.log",
+        RESULTS / f"logs/explain_texts/{EXPLAINED}.log",
     conda:
         ENVIRONMENT
     threads: lambda wildcards: alone() if wildcards.corpus == "rows" else CONFIG.threads
@@ -86,7 +86,7 @@ rule tabulate_runtime:
         chart=chart_files("runtime", "Phrases"),
         table=table_file("runtime", "Phrases"),
     log:
-        f"{RESULTS}/logs/tabulate_runtime.log",
+        RESULTS / "logs/tabulate_runtime.log",
     localrule: True
     conda:
         ENVIRONMENT

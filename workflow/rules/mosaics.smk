@@ -3,9 +3,9 @@ rule predict_block:
         rows=rules.fetch_data.output,
         model=rules.fetch_model.output,
     output:
-        f"{RESULTS}/predictions/{{task}}/{{block}}.parquet",
+        RESULTS / "predictions/{task}/{block}.parquet",
     log:
-        f"{RESULTS}/logs/predict_block/{{task}}/{{block}}.log",
+        RESULTS / "logs/predict_block/{task}/{block}.log",
     conda:
         ENVIRONMENT
     threads: CONFIG.threads
@@ -27,28 +27,29 @@ checkpoint filter_rows:
     input:
         rules.predict_block.output,
     output:
-        pool=f"{RESULTS}/pools/{{task}}/{{design}}/{{block}}.parquet",
-        counts=f"{RESULTS}/pools/{{task}}/{{design}}/{{block}}.json",
+        pool=RESULTS / "pools/{task}/{design}/{block}.parquet",
+        counts=RESULTS / "pools/{task}/{design}/{block}.json",
     log:
-        f"{RESULTS}/logs/filter_rows/{{task}}/{{design}}/{{block}}.log",
+        RESULTS / "logs/filter_rows/{task}/{design}/{block}.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
         design=design_of,
+        min_accuracy=min_accuracy_of,
         code=code_hash("steps.filter"),
     shell:
         "step filter.filter_rows --log {log:q} --predictions {input:q} --design {params.design:q}"
-        " --output {output.pool:q} --counts {output.counts:q}"
+        " --min-accuracy {params.min_accuracy} --output {output.pool:q} --counts {output.counts:q}"
 
 
 rule build_mosaics:
     input:
         pool_blocks,
     output:
-        f"{RESULTS}/mosaics/{{task}}/{{design}}/{{start}}-{{stop}}.parquet",
+        RESULTS / "mosaics/{task}/{design}/{start}-{stop}.parquet",
     log:
-        f"{RESULTS}/logs/build_mosaics/{{task}}/{{design}}/{{start}}-{{stop}}.log",
+        RESULTS / "logs/build_mosaics/{task}/{design}/{start}-{stop}.log",
     localrule: True
     conda:
         ENVIRONMENT

@@ -7,9 +7,9 @@ rule read_sentiment_trees:
     input:
         rules.fetch_model.output,
     output:
-        f"{RESULTS}/texts/{{task}}/trees/texts.parquet",
+        RESULTS / "texts/{task}/trees/texts.parquet",
     log:
-        f"{RESULTS}/logs/read_sentiment_trees/{{task}}.log",
+        RESULTS / "logs/read_sentiment_trees/{task}.log",
     conda:
         ENVIRONMENT
     resources:
@@ -36,9 +36,9 @@ rule measure_phrases:
         ),
         model=rules.fetch_model.output,
     output:
-        f"{RESULTS}/measures/{{task}}/phrases.parquet",
+        RESULTS / "measures/{task}/phrases.parquet",
     log:
-        f"{RESULTS}/logs/measure_phrases/{{task}}.log",
+        RESULTS / "logs/measure_phrases/{task}.log",
     conda:
         ENVIRONMENT
     threads: CONFIG.threads
@@ -66,7 +66,7 @@ rule summarise_phrases:
         phrases=table_file("phrase_evaluation", "Phrases"),
         background=table_file("background_claims", "Phrases"),
     log:
-        f"{RESULTS}/logs/summarise_phrases.log",
+        RESULTS / "logs/summarise_phrases.log",
     localrule: True
     conda:
         ENVIRONMENT

@@ -6,7 +6,7 @@ rule rank_methods:
         cost=chart_files("cost", "Ranking"),
         leaderboard=table_file("leaderboard", "Ranking"),
     log:
-        f"{RESULTS}/logs/rank_methods.log",
+        RESULTS / "logs/rank_methods.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -28,9 +28,9 @@ rule record_run:
         ),
         mosaics=PLAN.last_mosaics(),
     output:
-        f"{RESULTS}/run.json",
+        RESULTS / "run.json",
     log:
-        f"{RESULTS}/logs/record_run.log",
+        RESULTS / "logs/record_run.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -53,9 +53,9 @@ rule render_report:
         examples=PLAN.example_files(),
         experiments=lambda _: flatten([experiment_files(name) for name in reported_experiments()]),
     output:
-        report(f"{RESULTS}/report.html", "../captions/report.rst", "Report"),
+        report(str(RESULTS / "report.html"), "../captions/report.rst", "Report"),
     log:
-        f"{RESULTS}/logs/render_report.log",
+        RESULTS / "logs/render_report.log",
     localrule: True
     conda:
         ENVIRONMENT

@@ -9,20 +9,36 @@ from typing import TYPE_CHECKING, Any
 from textfocus.errors import TextFocusError
 
 if TYPE_CHECKING:
+    from textfocus.api import attribute, build_mosaics, rank, score
     from textfocus.grammar.explainer import GrammarSHAP
     from textfocus.grammar.explanation import Explanation, Phrase
+    from textfocus.methods.interface import Attribution, Example
     from textfocus.metrics.focus import text_focus
     from textfocus.model.classifier import Classifier
 
 __version__ = "0.1.0"
-__all__ = ["Classifier", "Explanation", "GrammarSHAP", "Phrase", "TextFocusError", "text_focus"]
+__all__ = [
+    "Attribution",
+    "Classifier",
+    "Example",
+    "Explanation",
+    "GrammarSHAP",
+    "Phrase",
+    "TextFocusError",
+    "attribute",
+    "build_mosaics",
+    "rank",
+    "score",
+    "text_focus",
+]
 
 # Imported on first use: the Snakefile and `--help` run without NumPy or torch.
 _HOMES = {
+    **dict.fromkeys(("attribute", "build_mosaics", "rank", "score"), "api"),
+    **dict.fromkeys(("Attribution", "Example"), "methods.interface"),
+    **dict.fromkeys(("Explanation", "Phrase"), "grammar.explanation"),
     "Classifier": "model.classifier",
-    "Explanation": "grammar.explanation",
     "GrammarSHAP": "grammar.explainer",
-    "Phrase": "grammar.explanation",
     "text_focus": "metrics.focus",
 }
 
@@ -31,3 +47,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'textfocus' has no attribute {name!r}")
     return getattr(import_module(f"textfocus.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -9,8 +9,8 @@ from textfocus.data.options import ReadOptions
 from textfocus.errors import TextFocusError, unknown
 from textfocus.experiments import EXPERIMENTS
 from textfocus.grammar.options import GrammarSettings
-from textfocus.methods.options import MethodSettings
-from textfocus.methods.registry import METHODS
+from textfocus.methods.options import ImportedSettings, MethodSettings
+from textfocus.methods.registry import settings_of
 from textfocus.settings import Settings, SpecialToken, validated
 
 CONFIG_FORMAT = 1
@@ -27,15 +27,17 @@ Name = Annotated[str, AfterValidator(_check_name)]
 
 
 class DataSource(Settings, ReadOptions):
-    file: str | None = Field(None, description="A labelled file, or its path within `dataset`.")
+    file: str | None = Field(
+        None, description="A labelled file. Within a `dataset`, by default its validation split."
+    )
     dataset: str | None = Field(None, description="A data set's id on the Hugging Face hub.")
     revision: str | None = Field(None, description="The data set's branch, tag or commit.")
     bundled: bool = Field(False, description="Use the sample that ships with textfocus.")
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        if self.bundled == (self.file is not None) or (self.bundled and self.dataset):
-            raise ValueError("give `file`, or `dataset` and `file`, or `bundled: true` alone.")
+        if self.bundled == (self.file is not None or self.dataset is not None):
+            raise ValueError("give `file` or `dataset`, or else `bundled: true`.")
         return self
 
 
@@ -64,9 +66,13 @@ class Design(Settings):
 class Task(Settings):
     model: str = Field(description="A classifier's id on the Hugging Face hub, or its folder.")
     revision: str | None = Field(None, description="The model's branch, tag or commit.")
+    trust_remote_code: bool = Field(False, description="Run the Python code that the model brings.")
     data: DataSource = Field(description="The labelled texts. A plain path stands for `file`.")
     labels: dict[str, str] = Field(
         {}, description="Each label of the data with the model's class, where that is unclear."
+    )
+    min_accuracy: float | None = Field(
+        None, ge=0, le=1, description="Stop below this accuracy. By default a little above chance."
     )
     design: Design = Design()
     mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
@@ -154,6 +160,9 @@ class Config(Hardware):
     def _check_tasks(self) -> Self:
         if not any(task.mosaics for task in self.tasks.values()):
             raise ValueError("tasks: give at least one of them some `mosaics`.")
+        imported = any(isinstance(method, ImportedSettings) for method in self.methods.values())
+        if imported and sum(task.mosaics > 0 for task in self.tasks.values()) > 1:
+            raise ValueError("methods: a file of attributions belongs to one task. Rank only that.")
         if (trees := self.grammar.sentiment_trees) and trees.task not in self.tasks:
             raise unknown("task in grammar.sentiment_trees", trees.task, self.tasks)
         return self
@@ -195,9 +204,7 @@ def method_settings(name: str, given: Any) -> MethodSettings:
     if not isinstance(given, dict):
         raise TextFocusError(f"{name}: give a mapping of settings or `false`, not {given!r}.")
     method = given.get("method", name)
-    if not isinstance(method, str) or method not in METHODS:
-        raise unknown("method", method, METHODS)
-    return validated(METHODS[method].settings, {**given, "method": method}, where=name)
+    return validated(settings_of(str(method)), {**given, "method": method}, where=name)
 
 
 def load_config(given: dict[str, Any]) -> Config:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from textfocus.config import Config, DataSource, Design, Task
 from textfocus.grammar.options import GrammarSettings, SentimentTrees
-from textfocus.methods.options import MethodSettings
+from textfocus.methods.options import ImportedSettings, MethodSettings, OwnSettings
 from textfocus.methods.registry import METHODS
 
 _HEADING = "## Keys\n"
@@ -22,13 +22,18 @@ _SECTIONS: dict[str, type[BaseModel]] = {
     "`grammar.sentiment_trees`": SentimentTrees,
     "`methods.<name>`, for every method": MethodSettings,
 }
+_METHOD_SECTIONS: dict[str, type[BaseModel]] = {
+    **{f"`method: {name}`": entry.settings for name, entry in METHODS.items()},
+    "`method: module:function`": OwnSettings,
+    "`method: imported`": ImportedSettings,
+}
 
 
 def schema() -> dict[str, Any]:
     """For editors. It also allows the short forms that the config's validators expand."""
     whole = Config.model_json_schema()
     definitions, properties = whole["$defs"], whole["properties"]
-    kinds = {entry.settings.__name__: entry.settings for entry in METHODS.values()}
+    kinds = {kind.__name__: kind for kind in _METHOD_SECTIONS.values()}
     definitions |= {name: kind.model_json_schema() for name, kind in kinds.items()}
     task = definitions["Task"]["properties"]
     task["data"] = {"anyOf": [task["data"], {"type": "string"}]}
@@ -46,9 +51,9 @@ def schema() -> dict[str, Any]:
 
 def reference() -> str:
     tables = [_table(title, model) for title, model in _SECTIONS.items()] + [
-        _table(f"`methods.{name}`", entry.settings, skip=MethodSettings)
-        for name, entry in METHODS.items()
-        if entry.settings is not MethodSettings
+        _table(title, kind, skip=MethodSettings)
+        for title, kind in _METHOD_SECTIONS.items()
+        if kind is not MethodSettings
     ]
     return "\n".join([_HEADING, *tables])
 

@@ -7,6 +7,9 @@ from typing import TypeVar
 
 log = logging.getLogger("textfocus")
 
+# Marks a job's own lines among Snakemake's.
+JOB_PREFIX = "[textfocus] "
+
 _SECONDS_BETWEEN_LINES = 15
 _Item = TypeVar("_Item")
 

@@ -31,6 +31,7 @@ MOSAICS = Schema(
         **_TOKENS,
     },
 )
+EXPORT = Schema("exported mosaics", {**_KEY, "text": pl.String, "segments": _INTEGERS, **_TOKENS})
 ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
 SCORES = Schema("scores", {**_KEY, "textfocus": pl.Float64, **_COST})
 

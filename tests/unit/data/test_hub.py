@@ -9,7 +9,8 @@ import pytest
 from huggingface_hub import constants
 
 from textfocus import TextFocusError
-from textfocus.data.hub import locate_data, locate_model
+from textfocus.data.hub import list_data, locate_data, locate_model
+from textfocus.data.splits import choose_split
 
 COMMIT = "c0ffee" + "0" * 34
 CONTENT = b"text,label\ngood,1\nbad,0\n"
@@ -119,3 +120,32 @@ def test_a_model_comes_once_and_then_needs_no_hub(hub):
     hub.requests.clear()
     assert locate_model("org/model", commit).folder == folder
     assert hub.requests == []
+
+
+def test_a_data_sets_files_are_listed(hub):
+    assert list_data("org/reviews", None, None) == MODEL_FILES
+    with pytest.raises(TextFocusError, match=r"no such id.*mirror"):
+        list_data("org/absent", None, None)
+
+
+@pytest.mark.parametrize(
+    ("files", "chosen"),
+    [
+        (
+            "README.md d/test-0-of-1.parquet d/validation-0-of-1.parquet",
+            ["d/validation-0-of-1.parquet"],
+        ),
+        (
+            "train.csv test-1-of-2.jsonl test-0-of-2.jsonl",
+            ["test-0-of-2.jsonl", "test-1-of-2.jsonl"],
+        ),
+        ("README.md devices.csv", ["devices.csv"]),
+    ],
+)
+def test_held_out_rows_are_chosen(files, chosen):
+    assert choose_split("org/reviews", files.split()) == chosen
+
+
+def test_several_subsets_need_a_choice():
+    with pytest.raises(TextFocusError, match=r"--file.*cola/dev.tsv.*sst2/dev.tsv"):
+        choose_split("org/glue", ["sst2/dev.tsv", "cola/dev.tsv"])

@@ -9,7 +9,7 @@ from textfocus import Classifier
 from textfocus.config import method_settings
 from textfocus.methods.quadrature import integrate
 from textfocus.methods.registry import METHODS, load_method
-from tiny_models import example_of, random_model
+from tiny_models import FAMILIES, example_of, random_model
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")
 
@@ -74,6 +74,19 @@ def test_integrated_gradients_match_captum_on_the_real_model(real_classifier):
     assert distance(found.values, captum_reference(real_classifier, example, 200)) < 0.03
     assert found.completeness_error[0] <= 0.01
     assert found.model_calls < 100
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_method_runs_on_every_family(family):
+    classifier = Classifier(*random_model(family))
+    example = example_of(classifier, "warm", "dull 😀")
+    few = {"lime": {"samples": 40, "lasso": 1e-4}, "gradient_shap": {"max_samples": 4}}
+    for name in METHODS:
+        values = attribute(name, classifier, example, **few.get(name, {})).values
+        assert np.isfinite(values).all()
+        assert values[:, example.is_text].any() or name == "gradient"
+    # A PAD baseline would shift RoBERTa's positions, and hide the last token from GPT-2.
+    assert attribute("integrated_gradients", classifier, example, baseline="pad").converged.all()
 
 
 def test_the_node_cap_holds_and_is_reported(tiny_classifier, example):

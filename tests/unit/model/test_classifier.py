@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,9 @@ from textfocus import Classifier, TextFocusError
 from textfocus.data.files import read_labelled
 from textfocus.model import distilbert
 from textfocus.model.coalitions import evaluate_coalitions
-from tiny_models import random_model
+from tiny_models import FAMILIES, random_model
 
 TEXTS = ["A warm film.", "Dull", "The soup was watery and the bread stale.", "A cold film."]
-FAMILIES = ["distilbert", "bert", "roberta", "gpt2", "llama"]
 
 
 def stock_logits(classifier, token_ids):
@@ -60,11 +61,43 @@ def test_separators_come_from_the_tokenizer(family, prefix, between, suffix):
     assert frame.substitutes.get("mask") == ("<|end|>" if family == "gpt2" else None)
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta", "gpt2"])
 def test_special_tokens_in_a_text_stay_text(family):
     tokens = Classifier(*random_model(family)).tokens
-    ids, _ = tokens.encode(["a [SEP] [MASK] </s> <mask> <|end|> b"])[0]
+    ids, offsets = tokens.encode(["a [SEP] [MASK] </s> <mask> <|end|> b"])[0]
     assert not set(ids) & set(tokens.tokenizer.all_special_ids)
+    assert offsets[-1, 1] == len("a [SEP] [MASK] </s> <mask> <|end|> b")
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_padded_batch_of_the_stock_model_agrees(family):
+    model, tokenizer = random_model(family)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    model.config.pad_token_id = tokenizer.pad_token_id
+    classifier = Classifier(model, tokenizer, device="cpu")
+    batch = tokenizer(TEXTS, padding=True, return_tensors="pt")
+    expected = model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"]).logits
+    sequences = [classifier.tokens.frame.wrap(ids) for ids, _ in classifier.tokens.encode(TEXTS)]
+    assert classifier.outputs(sequences) == pytest.approx(expected.numpy(), abs=1e-3)
+
+
+def test_remote_code_runs_only_on_request(tmp_path):
+    for part in random_model("bert"):
+        part.save_pretrained(tmp_path)
+    (tmp_path / "custom.py").write_text(
+        "from transformers import BertConfig, BertForSequenceClassification\n"
+        f"open({str(tmp_path / 'ran')!r}, 'w').close()\n"
+        "class Config(BertConfig): model_type = 'custom'\n"
+        "class Model(BertForSequenceClassification): config_class = Config\n"
+    )
+    code = {"AutoConfig": "custom.Config", "AutoModelForSequenceClassification": "custom.Model"}
+    config = json.loads((tmp_path / "config.json").read_text())
+    config |= {"model_type": "custom", "auto_map": code}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(TextFocusError, match="--trust-remote-code"):
+        Classifier.load(tmp_path)
+    assert not (tmp_path / "ran").exists()
+    assert type(Classifier.load(tmp_path, trust_remote_code=True).model).__name__ == "Model"
 
 
 def test_coalitions_delete_or_replace(tiny_classifier):

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from textfocus import __version__
-from textfocus.cli import explain, inspect
+from textfocus.cli import explain, inspect, run
 from textfocus.errors import TextFocusError
 from textfocus.progress import log
 from textfocus.terminal import printable
 
-_COMMANDS = {"explain": explain, "inspect": inspect}
+_COMMANDS = {"run": run, "explain": explain, "inspect": inspect}
 
 
 class _Parser(argparse.ArgumentParser):

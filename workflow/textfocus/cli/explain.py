@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take absent words from these texts, one a line, and not from MASK",
     )
     add("--truncate", action="store_true", help="cut a text that is too long for the model")
+    add("--trust-remote-code", action="store_true", help="run the Python code that a model brings")
     add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     add("--seed", type=int, default=0)
 
@@ -52,7 +53,9 @@ def run(args: argparse.Namespace) -> None:
     from textfocus.report.console import explanation_lines
 
     parser = load_parser(args.parser)
-    classifier = Classifier.load(args.model, device=args.device)
+    classifier = Classifier.load(
+        args.model, trust_remote_code=args.trust_remote_code, device=args.device
+    )
     explainer = GrammarSHAP(
         classifier, parser, background=background, seed=args.seed, **settings.model_dump()
     )

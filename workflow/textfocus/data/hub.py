@@ -13,6 +13,7 @@ from huggingface_hub import errors as hub_errors
 from textfocus.errors import TextFocusError
 
 _COMMIT = re.compile("[0-9a-f]{40}")
+_USE_MIRROR = "pass --config mirror=DIR to snakemake, or --mirror DIR to textfocus run"
 _MODEL_FILES = ["*.json", "*.txt", "*.model"]
 
 
@@ -29,7 +30,7 @@ def locate_data(dataset: str, file: str, revision: str | None, mirror: str | Non
                 f"the mirror has no {path}. Copy that file there, or drop `mirror` to download it."
             )
         return path
-    remedy = f"put it at DIR/{dataset}/{file} and pass --config mirror=DIR"
+    remedy = f"put it at DIR/{dataset}/{file} and {_USE_MIRROR}"
     with _explained(f"{file} of the data set {dataset}", remedy):
         return Path(
             hub.hf_hub_download(
@@ -38,25 +39,37 @@ def locate_data(dataset: str, file: str, revision: str | None, mirror: str | Non
         )
 
 
-def locate_model(model: str, revision: str | None = None) -> LocatedModel:
+def list_data(dataset: str, revision: str | None, mirror: str | None) -> list[str]:
+    if mirror is not None:
+        folder = Path(mirror, dataset)
+        if not folder.is_dir():
+            raise TextFocusError(f"the mirror has no {folder}. Copy it there, or drop `mirror`.")
+        return [path.relative_to(folder).as_posix() for path in folder.rglob("*")]
+    with _explained(f"the data set {dataset}", f"put it at DIR/{dataset} and {_USE_MIRROR}"):
+        api = hub.HfApi(_endpoint())
+        return api.list_repo_files(dataset, repo_type="dataset", revision=revision)
+
+
+def locate_model(model: str, revision: str | None = None, with_code: bool = False) -> LocatedModel:
     if Path(model).is_dir():
         return LocatedModel(Path(model), None)
     if model.startswith((".", "/", "~")) or model.count("/") > 1:
         raise TextFocusError(f"there is no model folder {model!r}. Check the path.")
-    remedy = f"give its folder as the model, or put it at DIR/{model} and pass --config mirror=DIR"
+    remedy = f"give its folder as the model, or put it at DIR/{model} and {_USE_MIRROR}"
     with _explained(f"the model {model}", remedy):
-        folder = _snapshot(model, revision, "*.safetensors")
+        files = [*_MODEL_FILES, "*.py"] if with_code else _MODEL_FILES
+        folder = _snapshot(model, revision, [*files, "*.safetensors"])
         if not any(folder.glob("*.safetensors")):
-            folder = _snapshot(model, revision, "pytorch_model*.bin")
+            folder = _snapshot(model, revision, [*files, "pytorch_model*.bin"])
     return LocatedModel(folder, folder.name)
 
 
-def _snapshot(model: str, revision: str | None, weights: str) -> Path:
+def _snapshot(model: str, revision: str | None, patterns: list[str]) -> Path:
     def download(offline: bool) -> Path:
         folder = hub.snapshot_download(
             model,
             revision=revision,
-            allow_patterns=[*_MODEL_FILES, weights],
+            allow_patterns=patterns,
             ignore_patterns=["*/*"],
             local_files_only=offline,
             endpoint=_endpoint(),

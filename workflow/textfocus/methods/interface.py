@@ -36,10 +36,10 @@ class Example:
 @dataclass(frozen=True)
 class Attribution:
     values: np.ndarray  # targets × tokens
-    model_calls: int  # sequences sent forward through the model
+    model_calls: int | None = None  # sequences sent forward through the model
     completeness_error: np.ndarray | None = None  # for each target, if the method has a baseline
     converged: np.ndarray | None = None  # for each target, if the method has a stopping rule
 
 
 # One attribution for each example, in order. Yielding them one by one lets a job show progress.
-Method = Callable[["Classifier", Sequence[Example], Any], Iterable[Attribution]]
+Method = Callable[["Classifier", Sequence[Example], Any], Iterable[Attribution | np.ndarray]]

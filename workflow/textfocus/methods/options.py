@@ -1,6 +1,6 @@
 """Each method's settings. They stand apart so that a config is validated without torch."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -47,3 +47,11 @@ class LimeSettings(MethodSettings):
     weighting: Literal["cosine", "uniform"] = Field(
         "cosine", description="`cosine` weights a sample by its similarity to the text."
     )
+
+
+class OwnSettings(MethodSettings):
+    options: dict[str, Any] = Field({}, description="Anything that your function wants to know.")
+
+
+class ImportedSettings(MethodSettings):
+    file: str = Field(description="A Parquet file of attributions for the exported mosaics.")

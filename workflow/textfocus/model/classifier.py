@@ -49,11 +49,13 @@ class Classifier:
         model: str | Path,
         *,
         revision: str | None = None,
+        trust_remote_code: bool = False,
         device: str = "auto",
         batch_tokens: int | None = None,
     ) -> "Classifier":
         """Load a classifier from its folder, or by its id on the Hugging Face hub."""
-        parts = load_pretrained(locate_model(str(model), revision).folder, str(model))
+        folder = locate_model(str(model), revision, trust_remote_code).folder
+        parts = load_pretrained(folder, str(model), trust_remote_code)
         return cls(*parts, device=device, batch_tokens=batch_tokens)
 
     @property

@@ -10,15 +10,20 @@ from transformers.utils import logging
 from textfocus.errors import TextFocusError
 
 
-def load_pretrained(folder: Path, name: str) -> tuple[Any, Any]:
+def load_pretrained(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any]:
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
         model, loading = AutoModelForSequenceClassification.from_pretrained(
-            folder, output_loading_info=True, trust_remote_code=False
+            folder, output_loading_info=True, trust_remote_code=trust_remote_code
         )
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
     except Exception as error:  # each weight format has errors of its own
+        if not trust_remote_code and "trust_remote_code" in str(error):
+            raise TextFocusError(
+                f"{name!r} brings Python code of its own. If you trust it, allow it to run with "
+                "--trust-remote-code (config key trust_remote_code)."
+            ) from None
         cause = str(error).strip().partition("\n")[0]
         raise TextFocusError(
             f"cannot load {name!r} as a sequence classifier: {cause} "

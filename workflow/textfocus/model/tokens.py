@@ -1,6 +1,7 @@
 """Texts to tokens, and the special tokens that go around and between them."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
@@ -26,6 +27,7 @@ class Tokens:
                 "this tokenizer gives no character offsets. Save the model with a tokenizer.json."
             )
         self.tokenizer = tokenizer
+        self._structural_ids = list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id})
         self.frame = self._find_frame(max_tokens)
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
@@ -39,10 +41,23 @@ class Tokens:
             return_offsets_mapping=True,
             verbose=False,
         )
-        return [
+        encoded = (
             EncodedText(np.array(ids, dtype=np.int64), np.array(offsets, np.int64).reshape(-1, 2))
             for ids, offsets in zip(batch["input_ids"], batch["offset_mapping"], strict=True)
-        ]
+        )
+        return list(map(self._spelt_out, texts, encoded))
+
+    def _spelt_out(self, text: str, encoded: EncodedText) -> EncodedText:
+        """A Unigram vocabulary, as XLM-R's, matches `<s>` as a piece: encode its halves apart."""
+        spans = encoded.offsets[np.isin(encoded.token_ids, self._structural_ids)].tolist()
+        cuts = [0, *(end - 1 for start, end in spans if end - start > 1), len(text)]
+        if len(cuts) == 2:
+            return encoded
+        parts = self.encode([text[start:end] for start, end in pairwise(cuts)])
+        return EncodedText(
+            np.concatenate([part.token_ids for part in parts]),
+            np.concatenate([part.offsets + cut for part, cut in zip(parts, cuts, strict=False)]),
+        )
 
     def special_id(self, name: SpecialToken) -> int:
         if name not in self.frame.special_ids:

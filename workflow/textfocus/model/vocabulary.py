@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
+from textfocus.errors import TextFocusError
+
 
 class EncodedText(NamedTuple):
     token_ids: np.ndarray
@@ -25,6 +27,8 @@ class Frame(BaseModel, frozen=True):
         return np.array([*self.prefix, *token_ids, *self.suffix], dtype=np.int64)
 
     def separator(self, name: str) -> list[int]:
+        if name != "sep" and name not in self.special_ids:
+            raise TextFocusError(f"the tokenizer has no {name.upper()}. Change `design.separator`.")
         return self.between if name == "sep" else [self.special_ids[name]]
 
     def room(self, texts: int = 1, separator: str = "sep") -> int:

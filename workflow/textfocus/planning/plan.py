@@ -6,17 +6,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textfocus.config import Config, Design, Task
+from textfocus.data import BUNDLED_SAMPLE
 from textfocus.errors import TextFocusError, unknown
 from textfocus.experiments import EXPERIMENTS
 from textfocus.files import read_json
-from textfocus.methods.options import MethodSettings
-from textfocus.methods.registry import METHODS
+from textfocus.methods.options import ImportedSettings, MethodSettings
+from textfocus.methods.own import source_of
+from textfocus.methods.registry import METHODS, is_own
+from textfocus.planning.commands import fingerprint
 from textfocus.planning.shards import shard_ranges
-from textfocus.planning.sources import LIBRARY, code_hash
+from textfocus.planning.sources import code_hash
 from textfocus.sampling import has_enough
 
 MAIN_DESIGN = "main"
-BUNDLED_SAMPLE = LIBRARY / "data" / "reviews.tsv"
 
 
 class Run(NamedTuple):
@@ -38,6 +40,9 @@ class Plan:
                     f"tasks.{name}.data: there is no file {source.file!r}. Check the path, or "
                     "name the `dataset` on the hub that holds it."
                 )
+        for name, method in config.methods.items():
+            if isinstance(method, ImportedSettings) and not Path(method.file).is_file():
+                raise TextFocusError(f"methods.{name}: there is no file {method.file!r}. Check it.")
 
     def task(self, name: str) -> Task:
         if name not in self.config.tasks:
@@ -105,6 +110,8 @@ class Plan:
 
     def attributions(self, run: Run) -> list[str]:
         folder = self.results.joinpath("attributions", *run)
+        if isinstance(self.variant(run.variant), ImportedSettings):
+            return [str(folder / f"imported-{self.mosaic_count(run)}.parquet")]
         ranges = shard_ranges(self.mosaic_count(run), self.config.shard_size, folder)
         return [str(folder / f"{shard.start}-{shard.stop}.parquet") for shard in ranges]
 
@@ -144,11 +151,9 @@ class Plan:
     def data_path(self, task: str) -> Path | None:
         """The task's data, if it is on this machine."""
         source, mirror = self.task(task).data, self.config.mirror
-        if source.file is None:
-            return BUNDLED_SAMPLE
         if source.dataset is None:
-            return Path(source.file)
-        return None if mirror is None else Path(mirror, source.dataset, source.file)
+            return Path(source.file or BUNDLED_SAMPLE)
+        return None if mirror is None else Path(mirror, source.dataset, source.file or "")
 
     def model_source(self, task: str) -> str:
         """The model's name, or its folder in the mirror if the mirror has it."""
@@ -157,8 +162,10 @@ class Plan:
         return str(mirrored) if mirror and not Path(name).is_dir() and mirrored.is_dir() else name
 
     def method_hash(self, variant: str) -> str:
-        module = METHODS[self.variant(variant).method].module
-        return code_hash("steps.attribute", f"methods.{module}")
+        method = self.variant(variant).method
+        if is_own(method):
+            return f"{code_hash('steps.attribute')} {fingerprint(source_of(method))}"
+        return code_hash("steps.attribute", f"methods.{METHODS[method].module}")
 
     def describe(self, runs: list[Run]) -> list[dict[str, Any]]:
         """What tables say about each run."""

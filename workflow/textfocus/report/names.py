@@ -18,7 +18,8 @@ EXPLAINER_TITLES = {
 
 def method_title(row: Mapping[str, Any]) -> str:
     """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""
-    title = METHODS[row["method"]].title if row["variant"] == row["method"] else row["variant"]
+    is_plain = row["variant"] == row["method"] and row["method"] in METHODS
+    title = METHODS[row["method"]].title if is_plain else row["variant"]
     return f"{title} [{row['baseline'].upper()}]" if row["baseline"] else title
 
 

@@ -56,9 +56,10 @@ def score_boxes(scores: pl.DataFrame, order: list[str], column: str = "textfocus
 def cost(board: pl.DataFrame) -> Any:
     panels = []
     for ranked in with_titles(board).partition_by("task"):
-        ranked = ranked.cast({"ci_low": pl.Float64, "ci_high": pl.Float64})
-        order = ranked["title"].to_list()
-        base = alt.Chart(ranked.drop_nulls("textfocus")).encode(
+        timed = ranked.cast(dict.fromkeys(("ci_low", "ci_high", "seconds_per_mosaic"), pl.Float64))
+        timed = timed.drop_nulls("textfocus").filter(pl.col("seconds_per_mosaic") > 0)
+        order = timed["title"].to_list()
+        base = alt.Chart(timed).encode(
             alt.X(
                 "seconds_per_mosaic:Q",
                 title="Seconds for one mosaic (log scale)",

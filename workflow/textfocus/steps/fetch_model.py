@@ -7,7 +7,11 @@ from textfocus.files import write_json
 from textfocus.hashing import checksum
 
 
-def fetch_model(name: str, source: str, revision: str | None, output: Path) -> None:
-    folder, commit = locate_model(source, revision)
+def fetch_model(
+    name: str, source: str, revision: str | None, trust_remote_code: bool, output: Path
+) -> None:
+    folder, commit = locate_model(source, revision, trust_remote_code)
     identity = {"commit": commit} if commit else {"sha256": checksum(folder)}
-    write_json(output, {"name": name, "source": source, **identity})
+    write_json(
+        output, {"name": name, "source": source, "trust_remote_code": trust_remote_code, **identity}
+    )

@@ -10,6 +10,7 @@ import importlib.util
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -22,8 +23,8 @@ def main() -> int:
     parser.add_argument("step")
     parser.add_argument("--log", type=Path, required=True)
     options, arguments = parser.parse_known_args()
-    log = _send_output_to(options.log)
     library = _load_library()
+    log = _send_output_to(options.log)
     try:
         module, _, name = options.step.rpartition(".")
         step = getattr(importlib.import_module(f"textfocus.steps.{module}"), name)
@@ -31,8 +32,10 @@ def main() -> int:
     except library.TextFocusError as error:
         log.error("error: %s", error)
         return 1
-    except Exception:
-        log.exception("%s failed:", options.step)
+    except Exception as error:
+        traceback.print_exc()
+        cause = traceback.format_exception_only(error)[-1].strip().partition("\n")[0]
+        log.error("error: %s. The traceback is in %s.", cause.rstrip("."), options.log.resolve())
         return 1
     return 0
 
@@ -50,15 +53,17 @@ def _load_library() -> Any:
 
 def _send_output_to(path: Path) -> logging.Logger:
     """Everything goes to the log. Our own progress and errors reach the terminal too."""
-    terminal = os.fdopen(os.dup(2), "w", errors="replace")
+    from textfocus.progress import JOB_PREFIX, log
+
+    terminal = logging.StreamHandler(os.fdopen(os.dup(2), "w", errors="replace"))
+    terminal.setFormatter(logging.Formatter(f"{JOB_PREFIX}%(message)s"))
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    log = logging.getLogger("textfocus")
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.handlers = [logging.StreamHandler(terminal), logging.StreamHandler(sys.stderr)]
+    log.handlers = [terminal, logging.StreamHandler(sys.stderr)]
     return log
 
 

@@ -18,7 +18,12 @@ _PACKAGES = ("torch", "transformers", "captum", "shap", "scikit-learn", "numpy",
 def load_classifier(model: Path, hardware: Hardware, threads: int) -> Classifier:
     torch.set_num_threads(threads)
     card = read_json(model)
-    return Classifier.load(card["source"], revision=card.get("commit"), **hardware.model_dump())
+    return Classifier.load(
+        card["source"],
+        revision=card.get("commit"),
+        trust_remote_code=card["trust_remote_code"],
+        **hardware.model_dump(),
+    )
 
 
 def runtime_notes(classifier: Classifier) -> dict[str, Any]:

@@ -12,7 +12,7 @@ def score_mosaics(attributions: list[Path], mosaics: list[Path], output: Path) -
     )
     runtimes = []
     for notes in map(schemas.ATTRIBUTIONS.notes, attributions):
-        runtime = {"device": notes["device"], "packages": notes["packages"]}
-        if runtime not in runtimes:
+        runtime = {key: notes[key] for key in ("device", "packages") if key in notes}
+        if runtime and runtime not in runtimes:
             runtimes.append(runtime)
     schemas.SCORES.write(scores, output, runtimes=runtimes)

@@ -36,8 +36,7 @@ def estimate_levels(
         raise TextFocusError(f"{budget} coalitions are too few for these groups: allow {fewest}.")
     first_words, player_of_word = _players(levels)
     levels = [level[first_words] for level in levels]
-    # The surrogate learns coarse levels from fine levels' coalitions, but not the other way round.
-    sample = draw_sample(levels, budget, seed, power=2 if estimator == "surrogate" else 1)
+    sample = draw_sample(levels, budget, seed, pooled=estimator == "surrogate")
     use_surrogate = estimator == "surrogate" and any(draws is not None for draws in sample.draws)
     if use_surrogate and 2 * len(sample.pairs) > _MOST_SURROGATE_COALITIONS:
         raise TextFocusError(

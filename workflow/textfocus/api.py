@@ -1,0 +1,120 @@
+"""The workflow's stages as functions on polars frames, for notebooks."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from textfocus import mosaics as building
+from textfocus.config import Config, Task, method_settings
+from textfocus.data.files import read_labelled
+from textfocus.data.labels import canonical_label
+from textfocus.data.rows import order_rows
+from textfocus.errors import TextFocusError
+from textfocus.methods.interface import Method
+from textfocus.methods.options import OwnSettings
+from textfocus.methods.registry import load_method
+from textfocus.methods.running import run_method
+from textfocus.metrics.focus import score_attributions
+from textfocus.metrics.statistics import summarise
+from textfocus.pools import check_accuracy, classify, count_by_class, select_pool, with_classes
+from textfocus.sampling import has_enough
+from textfocus.settings import validated
+
+if TYPE_CHECKING:
+    from textfocus.model.classifier import Classifier
+
+
+def build_mosaics(
+    classifier: "Classifier",
+    data: str | Path | pl.DataFrame,
+    count: int = 20,
+    *,
+    size: int = 4,
+    labels: Mapping[Any, Any] | None = None,
+    min_accuracy: float | None = None,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """The first `count` mosaics of `size` texts: the same ones that the workflow builds.
+
+    `data` is a labelled file, or a frame with the columns `text` and `label`.
+    """
+    given = {"labels": dict(labels or {}), "min_accuracy": min_accuracy, "design": {"size": size}}
+    task = validated(Task, {"model": "", "data": "", "mosaics": count, **given})
+    rows, _ = order_rows(_rows_of(data), seed, Config.model_fields["block_rows"].default)
+    classes, frame = classifier.classes, classifier.tokens.frame
+    rows, pools = with_classes(rows, classes, task.labels), []
+    for block in itertools.count():
+        classified = classify(classifier, rows.filter(block=block))
+        check_accuracy(classified, classes, 0 if block else task.min_accuracy)
+        pools.append(select_pool(classified, "correct", frame.room(size)))
+        sizes, unread = (
+            dict(enumerate(count_by_class(table, classes)))
+            for table in (pl.concat(pools), rows.filter(pl.col("block") > block))
+        )
+        if has_enough(sizes, unread, size, seed, count):
+            break
+    return building.build_mosaics(
+        pl.concat(pools), classes, frame, range(count), size=size, seed=seed
+    )
+
+
+def attribute(
+    classifier: "Classifier",
+    mosaics: pl.DataFrame,
+    method: str | Method,
+    *,
+    name: str | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> pl.DataFrame:
+    """A row for each mosaic and target, with a value for each token.
+
+    `method` is a name, or a function of your own. `settings` are those of the method's config.
+    `name` fills the column `method`, and tells two variants of one method apart.
+    """
+    if callable(method):
+        function, typed = method, validated(OwnSettings, settings)
+    else:
+        typed = method_settings(method, settings)  # type: ignore[assignment]
+        function = load_method(typed.method)
+    name = name or function.__name__
+    table = run_method(function, classifier, mosaics[: typed.mosaics], typed, seed, name)
+    return table.select(pl.lit(name).alias("method"), pl.all())
+
+
+def score(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
+    """Each row of `attributions`, with its `textfocus` score in place of its values."""
+    if not set(attributions["mosaic"]) <= set(mosaics["mosaic"]):
+        raise TextFocusError(
+            "some attributions have no mosaic. Give those that they were made for."
+        )
+    return score_attributions(attributions, mosaics)
+
+
+def rank(scores: pl.DataFrame | Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Each method's mean score, its 95% interval and its cost, best first."""
+    table = scores if isinstance(scores, pl.DataFrame) else pl.concat(list(scores))
+    if table.select("method", "mosaic", "target").is_duplicated().any():
+        raise TextFocusError(
+            "two results share a method's name. Give `attribute` a `name` for each."
+        )
+    rows = [
+        {"method": part["method"][0], **summarise(part)} for part in table.partition_by("method")
+    ]
+    board = pl.DataFrame(rows, infer_schema_length=None)
+    return board.sort("textfocus", descending=True, nulls_last=True)
+
+
+def _rows_of(data: str | Path | pl.DataFrame) -> pl.DataFrame:
+    if isinstance(data, str | Path):
+        return read_labelled(Path(data)).rows
+    if not isinstance(data, pl.DataFrame) or not {"text", "label"} <= set(data.columns):
+        raise TextFocusError("give a file, or a polars frame with the columns `text` and `label`.")
+    rows = data.select(pl.col("text", "label").cast(pl.String).str.strip_chars())
+    if rows.is_empty() or any(rows.null_count().row(0)):
+        raise TextFocusError("the frame is empty or has missing values. Drop those rows first.")
+    spellings = {label: canonical_label(label) for label in rows["label"].unique()}
+    return rows.with_columns(pl.col("label").replace_strict(spellings))

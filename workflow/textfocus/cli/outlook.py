@@ -1,0 +1,74 @@
+"""What `textfocus run` prints: how the data was read, the time left, and the ranking."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from textfocus import schemas
+from textfocus.methods.registry import METHODS
+from textfocus.planning.plan import Plan
+from textfocus.progress import duration, log
+from textfocus.report.names import with_titles
+from textfocus.report.summary import describe_ranking
+from textfocus.report.tables import read_table
+
+_SECONDS_TO_START_A_JOB = 8
+
+
+def describe_data(rows: Path, mosaics: Path) -> Iterator[str]:
+    data, notes = schemas.ROWS.notes(rows), schemas.MOSAICS.notes(mosaics)
+    tally = notes["tally"]
+    yield f"Data: {', '.join(data['sha256'])}, {data['rows']:,} distinct rows"
+    yield from (f"Dropped, {reason}: {count:,}" for reason, count in data["dropped"].items())
+    yield "Labels: " + ", ".join(f"{label} = {name}" for label, name in notes["labels"].items())
+    yield (
+        f"Accuracy: {tally['correct'] / tally['classified']:.1%}, "
+        f"on the {tally['classified']:,} rows that were classified"
+    )
+    yield f"Unknown tokens: {tally['unknown_tokens'] / tally['tokens']:.1%}"
+    if unfit := tally["read"] - tally["classified"] + tally["correct"] - tally["in_pool"]:
+        yield f"Dropped, too long for a mosaic or without tokens: {unfit:,}. See --mosaic-size."
+    if notes["classes_left_out"]:
+        yield f"Left out for lack of usable rows: {', '.join(notes['classes_left_out'])}"
+    yield from (
+        f"The tokenizer has no {n.upper()}: {t} stands in" for n, t in notes["substitutes"].items()
+    )
+
+
+class TimeLeft:
+    """A rough estimate, from the speed of prediction and each method's usual cost."""
+
+    def __init__(self, plan: Plan, mosaics: Path):
+        tally = schemas.MOSAICS.notes(mosaics)["tally"]
+        tokens = schemas.MOSAICS.read(mosaics)["token_ids"].explode().len() / plan.config.shard_size
+        one_pass = tokens * tally["seconds"] / tally["tokens"]
+        self._seconds: dict[Path, float] = {}
+        for run in plan.ranking():
+            if entry := METHODS.get(plan.variant(run.variant).method):
+                for path in map(Path, plan.attributions(run)):
+                    start, stop = map(int, path.stem.split("-"))
+                    work = (stop - start) * entry.passes * one_pass
+                    self._seconds[path] = _SECONDS_TO_START_A_JOB + work
+        self._last_count = 0
+
+    def report(self) -> None:
+        """Say how much is left, if that has changed."""
+        waiting = [seconds for path, seconds in self._seconds.items() if not path.exists()]
+        if waiting and len(waiting) != self._last_count:
+            done, total = len(self._seconds) - len(waiting), len(self._seconds)
+            log.info("%d of %d jobs done, about %s left.", done, total, duration(sum(waiting)))
+        self._last_count = len(waiting)
+
+
+def describe_results(plan: Plan) -> Iterator[str]:
+    ranked = with_titles(read_table(plan.results / "tables" / "leaderboard.csv")).to_dicts()
+    width = max(len(row["title"]) for row in ranked)
+    yield ""
+    yield f"{'':{width}}  TextFocus  95% interval  Mosaics"
+    for row in ranked:
+        mean = "undefined" if row["textfocus"] is None else f"{row['textfocus']:.3f}"
+        interval = "" if row["ci_low"] is None else f"{row['ci_low']:.2f} to {row['ci_high']:.2f}"
+        yield f"{row['title']:{width}}  {mean:>9}  {interval:>12}  {row['mosaics']:>7}"
+    yield ""
+    scores = {run.variant: schemas.SCORES.read(Path(plan.scores(run))) for run in plan.ranking()}
+    yield from describe_ranking(ranked, scores)
+    yield f"Report: {plan.results / 'report.html'}"

@@ -1,0 +1,85 @@
+"""Run a method on mosaics, check what it gives, and put that in a table."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from textfocus import schemas
+from textfocus.errors import TextFocusError
+from textfocus.hashing import stable_hash
+from textfocus.methods.interface import Attribution, Example, Method
+from textfocus.progress import timed, with_progress
+
+if TYPE_CHECKING:
+    from textfocus.model.classifier import Classifier
+
+
+def run_method(
+    method: Method,
+    classifier: "Classifier",
+    mosaics: pl.DataFrame,
+    settings: Any,
+    seed: int,
+    name: str,
+) -> pl.DataFrame:
+    """A row for each mosaic and target. `name` is for messages."""
+    examples = [_example(row, seed, method.__name__) for row in mosaics.iter_rows(named=True)]
+
+    def produced() -> Iterator[Any]:
+        returned = method(classifier, examples, settings)
+        yield from () if returned is None else returned
+
+    results = list(with_progress(timed(produced()), len(examples), name))
+    if len(results) != len(examples):
+        raise TextFocusError(
+            f"{name} gave {len(results)} results for {len(examples)} examples. "
+            "A method yields one for each example."
+        )
+    # A method that works on all examples at once spends its time before the first result.
+    seconds = np.array([seconds for _, seconds in results])
+    if len(seconds) > 1 and seconds[1:].sum() < seconds[0] / 1000:
+        seconds[:] = seconds.mean()
+    rows = [
+        {"mosaic": mosaic, "seconds": spent, **row}
+        for mosaic, example, (result, _), spent in zip(
+            mosaics["mosaic"], examples, results, seconds.tolist(), strict=True
+        )
+        for row in _rows(example, result, f"{name}, mosaic {mosaic}")
+    ]
+    return pl.DataFrame(rows, schema=schemas.ATTRIBUTIONS.columns)
+
+
+def _example(mosaic: dict[str, Any], seed: int, method: str) -> Example:
+    return Example(
+        token_ids=np.array(mosaic["token_ids"]),
+        text=mosaic["text"],
+        offsets=np.column_stack([mosaic["starts"], mosaic["ends"]]),
+        segments=np.array(mosaic["segments"]),
+        targets=tuple(mosaic["targets"]),
+        seed=stable_hash(seed, mosaic["mosaic"], method),
+    )
+
+
+def _rows(example: Example, result: Any, where: str) -> Iterator[dict[str, Any]]:
+    attribution = result if isinstance(result, Attribution) else Attribution(result)
+    shape = (len(example.targets), len(example.token_ids))
+    wanted = f"{where}: a method must give finite values of shape {shape}, targets × tokens."
+    try:
+        values = np.asarray(attribution.values, dtype=np.float32)
+    except (TypeError, ValueError, RuntimeError):
+        raise TextFocusError(f"{wanted} Give them as a NumPy array.") from None
+    if values.shape != shape:
+        raise TextFocusError(f"{wanted} It gave shape {values.shape}.")
+    if not np.isfinite(values).all():
+        raise TextFocusError(f"{wanted} It gave NaN or infinity.")
+    errors, converged = attribution.completeness_error, attribution.converged
+    for index, target in enumerate(example.targets):
+        yield {
+            "target": target,
+            "values": values[index].tolist(),
+            "model_calls": attribution.model_calls,
+            "completeness_error": None if errors is None else float(errors[index]),
+            "converged": None if converged is None else bool(converged[index]),
+        }
