@@ -54,7 +54,7 @@ def test_ones_own_method_is_ranked_beside_ours(tiny_classifier, mosaics):
     assert board["method"].to_list() == ["integrated_gradients", "ones"]
     assert board["textfocus"][1] == pytest.approx(0.5)
     negative = textfocus.attribute(tiny_classifier, mosaics, ones, options={"sign": -1})
-    assert negative["values"].explode().max() == -1
+    assert negative["values"].list.max().max() == -1
     with pytest.raises(TextFocusError, match="share a method's name"):
         textfocus.rank([textfocus.score(result, mosaics) for result in (negative, results[0])])
 

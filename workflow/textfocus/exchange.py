@@ -1,6 +1,7 @@
 """Hand mosaics to another tool, and take its attributions back."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ _REQUIRED = [*_KEY, "token_ids", "values"]
 
 def for_export(mosaics: pl.DataFrame) -> pl.DataFrame:
     """A row for each mosaic and target. The texts' classes stay behind: they are the answer."""
-    rows = mosaics.explode("targets").rename({"targets": "target"})
+    rows = mosaics.explode("targets", empty_as_null=False).rename({"targets": "target"})
     return rows.select(list(schemas.EXPORT.columns))
 
 
@@ -40,19 +41,25 @@ def _typed(path: Path) -> pl.DataFrame:
             f"{path} has no column {missing[0]!r}. Keep the exported columns, and add `values`."
         )
     kinds = {**schemas.ATTRIBUTIONS.columns, "token_ids": schemas.EXPORT.columns["token_ids"]}
-    columns = []
+    absent = [pl.lit(None, kind).alias(name) for name, kind in kinds.items() if name not in table]
+    table = table.with_columns(absent)
     for name, kind in kinds.items():
-        column = table[name] if name in table.columns else pl.Series(name, [None] * table.height)
-        try:
-            columns.append(column.cast(kind))
-        except pl.exceptions.PolarsError:
+        if not _fits(table[name].dtype, kind):
             raise TextFocusError(
-                f"{path}: the column {name!r} holds {column.dtype}. Give it as {kind}."
-            ) from None
-    return pl.DataFrame(columns)
+                f"{path}: the column {name!r} holds {table[name].dtype}. Give it as {kind}."
+            )
+    return table.select(pl.col(name).cast(kind, strict=False) for name, kind in kinds.items())
 
 
-def _fault(row: dict) -> str | None:
+def _fits(given: Any, wanted: Any) -> bool:
+    if isinstance(wanted, pl.List):
+        return isinstance(given, pl.List | pl.Array) and _fits(given.inner, wanted.inner)
+    if wanted.is_numeric() and given.is_numeric():
+        return given.is_integer() or wanted.is_float()
+    return given in (wanted, pl.Null)
+
+
+def _fault(row: dict[str, Any]) -> str | None:
     if row["token_ids"] is None:
         return "there is no such row. Add it, or lower this method's `mosaics`."
     if row["repeated"]:

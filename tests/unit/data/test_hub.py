@@ -34,7 +34,9 @@ class Hub(BaseHTTPRequestHandler):
         name = self.path.partition("/org/")[2].partition("/")[0].partition("?")[0]
         status, code = FAULTS.get(name, (200, ""))
         body = CONTENT
-        if "/tree/" in self.path:
+        if status != 200:
+            body = b"{}"
+        elif "/tree/" in self.path:
             entries = [
                 {"type": "file", "path": f, "size": len(CONTENT), "oid": COMMIT}
                 for f in MODEL_FILES

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 from textfocus import schemas
 from textfocus.methods.registry import METHODS
@@ -39,7 +40,7 @@ class TimeLeft:
 
     def __init__(self, plan: Plan, mosaics: Path):
         tally = schemas.MOSAICS.notes(mosaics)["tally"]
-        tokens = schemas.MOSAICS.read(mosaics)["token_ids"].explode().len() / plan.config.shard_size
+        tokens = fmean(schemas.MOSAICS.read(mosaics)["token_ids"].list.len())
         one_pass = tokens * tally["seconds"] / tally["tokens"]
         self._seconds: dict[Path, float] = {}
         for run in plan.ranking():

@@ -16,15 +16,15 @@ def filter_rows(
     frame, classified = Frame(**notes["frame"]), rows.drop_nulls("predicted")
     check_accuracy(rows, notes["classes"], min_accuracy)
     pool = select_pool(rows, design.pool, frame.room(design.size, design.separator))
-    tokens = classified["token_ids"].explode()
+    tokens = classified["token_ids"].list
     unknown = None if "unk" in frame.substitutes else frame.special_ids.get("unk")
     tally = {
         "read": rows.height,
         "classified": classified.height,
         "correct": classified.filter(IS_CORRECT).height,
         "in_pool": pool.height,
-        "tokens": len(tokens),
-        "unknown_tokens": 0 if unknown is None else (tokens == unknown).sum(),
+        "tokens": tokens.len().sum(),
+        "unknown_tokens": 0 if unknown is None else tokens.count_matches(unknown).sum(),
         "seconds": notes["seconds"],
     }
     schemas.PREDICTIONS.write(pool, output, **notes, tally=tally)
