@@ -32,7 +32,7 @@ def test_kernel_shap_keeps_more_than_ten_words(tiny_classifier, pairs):
 
 
 def test_partition_shap_matches_shap_on_strings(tiny_classifier):
-    tokenizer = tiny_classifier.tokens.tokenizer
+    tokenizer = tiny_classifier.tokenizer
 
     def score(texts):
         return tiny_classifier.outputs(

@@ -40,7 +40,7 @@ def values(explanation, level):
 
 
 def logits(classifier, text):
-    inputs = classifier.tokens.tokenizer(text, return_tensors="pt").to(classifier.device)
+    inputs = classifier.tokenizer(text, return_tensors="pt").to(classifier.device)
     return classifier.model(inputs["input_ids"]).logits[0].tolist()
 
 

@@ -26,7 +26,7 @@ def captum_reference(classifier, example, steps):
     """On the stock model and token ids, so that it shares no code with ours."""
     ids = torch.tensor(example.token_ids, device=classifier.device)[None]
     is_text = torch.tensor(example.is_text, device=classifier.device)
-    baseline = ids.masked_fill(is_text, classifier.tokens.tokenizer.unk_token_id)
+    baseline = ids.masked_fill(is_text, classifier.tokenizer.unk_token_id)
     model = classifier.model
     explainer = LayerIntegratedGradients(lambda x: model(x).logits, model.get_input_embeddings())
     values = [explainer.attribute(ids, baseline, t, n_steps=steps) for t in example.targets]
@@ -134,7 +134,7 @@ def test_a_mean_gradient_of_pure_rounding_error_is_zero():
 
 def test_deeplift_on_distilbert_is_gradient_times_difference(tiny_classifier, example):
     words, slopes = input_gradient(tiny_classifier, example)
-    mask = tiny_classifier.embed(np.array([tiny_classifier.tokens.tokenizer.mask_token_id]))
+    mask = tiny_classifier.embed(np.array([tiny_classifier.tokenizer.mask_token_id]))
     expected = (slopes * (words - mask)).sum(-1).numpy() * example.is_text
     found = attribute("deeplift", tiny_classifier, example)
     assert distance(found.values[0], expected) < 1e-3

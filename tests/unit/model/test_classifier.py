@@ -31,7 +31,7 @@ def test_batched_outputs_match_the_stock_model_text_by_text(family):
 
 
 def test_the_shortcut_matches_the_real_model(real_classifier):
-    ids = real_classifier.tokens.tokenizer(TEXTS[2])["input_ids"]
+    ids = real_classifier.tokenizer(TEXTS[2])["input_ids"]
     found = distilbert.pooled_logits(real_classifier.model, real_classifier.embed(np.array([ids])))
     assert found[0].cpu().numpy() == pytest.approx(stock_logits(real_classifier, ids), abs=1e-4)
 

@@ -71,7 +71,7 @@ class PartitionShap:
 
     def __init__(self, classifier: Classifier, calls: int = 500, output: Output = "logit"):
         self._classifier, self._calls, self._output = classifier, calls, output
-        tokenizer = copy.deepcopy(classifier.tokens.tokenizer)
+        tokenizer = copy.deepcopy(classifier.tokenizer)
         tokenizer.split_special_tokens = True
         self._masker = shap.maskers.Text(tokenizer, output_type="token_ids")
         self._masker.mask_token_id = classifier.tokens.special_id("mask")

@@ -32,6 +32,7 @@ class Classifier:
     ):
         self.device = choose_device(device)
         self.model = model.to(self.device, torch.float32).eval().requires_grad_(False)
+        self.tokenizer = tokenizer
         self.classes: list[str] = [
             str(model.config.id2label[index]) for index in range(model.config.num_labels)
         ]
