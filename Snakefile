@@ -14,6 +14,7 @@ report: "workflow/captions/workflow.rst"
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/fetch.smk"
+include: "workflow/rules/fine_tune.smk"
 include: "workflow/rules/mosaics.smk"
 include: "workflow/rules/attribute.smk"
 include: "workflow/rules/exchange.smk"

@@ -11,6 +11,20 @@ tasks:
       file: data/validation-00000-of-00001.parquet
     mosaics: 100
     explained_texts: 4
+  emotion:
+    # A stand-in for the paper's Emotion model: a small encoder, trained by the rule fine_tune.
+    model: sentence-transformers/all-MiniLM-L6-v2
+    fine_tune:
+      data:
+        dataset: dair-ai/emotion
+        file: split/train-00000-of-00001.parquet
+      classes: [sadness, joy, love, anger, fear, surprise]
+      learning_rate: 0.0003
+    data:
+      dataset: dair-ai/emotion
+      file: split/validation-00000-of-00001.parquet
+    mosaics: 60
+    explained_texts: 0
   imdb:
     # A stand-in for a model fine-tuned on IMDB.
     model: distilbert/distilbert-base-uncased-finetuned-sst-2-english

@@ -6,7 +6,7 @@ rule attribute_mosaics:
         mosaics=lambda wildcards: PLAN.mosaics(
             wildcards.task, wildcards.design, int(wildcards.start), int(wildcards.stop)
         ),
-        model=rules.fetch_model.output,
+        model=model_card,
     output:
         RESULTS / f"attributions/{SHARD}.parquet",
     log:

@@ -49,6 +49,10 @@ def run_of(wildcards):
     return Run(wildcards.task, wildcards.design, wildcards.variant)
 
 
+def model_card(wildcards):
+    return PLAN.model_card(wildcards.task)
+
+
 def design_of(wildcards):
     return as_json(PLAN.design(wildcards.task, wildcards.design))
 

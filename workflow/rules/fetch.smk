@@ -8,7 +8,7 @@ rule fetch_data:
         ENVIRONMENT
     params:
         source=lambda wildcards: as_json(PLAN.task(wildcards.task).data),
-        content=lambda wildcards: fingerprint(PLAN.data_path(wildcards.task)),
+        content=lambda wildcards: fingerprint(PLAN.data_path(PLAN.task(wildcards.task).data)),
         seed=CONFIG.seed,
         block_rows=CONFIG.block_rows,
         code=code_hash("steps.fetch_data"),

@@ -25,7 +25,7 @@ rule fetch_parser:
 rule parse_rows:
     input:
         rows=rules.fetch_data.output,
-        model=rules.fetch_model.output,
+        model=model_card,
         parser=[BENEPAR] if GRAMMAR.parser == "benepar" else [],
     output:
         RESULTS / "texts/{task}/rows/texts.parquet",
@@ -51,7 +51,7 @@ rule parse_rows:
 rule explain_texts:
     input:
         texts=RESULTS / "texts/{task}/{corpus}/texts.parquet",
-        model=rules.fetch_model.output,
+        model=model_card,
     output:
         RESULTS / f"explanations/{EXPLAINED}.parquet",
     log:

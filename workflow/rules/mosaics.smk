@@ -1,7 +1,7 @@
 rule predict_block:
     input:
         rows=rules.fetch_data.output,
-        model=rules.fetch_model.output,
+        model=model_card,
     output:
         RESULTS / "predictions/{task}/{block}.parquet",
     log:

@@ -5,7 +5,7 @@ TREES = GRAMMAR.sentiment_trees
 
 rule read_sentiment_trees:
     input:
-        rules.fetch_model.output,
+        model_card,
     output:
         RESULTS / "texts/{task}/trees/texts.parquet",
     log:
@@ -34,7 +34,7 @@ rule measure_phrases:
         explanations=expand(
             rules.explain_texts.output, corpus="trees", explainer=EXPLAINERS, allow_missing=True
         ),
-        model=rules.fetch_model.output,
+        model=model_card,
     output:
         RESULTS / "measures/{task}/phrases.parquet",
     log:

@@ -23,9 +23,7 @@ rule record_run:
     input:
         scores=rules.rank_methods.input,
         rows=lambda _: expand(rules.fetch_data.output, task=PLAN.used_tasks(reported_experiments())),
-        models=lambda _: expand(
-            rules.fetch_model.output, task=PLAN.used_tasks(reported_experiments())
-        ),
+        models=lambda _: list(map(PLAN.model_card, PLAN.used_tasks(reported_experiments()))),
         mosaics=PLAN.last_mosaics(),
     output:
         RESULTS / "run.json",

@@ -80,6 +80,8 @@ def attribute(
     else:
         typed = method_settings(method, settings)  # type: ignore[assignment]
         function = load_method(typed.method)
+    if isinstance(typed.mosaics, dict):
+        raise TextFocusError("give `mosaics` as a number: there are no tasks here.")
     name = name or function.__name__
     table = run_method(function, classifier, mosaics[: typed.mosaics], typed, seed, name)
     return table.select(pl.lit(name).alias("method"), pl.all())

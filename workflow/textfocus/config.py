@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, SerializeAsAny, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    field_validator,
+    model_validator,
+)
 
 from textfocus.data.options import ReadOptions
 from textfocus.errors import TextFocusError, unknown
@@ -41,6 +48,11 @@ class DataSource(Settings, ReadOptions):
         return self
 
 
+Data = Annotated[
+    DataSource, BeforeValidator(lambda data: {"file": data} if isinstance(data, str) else data)
+]
+
+
 class Design(Settings):
     """How texts are put together into mosaics."""
 
@@ -63,11 +75,23 @@ class Design(Settings):
         return size
 
 
+class Training(Settings):
+    data: Data = Field(description="The training rows. Texts of the task's `data` are left out.")
+    classes: list[str] = Field(
+        [], description="The classes' names, in the order of labels 0, 1, … By default the labels."
+    )
+    max_rows: int | None = Field(None, ge=2, description="Train on only this many rows.")
+    epochs: int = Field(1, ge=1, description="Passes over the rows.")
+    learning_rate: float = Field(5e-5, gt=0, description="AdamW's highest rate.")
+    batch_size: int = Field(32, ge=1, description="Texts in one step.")
+
+
 class Task(Settings):
     model: str = Field(description="A classifier's id on the Hugging Face hub, or its folder.")
     revision: str | None = Field(None, description="The model's branch, tag or commit.")
     trust_remote_code: bool = Field(False, description="Run the Python code that the model brings.")
-    data: DataSource = Field(description="The labelled texts. A plain path stands for `file`.")
+    data: Data = Field(description="The labelled texts. A plain path stands for `file`.")
+    fine_tune: Training | None = Field(None, description="Train `model` into a classifier first.")
     labels: dict[str, str] = Field(
         {}, description="Each label of the data with the model's class, where that is unclear."
     )
@@ -77,11 +101,6 @@ class Task(Settings):
     design: Design = Design()
     mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
     explained_texts: int = Field(4, ge=0, description="How many texts the target `runtime` takes.")
-
-    @field_validator("data", mode="before")
-    @classmethod
-    def _read_plain_path(cls, data: Any) -> Any:
-        return {"file": data} if isinstance(data, str) else data
 
     @field_validator("labels", mode="before")
     @classmethod

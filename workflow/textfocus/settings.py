@@ -2,12 +2,14 @@
 
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_validator
 
 from textfocus.errors import TextFocusError, unknown
 
 SpecialToken = Literal["unk", "mask", "pad", "cls", "sep"]
 Output = Literal["logit", "probability"]
+# One number for all tasks, or a number for each of some.
+Counts = PositiveInt | dict[str, PositiveInt]
 
 
 class Settings(BaseModel):

@@ -4,15 +4,20 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from textfocus.settings import Output, Settings, SpecialToken
+from textfocus.settings import Counts, Output, Settings, SpecialToken
 
 _BASELINE = "The token that replaces each of the text's tokens."
 
 
 class MethodSettings(Settings):
     method: str = Field("", description="The method, if the entry's name is not one.")
-    mosaics: int | None = Field(None, ge=1, description="Score only this many first mosaics.")
+    mosaics: Counts | None = Field(
+        None, description="Score only this many first mosaics: a number, or one for each task."
+    )
     output: Output = Field("logit", description="What is explained, for the target class.")
+    randomise_model: bool = Field(
+        False, description="Explain a seeded, fresh initialisation of the model, as a check."
+    )
 
 
 class BaselineSettings(MethodSettings):

@@ -25,6 +25,8 @@ def run_method(
     name: str,
 ) -> pl.DataFrame:
     """A row for each mosaic and target. `name` is for messages."""
+    if settings.randomise_model:
+        classifier = classifier._randomised(stable_hash(seed, "weights"))
     examples = [_example(row, seed, method.__name__) for row in mosaics.iter_rows(named=True)]
 
     def produced() -> Iterator[Any]:

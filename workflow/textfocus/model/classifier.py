@@ -11,7 +11,7 @@ import torch
 from textfocus.data.hub import locate_model
 from textfocus.errors import TextFocusError
 from textfocus.model import distilbert
-from textfocus.model.loading import choose_device, load_pretrained, max_tokens
+from textfocus.model.loading import choose_device, fresh_copy, load_pretrained, max_tokens
 from textfocus.model.tokens import Tokens
 from textfocus.settings import Output
 
@@ -87,6 +87,10 @@ class Classifier:
                 logits = self.forward(self.embed(np.stack([sequences[i] for i in batch])))
                 outputs[batch] = explained_output(logits, output).cpu().numpy()
         return outputs
+
+    def _randomised(self, seed: int) -> "Classifier":
+        model, device = fresh_copy(self.model, seed), str(self.device)
+        return Classifier(model, self.tokenizer, device=device, batch_tokens=self.batch_tokens)
 
     @torch.no_grad()
     def _checked_forward(self) -> Callable[[Any, torch.Tensor], torch.Tensor]:

@@ -1,5 +1,7 @@
 """Read a model's folder, and refuse what is not a trained single-label classifier."""
 
+from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,40 @@ from textfocus.errors import TextFocusError
 
 
 def load_pretrained(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any]:
+    model, tokenizer, missing = _load(folder, name, trust_remote_code)
+    if missing:
+        raise TextFocusError(
+            f"{name!r} has no trained weights for {missing[0]}, so its predictions would be "
+            "random. Use a model that is fine-tuned for classification."
+        )
+    _check_single_label(model.config, name)
+    return model, tokenizer
+
+
+def load_untrained(
+    folder: Path, name: str, classes: Sequence[str], trust_remote_code: bool
+) -> tuple[Any, Any]:
+    model, tokenizer, _ = _load(
+        folder,
+        name,
+        trust_remote_code,
+        id2label=dict(enumerate(classes)),
+        label2id={label: index for index, label in enumerate(classes)},
+        problem_type="single_label_classification",
+        ignore_mismatched_sizes=True,
+    )
+    return model, tokenizer
+
+
+def _load(
+    folder: Path, name: str, trust_remote_code: bool, **head: Any
+) -> tuple[Any, Any, list[str]]:
+    """The model, its tokenizer, and the weights that the folder lacks."""
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
         model, loading = AutoModelForSequenceClassification.from_pretrained(
-            folder, output_loading_info=True, trust_remote_code=trust_remote_code
+            folder, output_loading_info=True, trust_remote_code=trust_remote_code, **head
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
     except Exception as error:  # each weight format has errors of its own
@@ -29,15 +60,16 @@ def load_pretrained(folder: Path, name: str, trust_remote_code: bool) -> tuple[A
             f"cannot load {name!r} as a sequence classifier: {cause} "
             "Give a folder that holds the model and its tokenizer, as save_pretrained writes them."
         ) from error
-    if missing := sorted(loading["missing_keys"]):
-        raise TextFocusError(
-            f"{name!r} has no trained weights for {missing[0]}, so its predictions would be "
-            "random. Use a model that is fine-tuned for classification."
-        )
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise TextFocusError(f"{name!r} has no tokenizer files. Save the tokenizer beside it.")
-    _check_single_label(model.config, name)
-    return model, tokenizer
+    return model, tokenizer, sorted(loading["missing_keys"])
+
+
+def fresh_copy(model: Any, seed: int) -> Any:
+    """The same architecture, with every weight newly initialised."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return type(model)(deepcopy(model.config))
 
 
 def _check_single_label(config: Any, name: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from textfocus.config import Config, Design, Task
+from textfocus.config import Config, DataSource, Design, Task, Training
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.errors import TextFocusError, unknown
 from textfocus.experiments import EXPERIMENTS
@@ -33,11 +33,15 @@ class Plan:
     def __init__(self, config: Config):
         self.config = config
         self.results = Path(config.results)
-        for name, task in config.tasks.items():
-            source = task.data
+        sources = {f"{name}.data": task.data for name, task in config.tasks.items()} | {
+            f"{name}.fine_tune.data": task.fine_tune.data
+            for name, task in config.tasks.items()
+            if task.fine_tune
+        }
+        for key, source in sources.items():
             if source.file and not source.dataset and not Path(source.file).exists():
                 raise TextFocusError(
-                    f"tasks.{name}.data: there is no file {source.file!r}. Check the path, or "
+                    f"tasks.{key}: there is no file {source.file!r}. Check the path, or "
                     "name the `dataset` on the hub that holds it."
                 )
         for name, method in config.methods.items():
@@ -102,8 +106,8 @@ class Plan:
         return [Run(task, MAIN_DESIGN, variant) for task, variant in pairs]
 
     def mosaic_count(self, run: Run) -> int:
-        count = self.task(run.task).mosaics
-        return min(count, self.variant(run.variant).mosaics or count)
+        count, prefix = self.task(run.task).mosaics, self.variant(run.variant).mosaics
+        return min(count, (prefix.get(run.task) if isinstance(prefix, dict) else prefix) or count)
 
     def scores(self, run: Run) -> str:
         return f"{self.results.joinpath('scores', *run)}.parquet"
@@ -148,12 +152,25 @@ class Plan:
                 break
         return pools
 
-    def data_path(self, task: str) -> Path | None:
-        """The task's data, if it is on this machine."""
-        source, mirror = self.task(task).data, self.config.mirror
+    def data_path(self, source: DataSource) -> Path | None:
+        """The data, if it is on this machine."""
+        mirror = self.config.mirror
         if source.dataset is None:
             return Path(source.file or BUNDLED_SAMPLE)
         return None if mirror is None else Path(mirror, source.dataset, source.file or "")
+
+    def training(self, task: str) -> Training:
+        if (training := self.task(task).fine_tune) is None:
+            raise TextFocusError(f"tasks.{task} has no `fine_tune`. Add it.")
+        return training
+
+    def model_card(self, task: str) -> str:
+        name = "fine_tuned.json" if self.task(task).fine_tune else "model.json"
+        return str(self.results / "tasks" / task / name)
+
+    def model_name(self, task: str) -> str:
+        settings = self.task(task)
+        return f"{settings.model}, fine-tuned in this run" if settings.fine_tune else settings.model
 
     def model_source(self, task: str) -> str:
         """The model's name, or its folder in the mirror if the mirror has it."""
@@ -172,7 +189,7 @@ class Plan:
         return [
             {
                 **run._asdict(),
-                "model": self.task(run.task).model,
+                "model": self.model_name(run.task),
                 "method": self.variant(run.variant).method,
                 "baseline": getattr(self.variant(run.variant), "baseline", None),
             }

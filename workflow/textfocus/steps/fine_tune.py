@@ -1,0 +1,66 @@
+"""Fine-tune a task's model, and measure its accuracy on the task's own rows."""
+
+from pathlib import Path
+
+import torch
+
+from textfocus import schemas
+from textfocus.config import Hardware, Training
+from textfocus.data.hub import locate_model
+from textfocus.errors import TextFocusError
+from textfocus.files import read_json, write_json
+from textfocus.hashing import checksum
+from textfocus.model.classifier import Classifier
+from textfocus.model.loading import choose_device
+from textfocus.model.training import new_classifier, train
+from textfocus.pools import IS_CORRECT, classify, with_classes
+from textfocus.progress import log
+
+_MOST_TESTED = 5000
+
+
+def fine_tune(
+    base: Path,
+    training_rows: Path,
+    rows: Path,
+    settings: Training,
+    labels: dict[str, str],
+    name: str,
+    seed: int,
+    hardware: Hardware,
+    threads: int,
+    folder: Path,
+    output: Path,
+) -> None:
+    torch.set_num_threads(threads)
+    card, held_out = read_json(base), schemas.ROWS.read(rows)
+    seen = schemas.ROWS.read(training_rows).join(held_out, on="text", how="anti").sort("row")
+    seen = seen[: settings.max_rows]
+    classes = settings.classes or sorted(seen["label"].unique())
+    if seen["label"].n_unique() < 2:
+        raise TextFocusError(
+            f"{seen.height} training rows are left once the task's own texts are taken out, and "
+            "they have fewer than two labels. Give `fine_tune.data` other rows than `data`."
+        )
+    seen, held_out = (with_classes(table, classes, labels) for table in (seen, held_out))
+    trusted = card["trust_remote_code"]
+    source = locate_model(card["source"], card.get("commit"), trusted).folder
+    model, tokenizer = new_classifier(source, card["name"], classes, seed, trusted)
+    train(
+        model.to(choose_device(hardware.device)),
+        tokenizer,
+        seen["text"].to_list(),
+        seen["label_index"].to_list(),
+        seed=seed,
+        **settings.model_dump(include={"epochs", "learning_rate", "batch_size"}),
+    )
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    tested = classify(
+        Classifier(model, tokenizer, **hardware.model_dump()), held_out[:_MOST_TESTED]
+    )
+    correct, total = tested.filter(IS_CORRECT).height, tested["predicted"].count()
+    log.info("%s: right on %d of %d held-out rows", name, correct, total)
+    identity = {"name": name, "source": str(folder), "sha256": checksum(folder)}
+    training = {"base": card, "rows": seen.height, "correct": correct, "tested": total}
+    write_json(output, {**identity, "trust_remote_code": trusted, "training": training})
