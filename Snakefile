@@ -18,8 +18,10 @@ include: "workflow/rules/fine_tune.smk"
 include: "workflow/rules/mosaics.smk"
 include: "workflow/rules/attribute.smk"
 include: "workflow/rules/exchange.smk"
+include: "workflow/rules/studies.smk"
 include: "workflow/rules/grammar.smk"
 include: "workflow/rules/phrase_evaluation.smk"
+include: "workflow/rules/claims.smk"
 include: "workflow/rules/report.smk"
 
 

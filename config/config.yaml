@@ -26,7 +26,7 @@ methods:
   lime:
     mosaics: 6
 
-experiments: [runtime]
+experiments: [randomised_model, stability, variance, runtime]
 
 grammar:
   parser: spacy

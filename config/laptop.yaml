@@ -11,6 +11,14 @@ tasks:
       file: data/validation-00000-of-00001.parquet
     mosaics: 100
     explained_texts: 4
+  # Only the target `sensitivity` reads this.
+  sst2_train:
+    model: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    data:
+      dataset: stanfordnlp/sst2
+      file: data/train-00000-of-00001.parquet
+    mosaics: 0
+    explained_texts: 0
   emotion:
     # A stand-in for the paper's Emotion model: a small encoder, trained by the rule fine_tune.
     model: sentence-transformers/all-MiniLM-L6-v2
@@ -33,7 +41,7 @@ tasks:
       file: plain_text/test-00000-of-00001.parquet
     design:
       size: 2
-    mosaics: 0
+    mosaics: 24
     explained_texts: 2
 
 methods:
@@ -42,13 +50,34 @@ methods:
   gradient_x_activation: {}
   integrated_gradients:
     baseline: unk
+    mosaics: {imdb: 10}
   deeplift:
     baseline: mask
   gradient_shap:
     baseline: mask
-    mosaics: 40
+    mosaics: {sst2: 40, emotion: 30, imdb: 5}
   lime:
-    mosaics: 40
+    mosaics: {sst2: 40, emotion: 30, imdb: 5}
+
+studies:
+  baselines:
+    mosaics: {sst2: 10, emotion: 18}
+  randomised_model:
+    mosaics: {sst2: 30}
+  wrong_labels:
+    mosaics: {emotion: 60}
+  stability:
+    texts: {sst2: 10}
+    sizes: [2, 4]
+    separators: [sep, pad, mask]
+  order:
+    mosaics: {sst2: 16}
+  completeness:
+    captum_mosaics: {sst2: 2}
+  sensitivity:
+    mosaics: {sst2: 6}
+    training_tasks: {sst2: sst2_train}
+    split_mosaics: 24
 
 grammar:
   parser: spacy

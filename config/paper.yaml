@@ -13,6 +13,13 @@ tasks:
       file: data/validation-00000-of-00001.parquet
     mosaics: 1746
     explained_texts: 10
+  sst2_train:
+    model: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    data:
+      dataset: stanfordnlp/sst2
+      file: data/train-00000-of-00001.parquet
+    mosaics: 0
+    explained_texts: 0
   emotion:
     model: sabre-code/distilbert-base-uncased-finetuned-emotion
     data:
@@ -51,7 +58,39 @@ methods:
   lime:
     samples: 2000
 
-experiments: [runtime]
+# Add phrase_evaluation once the sentiment trees are in place.
+experiments:
+  - baselines
+  - randomised_model
+  - wrong_labels
+  - stability
+  - order
+  - completeness
+  - sensitivity
+  - variance
+  - runtime
+  - claims
+
+studies:
+  randomised_model:
+    mosaics: {sst2: 2000}
+  wrong_labels:
+    mosaics: {emotion: 1600}
+  stability:
+    texts: {sst2: 1000}
+    sizes: [2, 3, 4]
+    separators: [sep, unk, mask, pad, cls]
+  # The paper's text gives no sizes for the rest.
+  baselines:
+    mosaics: 1000
+  order:
+    mosaics: {sst2: 1000}
+  completeness:
+    captum_mosaics: 100
+  sensitivity:
+    mosaics: {sst2: 250}
+    training_tasks: {sst2: sst2_train}
+    split_mosaics: 1000
 
 grammar:
   parser: benepar

@@ -32,10 +32,7 @@ rule attribute_mosaics:
 
 rule score_mosaics:
     input:
-        attributions=lambda wildcards: PLAN.attributions(run_of(wildcards)),
-        mosaics=lambda wildcards: PLAN.mosaics(
-            wildcards.task, wildcards.design, 0, PLAN.mosaic_count(run_of(wildcards))
-        ),
+        unpack(attributed_mosaics),
     output:
         RESULTS / "scores/{task}/{design}/{variant}.parquet",
     log:

@@ -10,8 +10,10 @@ sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 
 from textfocus.config import NAME_PATTERN, load_config
 from textfocus.errors import TextFocusError
+from textfocus.experiments import EXPERIMENTS
 from textfocus.planning.commands import as_json, fingerprint, shell_prelude
-from textfocus.planning.plan import Plan, Run
+from textfocus.planning.plan import Plan
+from textfocus.planning.runs import Run
 from textfocus.planning.sources import code_hash
 
 
@@ -39,14 +41,21 @@ shell.prefix("{PRELUDE}")
 wildcard_constraints:
     task=NAME_PATTERN,
     design=NAME_PATTERN,
-    variant=NAME_PATTERN,
+    variant=r"[A-Za-z0-9][\w.+-]*",  # a study's variants have a dot, unlike a config's
     block=r"\d+",
     start=r"\d+",
     stop=r"\d+",
 
 
-def run_of(wildcards):
-    return Run(wildcards.task, wildcards.design, wildcards.variant)
+def attributed_mosaics(wildcards):
+    run = Run(wildcards.task, wildcards.design, wildcards.variant)
+    mosaics = PLAN.mosaics(run.task, run.design, 0, PLAN.mosaic_count(run))
+    return {"attributions": PLAN.attributions(run), "mosaics": mosaics}
+
+
+def arms_of(study):
+    # A function, since Snakemake would read the braces of JSON as wildcards.
+    return lambda _: as_json(PLAN.arms(study))
 
 
 def model_card(wildcards):
@@ -75,6 +84,10 @@ def experiment_files(name):
     if remedy := PLAN.lacks(name):
         stop(f"for {name}, {remedy}")
     return EXPERIMENT_FILES[name]
+
+
+def target_files(name):
+    return lambda _: experiment_files(name)
 
 
 def reported_experiments():

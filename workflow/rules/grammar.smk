@@ -91,15 +91,11 @@ rule tabulate_runtime:
     conda:
         ENVIRONMENT
     params:
+        models=lambda _: as_json({task: PLAN.model_name(task) for task in CONFIG.tasks}),
         code=code_hash("steps.runtime"),
     shell:
         "step runtime.tabulate_runtime --log {log:q} --explanations {input:q}"
-        " --table {output.table:q} --chart {output.chart[0]:q}"
+        " --models {params.models:q} --table {output.table:q} --chart {output.chart[0]:q}"
 
 
 EXPERIMENT_FILES["runtime"] = [*rules.tabulate_runtime.input, *rules.tabulate_runtime.output]
-
-
-rule runtime:
-    input:
-        lambda _: experiment_files("runtime"),

@@ -25,7 +25,8 @@ rule predict_block:
 # A checkpoint, since how many blocks the mosaics need depends on how many rows pass.
 checkpoint filter_rows:
     input:
-        rules.predict_block.output,
+        predictions=rules.predict_block.output,
+        reference=lambda wildcards: PLAN.length_reference(wildcards.task, wildcards.design),
     output:
         pool=RESULTS / "pools/{task}/{design}/{block}.parquet",
         counts=RESULTS / "pools/{task}/{design}/{block}.json",
@@ -39,7 +40,8 @@ checkpoint filter_rows:
         min_accuracy=min_accuracy_of,
         code=code_hash("steps.filter"),
     shell:
-        "step filter.filter_rows --log {log:q} --predictions {input:q} --design {params.design:q}"
+        "step filter.filter_rows --log {log:q} --predictions {input.predictions:q}"
+        " --reference {input.reference:q} --design {params.design:q}"
         " --min-accuracy {params.min_accuracy} --output {output.pool:q} --counts {output.counts:q}"
 
 

@@ -71,16 +71,12 @@ rule summarise_phrases:
     conda:
         ENVIRONMENT
     params:
+        model=lambda _: PLAN.model_name(TREES.task),
         code=code_hash("steps.summarise_phrases"),
     shell:
         "step summarise_phrases.summarise_phrases --log {log:q} --measures {input:q}"
         " --phrases {output.phrases:q} --background {output.background:q}"
-        " --chart {output.chart[0]:q}"
+        " --model={params.model:q} --chart {output.chart[0]:q}"
 
 
 EXPERIMENT_FILES["phrase_evaluation"] = rules.summarise_phrases.output
-
-
-rule phrase_evaluation:
-    input:
-        lambda _: experiment_files("phrase_evaluation"),

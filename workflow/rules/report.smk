@@ -62,3 +62,17 @@ rule render_report:
     shell:
         "step report.render_page --log {log:q} --record {input.record:q} --files {input:q}"
         " --output {output:q}"
+
+
+rule ranking:
+    input:
+        rules.rank_methods.output,
+
+
+for experiment in EXPERIMENTS:
+
+    rule:
+        name:
+            experiment
+        input:
+            target_files(experiment),

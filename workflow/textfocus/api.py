@@ -13,6 +13,7 @@ from textfocus.data.files import read_labelled
 from textfocus.data.labels import canonical_label
 from textfocus.data.rows import order_rows
 from textfocus.errors import TextFocusError
+from textfocus.layout import Layout
 from textfocus.methods.interface import Method
 from textfocus.methods.options import OwnSettings
 from textfocus.methods.registry import load_method
@@ -56,9 +57,8 @@ def build_mosaics(
         )
         if has_enough(sizes, unread, size, seed, count):
             break
-    return building.build_mosaics(
-        pl.concat(pools), classes, frame, range(count), size=size, seed=seed
-    )
+    layout = Layout(**task.design.model_dump())
+    return building.build_mosaics(pl.concat(pools), classes, frame, range(count), layout, seed)
 
 
 def attribute(

@@ -7,6 +7,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    ModelWrapValidatorHandler,
     SerializeAsAny,
     field_validator,
     model_validator,
@@ -19,6 +20,7 @@ from textfocus.grammar.options import GrammarSettings
 from textfocus.methods.options import ImportedSettings, MethodSettings
 from textfocus.methods.registry import settings_of
 from textfocus.settings import Settings, SpecialToken, validated
+from textfocus.studies.options import Studies
 
 CONFIG_FORMAT = 1
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]*"
@@ -165,6 +167,7 @@ class Config(Hardware):
         description="The methods to rank, by name, each with its settings.",
     )
     experiments: list[str] = Field([], description="Targets that the default target includes.")
+    studies: Studies = Studies()
     grammar: GrammarSettings = GrammarSettings()
 
     @field_validator("experiments")
@@ -185,6 +188,22 @@ class Config(Hardware):
         if (trees := self.grammar.sentiment_trees) and trees.task not in self.tasks:
             raise unknown("task in grammar.sentiment_trees", trees.task, self.tasks)
         return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_task_names(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """A key may still name a task that is switched off."""
+        config = validate(given)
+        known = {*config.tasks, *(given.get("tasks", ()) if isinstance(given, dict) else ())}
+        named = config.studies.named_tasks() | {
+            f"methods.{name}.mosaics": list(method.mosaics)
+            for name, method in config.methods.items()
+            if isinstance(method.mosaics, dict)
+        }
+        for key, names in named.items():
+            if strange := [name for name in names if name not in known]:
+                raise unknown(f"task in {key}", strange[0], config.tasks)
+        return config
 
     @field_validator("format_version")
     @classmethod

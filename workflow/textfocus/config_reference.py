@@ -7,10 +7,11 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from textfocus.config import Config, DataSource, Design, Task
+from textfocus.config import Config, DataSource, Design, Task, Training
 from textfocus.grammar.options import GrammarSettings, SentimentTrees
 from textfocus.methods.options import ImportedSettings, MethodSettings, OwnSettings
 from textfocus.methods.registry import METHODS
+from textfocus.studies import options as studies
 
 _HEADING = "## Keys\n"
 _SECTIONS: dict[str, type[BaseModel]] = {
@@ -18,6 +19,14 @@ _SECTIONS: dict[str, type[BaseModel]] = {
     "`tasks.<name>`": Task,
     "`tasks.<name>.data`": DataSource,
     "`tasks.<name>.design`": Design,
+    "`tasks.<name>.fine_tune`": Training,
+    "`studies`": studies.Studies,
+    "`studies.randomised_model`, `studies.wrong_labels` and `studies.order`": studies.Study,
+    "`studies.baselines`": studies.Baselines,
+    "`studies.stability`": studies.Stability,
+    "`studies.completeness`": studies.Completeness,
+    "`studies.sensitivity`": studies.Sensitivity,
+    "`studies.variance`": studies.Variance,
     "`grammar`": GrammarSettings,
     "`grammar.sentiment_trees`": SentimentTrees,
     "`methods.<name>`, for every method": MethodSettings,
@@ -36,7 +45,8 @@ def schema() -> dict[str, Any]:
     kinds = {kind.__name__: kind for kind in _METHOD_SECTIONS.values()}
     definitions |= {name: kind.model_json_schema() for name, kind in kinds.items()}
     task = definitions["Task"]["properties"]
-    task["data"] = {"anyOf": [task["data"], {"type": "string"}]}
+    for keys in (task, definitions["Training"]["properties"]):
+        keys["data"] = {"anyOf": [keys["data"], {"type": "string"}]}
     task["labels"]["additionalProperties"] = {"type": ["string", "number"]}
     off = {"const": False}
     methods = [{"$ref": f"#/$defs/{name}"} for name in kinds]
@@ -63,7 +73,10 @@ def _table(title: str, model: type[BaseModel], skip: type[BaseModel] | None = No
     for name, field in model.model_fields.items():
         if skip and name in skip.model_fields:
             continue
-        is_plain = isinstance(field.default, str | int | float) and field.default != ""
+        is_plain = isinstance(field.default, str | int | float | list) and field.default not in (
+            "",
+            [],
+        )
         default = f"`{json.dumps(field.default).strip(chr(34))}`" if is_plain else ""
         meaning = field.description or "See below."
         if get_origin(field.annotation) is Literal:

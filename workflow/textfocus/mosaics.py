@@ -8,8 +8,9 @@ import polars as pl
 
 from textfocus import schemas
 from textfocus.errors import TextFocusError
+from textfocus.layout import Layout
 from textfocus.model.vocabulary import Frame
-from textfocus.sampling import draw_mosaics, usable_classes
+from textfocus.sampling import Draw, draw_mosaics, usable_classes
 
 
 def build_mosaics(
@@ -17,31 +18,45 @@ def build_mosaics(
     classes: Sequence[str],
     frame: Frame,
     indices: range,
-    *,
-    size: int,
+    layout: Layout,
     seed: int,
-    separator: str = "sep",
 ) -> pl.DataFrame:
     """The mosaics with these indices, from a pool of rows in hash order."""
     by_class = {label: pool.filter(label_index=label) for label in range(len(classes))}
     sizes = {label: rows.height for label, rows in by_class.items()}
-    usable = usable_classes(sizes, size)
+    usable = usable_classes(sizes, layout.drawn_size)
     if len(usable) < 2:
-        counts = ", ".join(f"{classes[label]}: {count}" for label, count in sizes.items())
-        raise TextFocusError(
-            f"mosaics of {size} texts need two classes with at least {size // 2} usable rows "
-            f"each, but the counts are {counts}. A usable row is in the design's pool and has at "
-            f"most {frame.room(size, separator)} tokens. Lower `design.size`, or add rows."
-        )
-    draws = islice(draw_mosaics(sizes, size, seed), indices.start, indices.stop)
+        raise _too_few(dict(zip(classes, sizes.values(), strict=True)), frame, layout)
+    draws = list(islice(draw_mosaics(sizes, layout.drawn_size, seed), layout.draws(indices.stop)))
     mosaics = []
-    for index, draw in zip(indices, draws, strict=True):
-        rows = [by_class[label].row(place, named=True) for label, place in draw.members]
-        # With two classes, half of the texts are of each, so both are targets.
-        others = [label for label in usable if label != draw.target] if len(usable) == 2 else []
-        joined = join_rows(rows, frame, separator)
-        mosaics.append({"mosaic": index, "targets": [draw.target, *others], **joined})
+    for index in indices:
+        draw = draws[layout.draws(index + 1) - 1]
+        members, separator = _arranged(draw, layout, index)
+        rows = [by_class[label].row(place, named=True) for label, place in members]
+        targets = [draw.target]
+        if len(usable) == 2 and not layout.repeats:
+            # Half of the texts are of each class, so both are targets.
+            targets += [label for label in usable if label != draw.target]
+        mosaics.append({"mosaic": index, "targets": targets, **join_rows(rows, frame, separator)})
     return pl.DataFrame(mosaics, schema=schemas.MOSAICS.columns)
+
+
+def _arranged(draw: Draw, layout: Layout, index: int) -> tuple[list[tuple[int, int]], str]:
+    if layout.repeats:
+        copies, separator = layout.repeats[index % len(layout.repeats)]
+        return [member for member in draw.members if member[0] == draw.target] * copies, separator
+    return draw.members[:: -1 if layout.reverse else 1], layout.separator
+
+
+def _too_few(sizes: Mapping[str, int], frame: Frame, layout: Layout) -> TextFocusError:
+    counts = ", ".join(f"{name}: {count}" for name, count in sizes.items())
+    key = "studies.stability.sizes" if layout.repeats else "design.size"
+    return TextFocusError(
+        f"mosaics of {layout.size} texts need two classes with at least {layout.drawn_size // 2} "
+        f"usable rows each, but the counts are {counts}. A usable row has a {layout.pool} "
+        f"prediction and at most {frame.room(layout.size, layout.separator)} tokens. "
+        f"Lower `{key}`, or add rows."
+    )
 
 
 def join_rows(rows: Sequence[Mapping[str, Any]], frame: Frame, separator: str) -> dict[str, Any]:

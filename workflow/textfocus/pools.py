@@ -17,6 +17,8 @@ IS_CORRECT = pl.col("predicted") == pl.col("label_index")
 _ROWS_AT_ONCE = 200
 # A model is near chance if it closes less than this share of the gap between chance and 1.
 _NEAR_CHANCE = 0.15
+# Matching keeps one row in so many, which leaves it enough to choose from.
+_ROWS_FOR_EACH_MATCH = 5
 
 
 def with_classes(
@@ -71,3 +73,17 @@ def check_accuracy(rows: pl.DataFrame, classes: Sequence[str], least: float | No
 def select_pool(rows: pl.DataFrame, pool: str, max_tokens: int) -> pl.DataFrame:
     wanted = IS_CORRECT if pool == "correct" else ~IS_CORRECT
     return rows.filter(wanted, pl.col("token_ids").list.len() <= max_tokens)
+
+
+def match_lengths(pool: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
+    """For the reference's rows in turn, the unused row of that class that is nearest in length."""
+    matched = [pool.clear()]
+    for (label,), rows in pool.group_by("label_index", maintain_order=True):
+        unused = dict(enumerate(rows["token_ids"].list.len()))
+        wanted = reference.filter(label_index=label)["token_ids"].list.len()
+        chosen = []
+        for length in wanted[: -(-rows.height // _ROWS_FOR_EACH_MATCH)]:
+            chosen.append(min((abs(has - length), index) for index, has in unused.items())[1])
+            del unused[chosen[-1]]
+        matched.append(rows[chosen] if chosen else rows.clear())
+    return pl.concat(matched)

@@ -33,7 +33,17 @@ MOSAICS = Schema(
 )
 EXPORT = Schema("exported mosaics", {**_KEY, "text": pl.String, "segments": _INTEGERS, **_TOKENS})
 ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
-SCORES = Schema("scores", {**_KEY, "textfocus": pl.Float64, **_COST})
+SCORES = Schema("scores", {**_KEY, "textfocus": pl.Float64, "tokens": pl.Int32, **_COST})
+STABILITY = Schema(
+    "stability",
+    {
+        "text": pl.Int32,
+        "size": pl.Int32,
+        "separator": pl.String,
+        "sas": pl.Float64,
+        "chance": pl.Float64,
+    },
+)
 
 # A text without trees is a candidate for the background set.
 TEXTS = Schema("texts", {"text": pl.String, "trees": pl.String, "seconds": pl.Float64})

@@ -33,6 +33,11 @@ class Settings(BaseModel):
 
 def _choose(key: str, value: Any, annotation: Any) -> Any:
     """Match a value to its fixed choices, if it has any. `[MASK]` and `MASK` are `mask`."""
+    if get_origin(annotation) is list and isinstance(value, list):
+        items = [_choose(key, item, get_args(annotation)[0]) for item in value]
+        if repeated := [item for index, item in enumerate(items) if item in items[:index]]:
+            raise TextFocusError(f"{key} has {repeated[0]!r} twice. Give each once.")
+        return items
     if get_origin(annotation) is not Literal:
         return value
     choices = get_args(annotation)

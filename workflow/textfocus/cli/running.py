@@ -14,7 +14,8 @@ from textfocus.cli import outlook
 from textfocus.config import CONFIG_FORMAT, load_config
 from textfocus.errors import TextFocusError
 from textfocus.files import write_text
-from textfocus.planning.plan import MAIN_DESIGN, Plan
+from textfocus.planning.plan import Plan
+from textfocus.planning.runs import MAIN_DESIGN
 from textfocus.planning.sources import LIBRARY
 from textfocus.progress import JOB_PREFIX, log
 from textfocus.terminal import printable, writable

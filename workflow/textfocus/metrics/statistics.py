@@ -14,6 +14,15 @@ class Interval(NamedTuple):
     high: float | None
     samples: int
 
+    def columns(self, name: str, prefix: str | None = None) -> dict[str, Any]:
+        prefix = prefix or name
+        return {name: self.mean, f"{prefix}_low": self.low, f"{prefix}_high": self.high}
+
+
+NO_INTERVAL = Interval(None, None, None, 0)
+# Below this, one odd sample decides an interval.
+FEWEST_SAMPLES = 5
+
 
 def mean_interval(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.inf)) -> Interval:
     """Student's t interval, cut to the limits that the mean cannot pass."""
@@ -45,9 +54,7 @@ def summarise(scores: pl.DataFrame) -> dict[str, Any]:
     )
     return {
         "mosaics": mosaics.height,
-        "textfocus": interval.mean,
-        "ci_low": interval.low,
-        "ci_high": interval.high,
+        **interval.columns("textfocus", "ci"),
         "seconds_per_mosaic": mosaics["seconds"].mean(),
         "model_calls_per_mosaic": mosaics["model_calls"].mean(),
         "converged_share": mosaics["converged"].mean(),

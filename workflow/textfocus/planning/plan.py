@@ -3,36 +3,30 @@
 import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from textfocus.config import Config, DataSource, Design, Task, Training
+from textfocus.config import Config, DataSource, Task, Training
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.errors import TextFocusError, unknown
 from textfocus.experiments import EXPERIMENTS
 from textfocus.files import read_json
+from textfocus.layout import Layout
 from textfocus.methods.options import ImportedSettings, MethodSettings
 from textfocus.methods.own import source_of
 from textfocus.methods.registry import METHODS, is_own
 from textfocus.planning.commands import fingerprint
+from textfocus.planning.runs import MAIN_DESIGN, Run, ranked_counts
 from textfocus.planning.shards import shard_ranges
 from textfocus.planning.sources import code_hash
+from textfocus.planning.studies import REPEATED_DESIGN, StudyPlan
 from textfocus.sampling import has_enough
-
-MAIN_DESIGN = "main"
-
-
-class Run(NamedTuple):
-    """One method with its settings, on the mosaics of one design, for one task."""
-
-    task: str
-    design: str
-    variant: str
 
 
 class Plan:
     def __init__(self, config: Config):
         self.config = config
         self.results = Path(config.results)
+        self._studies = StudyPlan(config)
         sources = {f"{name}.data": task.data for name, task in config.tasks.items()} | {
             f"{name}.fine_tune.data": task.fine_tune.data
             for name, task in config.tasks.items()
@@ -53,24 +47,35 @@ class Plan:
             raise unknown("task", name, self.config.tasks)
         return self.config.tasks[name]
 
-    def design(self, task: str, name: str) -> Design:
-        if name != MAIN_DESIGN:
-            raise unknown("design", name, [MAIN_DESIGN])
-        return self.task(task).design
+    def design(self, task: str, name: str) -> Layout:
+        self.task(task)
+        layouts = {key[1]: one for key, one in self._studies.layouts.items() if key[0] == task}
+        if name not in layouts:
+            raise unknown("design", name, layouts)
+        return layouts[name]
+
+    def length_reference(self, task: str, design: str) -> list[str]:
+        other = self.design(task, design).lengths_of
+        return [str(self.results / "pools" / other / MAIN_DESIGN / "0.parquet")] if other else []
 
     def variant(self, name: str) -> MethodSettings:
-        if name not in self.config.methods:
+        if name not in self._studies.variants:
             raise unknown("method", name, self.config.methods)
-        return self.config.methods[name]
+        return self._studies.variants[name]
 
     def ranked_tasks(self) -> list[str]:
         return [name for name, task in self.config.tasks.items() if task.mosaics]
 
     def used_tasks(self, experiments: list[str]) -> list[str]:
+        studied = {arm.run.task for name in experiments for arm in self._studies.arms.get(name, [])}
+        if "phrase_evaluation" in experiments and self.config.grammar.sentiment_trees:
+            studied.add(self.config.grammar.sentiment_trees.task)
         return [
             name
             for name, task in self.config.tasks.items()
-            if task.mosaics or (task.explained_texts and "runtime" in experiments)
+            if task.mosaics
+            or name in studied
+            or (task.explained_texts and "runtime" in experiments)
         ]
 
     def experiments(self, targets: Iterable[str]) -> list[str]:
@@ -86,6 +91,8 @@ class Plan:
     def lacks(self, experiment: str) -> str | None:
         """What the config must gain before this experiment can run."""
         grammar = self.config.grammar
+        if self._studies.arms.get(experiment) == []:
+            return f"name at least one of the config's tasks under `studies.{experiment}`."
         if experiment == "phrase_evaluation":
             if grammar.sentiment_trees is None:
                 return "set `grammar.sentiment_trees`. docs/grammarshap.md says where to get them."
@@ -102,15 +109,31 @@ class Plan:
         return None
 
     def ranking(self) -> list[Run]:
-        pairs = itertools.product(self.ranked_tasks(), self.config.methods)
-        return [Run(task, MAIN_DESIGN, variant) for task, variant in pairs]
+        return list(ranked_counts(self.config))
 
     def mosaic_count(self, run: Run) -> int:
-        count, prefix = self.task(run.task).mosaics, self.variant(run.variant).mosaics
-        return min(count, (prefix.get(run.task) if isinstance(prefix, dict) else prefix) or count)
+        if run not in self._studies.counts:
+            raise TextFocusError(f"neither the ranking nor a study has the run {'/'.join(run)}.")
+        return self._studies.counts[run]
 
     def scores(self, run: Run) -> str:
-        return f"{self.results.joinpath('scores', *run)}.parquet"
+        kind = "stability" if run.design == REPEATED_DESIGN else "scores"
+        return f"{self.results.joinpath(kind, *run)}.parquet"
+
+    def arms(self, study: str) -> list[dict[str, Any]]:
+        """What a study's step needs to know of each arm. The ranking counts as a study."""
+        if study == "ranking":
+            arms = [{"run": run, "mosaics": self.mosaic_count(run)} for run in self.ranking()]
+        else:
+            arms = [arm._asdict() for arm in self._studies.arms.get(study, [])]
+        runs: list[Any] = [arm.pop("run") for arm in arms]
+        return [
+            described | arm | {"file": self.scores(run)}
+            for run, described, arm in zip(runs, self.describe(runs), arms, strict=True)
+        ]
+
+    def arm_files(self, study: str) -> list[str]:
+        return list(dict.fromkeys(arm["file"] for arm in self.arms(study)))
 
     def attributions(self, run: Run) -> list[str]:
         folder = self.results.joinpath("attributions", *run)
@@ -138,7 +161,7 @@ class Plan:
         mosaics = [self.mosaics(task, MAIN_DESIGN, 0, 1)[0] for task in self.ranked_tasks()]
         return mosaics + [self.attributions(run)[0] for run in self.ranking()]
 
-    def pool_blocks(self, design: Design, mosaics: int, block: Callable[[int], Any]) -> list[str]:
+    def pool_blocks(self, design: Layout, mosaics: int, block: Callable[[int], Any]) -> list[str]:
         """The fewest blocks of rows that settle the first mosaics. `block` is the checkpoint."""
         pools: list[str] = []
         sizes: dict[int, int] = {}
@@ -148,7 +171,9 @@ class Plan:
             pools.append(output.pool)
             sizes = {label: sizes.get(label, 0) + n for label, n in enumerate(counts["kept"])}
             unread = dict(enumerate(counts["unread"]))
-            if has_enough(sizes, unread, design.size, self.config.seed, mosaics):
+            if has_enough(
+                sizes, unread, design.drawn_size, self.config.seed, design.draws(mosaics)
+            ):
                 break
         return pools
 

@@ -18,8 +18,8 @@ EXPLAINER_TITLES = {
 
 def method_title(row: Mapping[str, Any]) -> str:
     """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""
-    is_plain = row["variant"] == row["method"] and row["method"] in METHODS
-    title = METHODS[row["method"]].title if is_plain else row["variant"]
+    name = row["variant"].partition(".")[0]  # the rest is a study's change to it
+    title = METHODS[name].title if name == row["method"] and name in METHODS else name
     return f"{title} [{row['baseline'].upper()}]" if row["baseline"] else title
 
 

@@ -24,8 +24,11 @@ def distributions(scores: pl.DataFrame, board: pl.DataFrame) -> Any:
     return alt.vconcat(*panels)
 
 
-def score_boxes(scores: pl.DataFrame, order: list[str], column: str = "textfocus") -> Any:
+def score_boxes(
+    scores: pl.DataFrame, order: list[str], name: str = "TextFocus", chance: float = 0.5
+) -> Any:
     """Quartile boxes for each `title`, with whiskers at the 5th and 95th percentiles."""
+    column = name.lower()
     scores = scores.drop_nulls(column).sort("title", maintain_order=True)
     quantiles = {"low": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "high": 0.95}
     boxes = scores.group_by("title", maintain_order=True).agg(
@@ -35,12 +38,13 @@ def score_boxes(scores: pl.DataFrame, order: list[str], column: str = "textfocus
     dots = dots.with_columns(jitter=np.random.default_rng(0).uniform(0.2, 0.8, dots.height))
     row = alt.Y("title:N", title=None, scale=alt.Scale(domain=order))
 
-    def score(name: str) -> Any:
-        return alt.X(f"{name}:Q", title="TextFocus (0.5 is chance)", scale=alt.Scale(domain=[0, 1]))
+    def score(field: str) -> Any:
+        title = f"{name} ({chance:.2g} is chance)"
+        return alt.X(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]))
 
     box = alt.Chart(boxes).encode(y=row)
     return alt.layer(
-        _chance("x"),
+        _chance("x", chance),
         alt.Chart(dots)
         .mark_circle(size=14, opacity=0.4, color=BLUE)
         .encode(score(column), row, alt.YOffset("jitter:Q", scale=alt.Scale(domain=[0, 1]))),
@@ -79,9 +83,9 @@ def cost(board: pl.DataFrame) -> Any:
     return alt.vconcat(*panels).resolve_scale(color="independent", shape="independent")
 
 
-def _chance(channel: str) -> Any:
+def _chance(channel: str, chance: float = 0.5) -> Any:
     line = alt.Chart(alt.Data(values=[{}])).mark_rule(color=GREY, strokeDash=[4, 3])
-    return line.encode(**{channel: alt.datum(0.5)})
+    return line.encode(**{channel: alt.datum(chance)})
 
 
 def _heading(ranked: pl.DataFrame) -> str:

@@ -5,11 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from textfocus.metrics.statistics import paired_difference
+from textfocus.metrics.statistics import FEWEST_SAMPLES, paired_difference
 
 _CHANCE = 0.5
-# Below this, one odd mosaic decides an interval.
-_FEWEST_MOSAICS = 5
 
 
 def describe_ranking(
@@ -17,7 +15,7 @@ def describe_ranking(
 ) -> list[str]:
     """`ranked` has the leaderboard's rows for one task, best first, and `scores` is by variant."""
     judged = [
-        row for row in ranked if row["ci_low"] is not None and row["mosaics"] >= _FEWEST_MOSAICS
+        row for row in ranked if row["ci_low"] is not None and row["mosaics"] >= FEWEST_SAMPLES
     ]
     above = [row for row in judged if row["ci_low"] > _CHANCE]
     sentences = _describe_leader(above, scores) if above else []

@@ -3,25 +3,34 @@
 from pathlib import Path
 
 from textfocus import schemas
-from textfocus.config import Design
 from textfocus.files import write_json
+from textfocus.layout import Layout
 from textfocus.model.vocabulary import Frame
-from textfocus.pools import IS_CORRECT, check_accuracy, count_by_class, select_pool
+from textfocus.pools import IS_CORRECT, check_accuracy, count_by_class, match_lengths, select_pool
 
 
 def filter_rows(
-    predictions: Path, design: Design, min_accuracy: float | None, output: Path, counts: Path
+    predictions: Path,
+    reference: list[Path],
+    design: Layout,
+    min_accuracy: float | None,
+    output: Path,
+    counts: Path,
 ) -> None:
     rows, notes = schemas.PREDICTIONS.read(predictions), schemas.PREDICTIONS.notes(predictions)
     frame, classified = Frame(**notes["frame"]), rows.drop_nulls("predicted")
     check_accuracy(rows, notes["classes"], min_accuracy)
-    pool = select_pool(rows, design.pool, frame.room(design.size, design.separator))
+    room = frame.room(design.size, design.separator)
+    pool = select_pool(rows, design.pool, room)
+    if reference:
+        pool = match_lengths(pool, schemas.PREDICTIONS.read_all(reference))
     tokens = classified["token_ids"].list
     unknown = None if "unk" in frame.substitutes else frame.special_ids.get("unk")
     tally = {
         "read": rows.height,
         "classified": classified.height,
         "correct": classified.filter(IS_CORRECT).height,
+        "too_long": (rows["token_ids"].list.len() > room).sum(),
         "in_pool": pool.height,
         "tokens": tokens.len().sum(),
         "unknown_tokens": 0 if unknown is None else tokens.count_matches(unknown).sum(),

@@ -4,29 +4,28 @@ from collections import Counter
 from pathlib import Path
 
 from textfocus import mosaics, schemas
-from textfocus.config import Design
+from textfocus.errors import TextFocusError
+from textfocus.layout import Layout
 from textfocus.model.vocabulary import Frame
 from textfocus.sampling import usable_classes
 
 
 def build_mosaics(
-    pools: list[Path], design: Design, seed: int, start: int, stop: int, output: Path
+    pools: list[Path], design: Layout, seed: int, start: int, stop: int, output: Path
 ) -> None:
     pool, notes = schemas.PREDICTIONS.read_all(pools), schemas.PREDICTIONS.notes(pools[0])
     classes, frame = notes["classes"], Frame(**notes["frame"])
-    table = mosaics.build_mosaics(
-        pool,
-        classes,
-        frame,
-        range(start, stop),
-        size=design.size,
-        seed=seed,
-        separator=design.separator,
-    )
     tally: Counter[str] = Counter()
     for path in pools:
         tally.update(schemas.PREDICTIONS.notes(path)["tally"])
-    usable = usable_classes(Counter(pool["label_index"]), design.size)
+    try:
+        table = mosaics.build_mosaics(pool, classes, frame, range(start, stop), design, seed)
+    except TextFocusError as error:
+        raise TextFocusError(
+            f"{error} Of {tally['read']:,} rows read, {tally['too_long']:,} are too long, and "
+            f"{tally['classified'] - tally['correct']:,} have a wrong prediction."
+        ) from None
+    usable = usable_classes(Counter(pool["label_index"]), design.drawn_size)
     schemas.MOSAICS.write(
         table,
         output,

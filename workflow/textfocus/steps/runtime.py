@@ -14,7 +14,9 @@ from textfocus.report.tables import write_table
 _PAPER_BACKGROUND_TEXTS = 60
 
 
-def tabulate_runtime(explanations: list[Path], table: Path, chart: Path) -> None:
+def tabulate_runtime(
+    explanations: list[Path], models: dict[str, str], table: Path, chart: Path
+) -> None:
     each_text = pl.concat(map(_costs, explanations))
     summary = each_text.group_by("task", "explainer", maintain_order=True).agg(
         texts=pl.len(),
@@ -25,7 +27,7 @@ def tabulate_runtime(explanations: list[Path], table: Path, chart: Path) -> None
         settings=pl.col("settings").first(),
         device=pl.col("device").first(),
     )
-    write_table(summary, table)
+    write_table(summary.with_columns(model=pl.col("task").replace_strict(models)), table)
     save_chart(phrase_charts.runtime(each_text), chart)
 
 

@@ -7,12 +7,12 @@ from textfocus.metrics.focus import score_attributions
 
 
 def score_mosaics(attributions: list[Path], mosaics: list[Path], output: Path) -> None:
-    scores = score_attributions(
-        schemas.ATTRIBUTIONS.read_all(attributions), schemas.MOSAICS.read_all(mosaics)
-    )
+    table = schemas.ATTRIBUTIONS.read_all(attributions)
+    scores = score_attributions(table, schemas.MOSAICS.read_all(mosaics))
+    scores = scores.with_columns(tokens=table["values"].list.len())
     runtimes = []
     for notes in map(schemas.ATTRIBUTIONS.notes, attributions):
         runtime = {key: notes[key] for key in ("device", "packages") if key in notes}
         if runtime and runtime not in runtimes:
             runtimes.append(runtime)
-    schemas.SCORES.write(scores, output, runtimes=runtimes)
+    schemas.SCORES.write(scores, output, runtimes=runtimes, **schemas.MOSAICS.notes(mosaics[-1]))

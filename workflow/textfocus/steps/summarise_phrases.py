@@ -19,7 +19,9 @@ _CLAIMS = [
 ]
 
 
-def summarise_phrases(measures: Path, phrases: Path, background: Path, chart: Path) -> None:
+def summarise_phrases(
+    measures: Path, model: str, phrases: Path, background: Path, chart: Path
+) -> None:
     values = schemas.MEASURES.read(measures).drop_nulls("value")
     groups = values.group_by("measure", "explainer", maintain_order=True)
     means = pl.DataFrame(
@@ -29,8 +31,11 @@ def summarise_phrases(measures: Path, phrases: Path, background: Path, chart: Pa
         ],
         infer_schema_length=None,
     )
-    write_table(means, phrases)
-    write_table(pl.DataFrame([_test(values, *claim) for claim in _CLAIMS]), background)
+    claims = pl.DataFrame([_test(values, *claim) for claim in _CLAIMS])
+    for table, path in ((means, phrases), (claims, background)):
+        write_table(
+            table.with_columns(task=pl.lit(measures.parent.name), model=pl.lit(model)), path
+        )
     save_chart(phrase_charts.evaluation(means), chart)
 
 

@@ -1,0 +1,1 @@
+"""The TextFocus paper's experiments, from scores to tables. Nothing here imports torch."""
