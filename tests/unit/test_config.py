@@ -18,7 +18,9 @@ def read(name):
 
 
 def test_the_default_file_holds_the_defaults():
-    assert load_config(read("config.yaml")) == Config(experiments=["runtime"])
+    assert load_config(read("config.yaml")) == Config(
+        experiments=["randomised_model", "stability", "variance", "runtime"]
+    )
 
 
 def test_the_schema_and_the_reference_are_current():
@@ -62,6 +64,12 @@ def test_shipped_configs_pass_the_schema_and_survive_being_recorded(name):
         ({"tasks": {"../t": TASK}}, "names a folder"),
         ({"experiments": ["runtim"]}, "Did you mean 'runtime'?"),
         ({"grammar": {"budget": "fast"}}, "quick or standard, not 'fast'"),
+        ({"studies": {"order": {"mosaics": {"sampel": 3}}}}, "studies.order.mosaics 'sampel'"),
+        ({"methods": {"lime": {"mosaics": {"sampel": 3}}}}, "Did you mean 'sample'?"),
+        ({"studies": {"baselines": {"tokens": ["unk", "msk"]}}}, "Did you mean 'mask'?"),
+        ({"studies": {"baselines": {"tokens": ["unk", "UNK"]}}}, "has 'unk' twice"),
+        ({"studies": {"baselines": {"mosaics": 1}}}, "give at least 2"),
+        ({"studies": {"stability": {"sizes": [1]}}}, "sizes of 2 or more"),
         ({"format_version": 2}, "upgrade"),
     ],
 )

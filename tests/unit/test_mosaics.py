@@ -8,13 +8,16 @@ from hypothesis import strategies as st
 
 from textfocus import TextFocusError
 from textfocus.data.rows import order_rows
+from textfocus.layout import Layout
 from textfocus.model.vocabulary import Frame
 from textfocus.mosaics import build_mosaics
+from textfocus.pools import match_lengths
 from textfocus.sampling import draw_mosaics, has_enough
 
 FRAME = Frame(
     prefix=[101], between=[102], suffix=[102], special_ids={"pad": 0}, substitutes={}, max_tokens=64
 )
+FOUR = Layout(size=4, pool="correct", separator="sep")
 SIZES = st.sampled_from([2, 4, 6])
 POOLS = st.lists(st.integers(3, 20), min_size=2, max_size=5).map(lambda n: dict(enumerate(n)))
 
@@ -74,7 +77,7 @@ def test_the_target_is_equally_often_at_each_place():
 
 def test_tokens_keep_their_segment_and_characters():
     pool = pool_of(["ab", "c😀"], ["d", "efg"])
-    for mosaic in build_mosaics(pool, "np", FRAME, range(4), size=4, seed=0).to_dicts():
+    for mosaic in build_mosaics(pool, "np", FRAME, range(4), FOUR, 0).to_dicts():
         texts = mosaic["text"].split("\n")
         body = [[1000 + ord(character) for character in text] + [102] for text in texts]
         assert mosaic["token_ids"] == [101, *(token for tokens in body for token in tokens)]
@@ -91,16 +94,45 @@ def test_tokens_keep_their_segment_and_characters():
 def test_a_mosaic_does_not_depend_on_its_shard():
     pool = pool_of("abc", "def", "ghi")
     whole, part = (
-        build_mosaics(pool, "xyz", FRAME, indices, size=2, seed=3, separator="pad")
+        build_mosaics(
+            pool, "xyz", FRAME, indices, Layout(size=2, pool="correct", separator="pad"), 3
+        )
         for indices in (range(12), range(7, 10))
     )
     assert whole[7:10].equals(part)
     assert {(len(m["targets"]), m["token_ids"][2]) for m in whole.to_dicts()} == {(1, 0)}
 
 
+def test_a_reversed_mosaic_has_the_same_texts_and_targets():
+    drawn, reverse = (
+        build_mosaics(pool_of("abc", "def"), "np", FRAME, range(5), layout, 0)
+        for layout in (FOUR, FOUR.model_copy(update={"reverse": True}))
+    )
+    assert reverse["text"].equals(drawn["text"].str.reverse())
+    assert reverse["targets"].equals(drawn["targets"])
+
+
+def test_each_repeated_text_takes_every_size_and_separator():
+    layout = FOUR.model_copy(update={"repeats": [(2, "sep"), (3, "pad")]})
+    whole, part = (
+        build_mosaics(pool_of("ab", "c"), "np", FRAME, indices, layout, 0)
+        for indices in (range(6), range(3, 6))
+    )
+    assert whole["text"].str.replace_all("\n", "").to_list()[:4] == ["aa", "aaa", "cc", "ccc"]
+    assert [ids[2] for ids in whole["token_ids"]] == [102, 0] * 3
+    assert whole["targets"].to_list() == [[0], [0], [1], [1], [0], [0]]
+    assert whole[3:].equals(part)
+
+
+def test_matching_takes_the_nearest_unused_length_within_each_class():
+    pool = pool_of(["a" * n for n in range(1, 11)], ["b" * n for n in (1, 2, 30)])
+    matched = match_lengths(pool, pool_of(["x" * 12, "y" * 12, "z"], ["w" * 3]))
+    assert matched["text"].to_list() == ["a" * 10, "a" * 9, "bb"]
+
+
 def test_too_few_rows_gives_the_counts_and_the_setting():
     with pytest.raises(TextFocusError, match=r"bad: 3, good: 1.*design\.size"):
-        build_mosaics(pool_of("abc", "d"), ["bad", "good"], FRAME, range(1), size=4, seed=0)
+        build_mosaics(pool_of("abc", "d"), ["bad", "good"], FRAME, range(1), FOUR, 0)
 
 
 def test_row_order_ignores_the_file_and_drops_duplicates():

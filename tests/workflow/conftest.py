@@ -66,6 +66,11 @@ def right_branching(text):
     return tree
 
 
+@pytest.fixture(scope="session")
+def copy_of_workflow():
+    return copy_workflow
+
+
 @pytest.fixture
 def bare(tmp_path):
     return copy_workflow(tmp_path)

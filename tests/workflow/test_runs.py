@@ -68,7 +68,7 @@ def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
         *("GrammarSHAP", "Additive KernelSHAP", "PartitionSHAP")
     ]
     assert len(set(viewer.locator(".line").all_inner_texts())) == 1
-    assert page.locator("#not-run").count() == 0
+    assert "snakemake runtime all" not in page.inner_text("main")
 
     project.configure(lambda config: config["grammar"].update(partition_calls=60))
     assert {name for name in project.planned() if name.startswith("explanations")} == {
@@ -78,8 +78,18 @@ def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
 
 def test_the_papers_job_graph(bare):
     jobs = bare.jobs(configfile="config/paper.yaml")
-    assert jobs["attribute_mosaics"] == 7 * (7 + 5 + 29)
-    assert (jobs["fetch_data"], jobs["fetch_parser"], jobs["explain_texts"]) == (4, 1, 6)
+    shards = {
+        "ranking": 7 * (7 + 5 + 29),
+        "baselines": 3 * 3 * 4 * 4,
+        "randomised_model": 2 * 8,
+        "wrong_labels": 2 * 7,
+        "stability": 1000 * 15 // 250,
+        "order": 4,
+        "completeness": 3,
+        "sensitivity": 5 + 2 * 4,
+    }
+    assert jobs["attribute_mosaics"] == sum(shards.values())
+    assert (jobs["fetch_data"], jobs["fetch_parser"], jobs["explain_texts"]) == (5, 1, 6)
 
 
 def test_a_mistake_in_the_config_stops_the_run_before_any_job(bare):

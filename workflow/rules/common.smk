@@ -94,6 +94,10 @@ def reported_experiments():
     return PLAN.experiments(workflow.dag_settings.targets)
 
 
+def judged_experiments():
+    return [name for name in reported_experiments() if name != "claims"]
+
+
 def alone():
     """The threads of a timed job: all of this machine's, so that no other job runs beside it."""
     return workflow.cores if workflow.local_exec else CONFIG.threads

@@ -1,5 +1,6 @@
 """A mosaic design, with the variations that the studies make of it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from textfocus.settings import Settings, SpecialToken
@@ -11,7 +12,7 @@ class Layout(Settings):
     separator: SpecialToken
     reverse: bool = False
     # If given, each text is repeated, in one mosaic for each of these sizes and separators.
-    repeats: list[tuple[int, SpecialToken]] = []
+    repeats: Sequence[tuple[int, SpecialToken]] = ()
     # A task whose texts' lengths the pool imitates.
     lengths_of: str | None = None
 

@@ -44,7 +44,8 @@ def test_templates_count_for_the_report_alone():
         ("planning.plan planning.explainers cli", "numpy"),
         (
             "steps.fetch_data steps.fetch_model steps.filter steps.mosaics steps.score steps.rank "
-            "steps.record steps.report steps.runtime steps.summarise_phrases",
+            "steps.record steps.report steps.runtime steps.summarise_phrases "
+            "steps.studies steps.stability steps.variance steps.claims",
             "torch",
         ),
     ],

@@ -57,7 +57,7 @@ def _show(lines: Iterator[str]) -> None:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
-    """The system's lock ends with the last process that holds it, even after `kill -9`."""
+    """The system's lock ends with this process, even after `kill -9`."""
     if not (folder / _CONFIG_FILE).exists():
         for name in _OUTPUTS.split():
             if (folder / name).exists():

@@ -11,6 +11,8 @@ Budget = int | Literal["quick", "standard"]
 
 # The least number of coalitions, and how many for each word of a long text.
 NAMED_BUDGETS = {"quick": (400, 4), "standard": (1500, 12)}
+# Our reading of the paper's claim that masking is 60 times faster than a background set.
+PAPER_BACKGROUND_TEXTS = 60
 
 
 def default_kernel_samples(groups: int) -> int:

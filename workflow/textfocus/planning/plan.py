@@ -128,7 +128,9 @@ class Plan:
             arms = [arm._asdict() for arm in self._studies.arms.get(study, [])]
         runs: list[Any] = [arm.pop("run") for arm in arms]
         return [
-            described | arm | {"file": self.scores(run)}
+            described
+            | arm
+            | {"file": self.scores(run), "randomised": self.variant(run.variant).randomise_model}
             for run, described, arm in zip(runs, self.describe(runs), arms, strict=True)
         ]
 

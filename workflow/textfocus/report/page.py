@@ -11,6 +11,7 @@ from textfocus import schemas
 from textfocus.experiments import EXPERIMENTS
 from textfocus.files import read_json
 from textfocus.grammar.records import load_explanation
+from textfocus.methods.registry import METHODS
 from textfocus.report.examples import colour_mosaic
 from textfocus.report.html import render
 from textfocus.report.names import EXPLAINER_TITLES, with_titles
@@ -63,6 +64,7 @@ def render_report(record: Path, files: Sequence[Path]) -> str:
             for task in run["config"]["tasks"]
             if (paths := results.under(f"explanations/{task}/rows"))
         },
+        methods=METHODS,
         explainer_titles=EXPLAINER_TITLES,
     )
 

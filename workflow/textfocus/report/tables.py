@@ -17,7 +17,7 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
 def read_table(path: Path) -> pl.DataFrame:
     """Names stay strings, also where a task is called 2024."""
     names = dict.fromkeys(
-        ("task", "variant", "model", "baseline", "setting", "classes_left_out"), pl.String
+        ("task", "variant", "model", "baseline", "setting", "paper", "classes_left_out"), pl.String
     )
     content = path.read_bytes()
     header = content.partition(b"\n")[0].decode().split(",")

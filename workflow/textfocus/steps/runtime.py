@@ -5,13 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from textfocus import schemas
-from textfocus.grammar.options import default_kernel_samples
+from textfocus.grammar.options import PAPER_BACKGROUND_TEXTS, default_kernel_samples
 from textfocus.report import phrase_charts
 from textfocus.report.charts import save_chart
 from textfocus.report.tables import write_table
-
-# Our reading of the paper's claim that masking is 60 times faster than a background set.
-_PAPER_BACKGROUND_TEXTS = 60
 
 
 def tabulate_runtime(
@@ -33,7 +30,7 @@ def tabulate_runtime(
 
 def _costs(path: Path) -> pl.DataFrame:
     costs, notes = schemas.EXPLANATIONS.read(path), schemas.EXPLANATIONS.notes(path)
-    full_calls = [_PAPER_BACKGROUND_TEXTS * default_kernel_samples(n) for n in costs["words"]]
+    full_calls = [PAPER_BACKGROUND_TEXTS * default_kernel_samples(n) for n in costs["words"]]
     projected = pl.col("seconds") / pl.col("model_calls") * pl.Series(full_calls)
     return costs.drop("explanation").with_columns(
         task=pl.lit(path.parents[1].name),

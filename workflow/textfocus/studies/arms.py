@@ -18,6 +18,7 @@ class Arm(BaseModel, frozen=True):
     variant: str
     method: str
     baseline: str | None
+    randomised: bool
     mosaics: int
     group: str = ""
     setting: str = ""

@@ -23,12 +23,14 @@ def difference(arm: Arm, reference: Arm) -> Interval:
 
 def _row(arm: Arm, reference: Arm) -> dict[str, Any]:
     change = NO_INTERVAL if arm is reference else difference(arm, reference)
+    notes = schemas.SCORES.notes(arm.file)
     return {
         **arm.labels(),
         **arm.interval().columns("textfocus", "ci"),
         "std": arm.means().std(),
         **change.columns("difference"),
         "tokens_per_mosaic": arm.scores()["tokens"].mean(),
+        "accuracy": notes["tally"]["correct"] / notes["tally"]["classified"],
         "undefined_scores": arm.scores()["textfocus"].null_count(),
-        "classes_left_out": ", ".join(schemas.SCORES.notes(arm.file)["classes_left_out"]) or None,
+        "classes_left_out": ", ".join(notes["classes_left_out"]) or None,
     }
