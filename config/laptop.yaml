@@ -31,7 +31,7 @@ tasks:
     data:
       dataset: dair-ai/emotion
       file: split/validation-00000-of-00001.parquet
-    mosaics: 60
+    mosaics: 50
     explained_texts: 0
   imdb:
     # A stand-in for a model fine-tuned on IMDB.
@@ -41,7 +41,7 @@ tasks:
       file: plain_text/test-00000-of-00001.parquet
     design:
       size: 2
-    mosaics: 24
+    mosaics: 12
     explained_texts: 2
 
 methods:
@@ -50,32 +50,33 @@ methods:
   gradient_x_activation: {}
   integrated_gradients:
     baseline: unk
-    mosaics: {imdb: 10}
+    mosaics: {imdb: 5}
   deeplift:
     baseline: mask
   gradient_shap:
     baseline: mask
-    mosaics: {sst2: 40, emotion: 30, imdb: 5}
+    mosaics: {sst2: 40, emotion: 18, imdb: 5}
   lime:
-    mosaics: {sst2: 40, emotion: 30, imdb: 5}
+    mosaics: {sst2: 40, emotion: 18, imdb: 5}
 
 studies:
   baselines:
     mosaics: {sst2: 10, emotion: 18}
   randomised_model:
-    mosaics: {sst2: 30}
+    mosaics: {sst2: 20}
   wrong_labels:
-    mosaics: {emotion: 60}
+    mosaics: {emotion: 50}
   stability:
     texts: {sst2: 10}
     sizes: [2, 4]
     separators: [sep, pad, mask]
   order:
-    mosaics: {sst2: 16}
+    mosaics: {sst2: 10}
   completeness:
     captum_mosaics: {sst2: 2}
   sensitivity:
     mosaics: {sst2: 6}
+    lasso: [0.01]
     training_tasks: {sst2: sst2_train}
     split_mosaics: 24
 
@@ -89,4 +90,4 @@ grammar:
     # docs/grammarshap.md says where Stanford publishes this file.
     file: resources/trees/dev.txt
     task: sst2
-    texts: 12
+    texts: 8

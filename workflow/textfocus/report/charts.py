@@ -1,5 +1,7 @@
 """The look that all charts share, and their files."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,17 @@ _STYLE = {
     "legend": {"labelFontSize": 12, "titleFontSize": 12, "labelLimit": 320},
     "title": {"fontSize": 13, "anchor": "start"},
 }
+
+
+def log_scale(values: Iterable[float]) -> dict[str, Any]:
+    """A channel's scale and axis, with labelled ticks at 1, 2 and 5 on both sides of the values."""
+    known = list(values) or [1]
+    ticks = [float(f"{digit}e{power}") for power in range(-9, 10) for digit in (1, 2, 5)]
+    shown = ticks[max(0, bisect_left(ticks, min(known)) - 1) : bisect_right(ticks, max(known)) + 1]
+    return {
+        "scale": alt.Scale(type="log", domain=[shown[0], shown[-1]], nice=False),
+        "axis": alt.Axis(values=shown, labelExpr="format(datum.value, ',~f')"),
+    }
 
 
 def save_chart(chart: Any, stem: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from textfocus.report.charts import BLUE, PALETTE
+from textfocus.report.charts import BLUE, PALETTE, log_scale
 from textfocus.report.names import EXPLAINER_TITLES
 
 _MEASURES = {
@@ -23,22 +23,21 @@ def runtime(each_text: pl.DataFrame) -> Any:
     names = rows["explainer"].unique(maintain_order=True).to_list()
 
     def log_axis(channel: Any, field: str, title: str) -> Any:
-        scale = alt.Scale(type="log", nice=False, padding=16)
-        return channel(field, title=title, scale=scale, axis=alt.Axis(format=",~g", tickCount=5))
+        return channel(f"{field}:Q", title=title, **log_scale(rows[field]))
 
     points = (
         alt.Chart(rows.select("tokens", "seconds", "model_calls", "explainer"))
         .mark_point(size=70, strokeWidth=2, opacity=0.85)
         .encode(
-            log_axis(alt.X, "tokens:Q", "Tokens in the text (log scale)"),
+            log_axis(alt.X, "tokens", "Tokens in the text (log scale)"),
             alt.Color("explainer:N", title=None, scale=alt.Scale(domain=names, range=PALETTE)),
             alt.Shape("explainer:N", title=None, scale=alt.Scale(domain=names)),
         )
         .properties(width=290, height=230)
     )
     return alt.hconcat(
-        points.encode(log_axis(alt.Y, "seconds:Q", "Seconds (log scale)")),
-        points.encode(log_axis(alt.Y, "model_calls:Q", "Model calls (log scale)")),
+        points.encode(log_axis(alt.Y, "seconds", "Seconds (log scale)")),
+        points.encode(log_axis(alt.Y, "model_calls", "Model calls (log scale)")),
     )
 
 

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from textfocus.report.charts import BLUE, GREY, PALETTE
+from textfocus.report.charts import BLUE, GREY, PALETTE, log_scale
 from textfocus.report.names import with_titles
 
 _WIDTH = 560
@@ -67,8 +67,7 @@ def cost(board: pl.DataFrame) -> Any:
             alt.X(
                 "seconds_per_mosaic:Q",
                 title="Seconds for one mosaic (log scale)",
-                scale=alt.Scale(type="log", padding=20, nice=False),
-                axis=alt.Axis(format="~g", tickCount=6),
+                **log_scale(timed["seconds_per_mosaic"]),
             ),
             alt.Color("title:N", title=None, scale=alt.Scale(domain=order, range=PALETTE)),
         )

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from textfocus.report.charts import BLUE, GREY, ORANGE, PALETTE
+from textfocus.report.charts import BLUE, GREY, ORANGE, PALETTE, log_scale
 from textfocus.report.names import method_title
 from textfocus.report.ranking_charts import score_boxes
 from textfocus.studies.arms import Arm, grouped
@@ -102,19 +102,19 @@ def variance(results: pl.DataFrame) -> Any:
         "Falling as 1/λ, from the first point": first["std"] * first["mean_length"] / lengths,
     }
     names = ["Simulated", *lines]
-    log = alt.Scale(type="log", nice=False, padding=12)
+    curves = pl.concat(results.select(lengths, std=v, name=pl.lit(k)) for k, v in lines.items())
+    spreads = log_scale([*curves["std"], *results["std"]])
     channels = (
-        alt.X("mean_length:Q", title="Mean length of a text, λ (log scale)", scale=log).axis(
-            values=results["mean_length"].to_list()
+        alt.X(
+            "mean_length:Q",
+            title="Mean length of a text, λ (log scale)",
+            **log_scale(results["mean_length"]),
         ),
-        alt.Y("std:Q", title="Standard deviation of the score (log scale)", scale=log).axis(
-            values=[0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2], format="~g"
-        ),
+        alt.Y("std:Q", title="Standard deviation of the score (log scale)", **spreads),
         alt.Color(
             "name:N", title=None, scale=alt.Scale(domain=names, range=["#111", BLUE, ORANGE])
         ),
     )
-    curves = pl.concat(results.select(lengths, std=v, name=pl.lit(k)) for k, v in lines.items())
     simulated = results.select(lengths, "std", name=pl.lit(names[0]))
     return alt.layer(
         alt.Chart(curves).mark_line().encode(*channels),
