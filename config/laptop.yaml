@@ -53,6 +53,8 @@ methods:
     mosaics: {imdb: 5}
   deeplift:
     baseline: mask
+  # Not in the paper. It shows what DeepLIFT scores once its rules apply.
+  deeplift_full: {}
   gradient_shap:
     baseline: mask
     mosaics: {sst2: 40, emotion: 18, imdb: 5}

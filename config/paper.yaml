@@ -51,6 +51,8 @@ methods:
     baseline: unk
   deeplift:
     baseline: mask
+  # Not in the paper. It shows what DeepLIFT scores once its rules apply.
+  deeplift_full: {}
   # The paper gives no sample counts for these two.
   gradient_shap:
     baseline: mask

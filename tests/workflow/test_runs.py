@@ -79,7 +79,7 @@ def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
 def test_the_papers_job_graph(bare):
     jobs = bare.jobs(configfile="config/paper.yaml")
     shards = {
-        "ranking": 7 * (7 + 5 + 29),
+        "ranking": 8 * (7 + 5 + 29),
         "baselines": 3 * 3 * 4 * 4,
         "randomised_model": 2 * 8,
         "wrong_labels": 2 * 7,

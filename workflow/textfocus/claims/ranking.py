@@ -29,7 +29,7 @@ _WHY_SCORE = {
 }
 _WHY_INCOMPLETE = {
     "integrated_gradients": "An absolute tolerance, or the cap on nodes, ends some paths earlier.",
-    "deeplift": "Captum applies no rule to DistilBERT, and there are no steps to raise.",
+    "deeplift": "Captum applies no rule to DistilBERT: see deeplift_full in completeness.csv.",
     "gradient_shap": "Its samples are capped, and its error falls only with their square root.",
 }
 

@@ -36,6 +36,10 @@ class IntegratedGradientsSettings(BaselineSettings):
     )
 
 
+class FullDeepLiftSettings(BaselineSettings):
+    baseline: SpecialToken = Field("unk", description=_BASELINE)
+
+
 class GradientShapSettings(BaselineSettings):
     noise: float = Field(
         0.1, ge=0, description="The noise, in standard deviations of the word embeddings."

@@ -26,6 +26,7 @@ METHODS = {
         "Integrated Gradients", "integrated_gradients", options.IntegratedGradientsSettings, 90
     ),
     "deeplift": Entry("DeepLIFT", "deeplift", options.BaselineSettings, 10),
+    "deeplift_full": Entry("Full DeepLIFT", "deeplift_full", options.FullDeepLiftSettings, 10),
     "gradient_shap": Entry("GradientSHAP", "gradient_shap", options.GradientShapSettings, 130),
     "lime": Entry("LIME", "lime", options.LimeSettings, 260),
 }

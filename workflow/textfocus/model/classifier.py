@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,11 @@ class Classifier:
                 logits = self.forward(self.embed(np.stack([sequences[i] for i in batch])))
                 outputs[batch] = explained_output(logits, output).cpu().numpy()
         return outputs
+
+    def _without_shortcuts(self) -> "Classifier":
+        plain = copy(self)
+        plain._forward = _stock_logits
+        return plain
 
     def _randomised(self, seed: int) -> "Classifier":
         model, device = fresh_copy(self.model, seed), str(self.device)
