@@ -9,3 +9,4 @@ dependencies:
   - pydantic=2.14.1
   - pip:
       - snakemake==9.27.0
+      - pygments==2.21.0  # for snakemake --report
