@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from itertools import takewhile
 from pathlib import Path
 
 import polars as pl
@@ -79,13 +80,14 @@ def test_from_a_wheel_with_ones_own_methods_and_a_kill(tiny_model, tiny_classifi
     run += ["--methods", "lime,mine:first_wins,flat.parquet"]
     (tmp_path / "wait").touch()
     with start(*run) as killed:
-        assert any("waiting" in line for line in killed.stdout)
+        progress = list(takewhile(lambda line: "waiting" not in line, killed.stdout))
+        assert killed.poll() is None
         os.killpg(killed.pid, signal.SIGKILL)
     (tmp_path / "wait").unlink()
     kept = {path: path.stat().st_mtime_ns for path in (tmp_path / OUT).glob("[ap]*/**/*.parquet")}
     output = finish(start(*run))
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
-    assert " left." in output
+    assert any(line.endswith(" left.\n") for line in progress)
     assert output.endswith(f"Report: {OUT}/report.html\n")
 
     board = pl.read_csv((tmp_path / OUT / "tables/leaderboard.csv").read_bytes())

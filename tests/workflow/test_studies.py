@@ -75,7 +75,9 @@ def test_a_study_changes_the_rankings_own_run(studied, study):
 def test_the_wrong_pool_holds_only_mistakes(studied):
     [shard] = (studied.results / "mosaics/emotion/wrong").iterdir()
     rows = pl.read_parquet(studied.results / "predictions/emotion/*.parquet")
-    used = rows.filter(pl.col("row").is_in(set(pl.read_parquet(shard)["rows"].explode())))
+    used = rows.filter(
+        pl.col("row").is_in({row for ids in pl.read_parquet(shard)["rows"] for row in ids})
+    )
     assert used.height > 20
     assert (used["predicted"] != used["label_index"]).all()
 

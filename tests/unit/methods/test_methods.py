@@ -141,11 +141,15 @@ def test_deeplift_on_distilbert_is_gradient_times_difference(tiny_classifier, ex
     assert not found.converged.any()
 
 
-def test_gradient_shap_without_noise_tends_to_integrated_gradients(tiny_classifier, example):
-    example = replace(example, targets=(1,))
+def test_gradient_shap_without_noise_tends_to_integrated_gradients():
+    # Untrained, since a trained model's sharp peaks would need far more samples.
+    classifier = Classifier(*random_model("distilbert", initializer_range=0.02))
+    example = example_of(classifier, *TEXTS, targets=(1,))
+    expected = captum_reference(classifier, example, 100)
     many = {"noise": 0, "max_samples": 1024, "tolerance": 1e-9, "absolute_tolerance": 0}
-    found = attribute("gradient_shap", tiny_classifier, example, baseline="unk", **many)
-    assert distance(found.values, captum_reference(tiny_classifier, example, 500)) < 0.15
+    found = attribute("gradient_shap", classifier, example, baseline="unk", **many)
+    at_the_end = attribute("deeplift", classifier, example, baseline="unk")
+    assert distance(found.values, expected) < 0.1 < distance(at_the_end.values, expected)
     assert found.model_calls == 1024 + 2
 
 
