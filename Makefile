@@ -16,7 +16,8 @@ else
 RUN_ENV := .envs/venv
 TEST_ENV := .envs/venv
 # pip cannot install spaCy's model, and its own download may have failed.
-WITHOUT_PARSER = $(shell $(RUN_ENV)/bin/pip show -q en_core_web_sm 2>/dev/null || echo "'experiments=[randomised_model,stability,variance]'")
+NO_PARSER = $(shell $(RUN_ENV)/bin/pip show -q en_core_web_sm 2>/dev/null || echo yes)
+WITHOUT_PARSER = $(if $(CONFIGFILE),,$(if $(NO_PARSER),'experiments=[randomised_model,stability,variance]'))
 endif
 
 SETTINGS = $(strip $(if $(HAS_GPU),environment=gpu) $(WITHOUT_PARSER) $(CONFIG))
