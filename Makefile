@@ -17,7 +17,8 @@ RUN_ENV := .envs/venv
 TEST_ENV := .envs/venv
 # pip cannot install spaCy's model, and its own download may have failed.
 NO_PARSER = $(shell $(RUN_ENV)/bin/pip show -q en_core_web_sm 2>/dev/null || echo yes)
-WITHOUT_PARSER = $(if $(CONFIGFILE),,$(if $(NO_PARSER),'experiments=[randomised_model,stability,variance]'))
+OTHER_EXPERIMENTS := 'experiments=[randomised_model,stability,variance]'
+WITHOUT_PARSER = $(if $(CONFIGFILE),,$(if $(NO_PARSER),$(OTHER_EXPERIMENTS)))
 endif
 
 SETTINGS = $(strip $(if $(HAS_GPU),environment=gpu) $(WITHOUT_PARSER) $(CONFIG))
