@@ -1,4 +1,5 @@
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from textfocus.methods.registry import METHODS, load_method
 from tiny_models import FAMILIES, example_of, random_model
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")
+RUNNABLE = [name for name in METHODS if name != "grammar_shap" or find_spec("en_core_web_sm")]
 
 
 def attribute(name, classifier, example, **settings):
@@ -44,9 +46,13 @@ def example(tiny_classifier):
     return example_of(tiny_classifier, *TEXTS)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", RUNNABLE)
 def test_results_depend_on_the_seed_and_not_on_the_batch_size(name, tiny_model, example):
-    settings = {"lasso": 0.001} if name == "lime" else {}
+    settings = {
+        "lime": {"lasso": 0.001},
+        "kernel_shap": {"samples": 60},
+        "grammar_shap": {"level": 0, "budget": 60},
+    }.get(name, {})
     small, large = (
         attribute(name, Classifier.load(tiny_model, batch_tokens=tokens), example, **settings)
         for tokens in (40, 9999)
@@ -55,7 +61,8 @@ def test_results_depend_on_the_seed_and_not_on_the_batch_size(name, tiny_model, 
     assert distance(small.values, large.values) < 1e-3
     assert small.model_calls == large.model_calls
     other = attribute(name, Classifier.load(tiny_model), replace(example, seed=77), **settings)
-    assert (distance(other.values, large.values) > 1e-3) == (name in ("lime", "gradient_shap"))
+    is_random = name in ("lime", "gradient_shap", "kernel_shap", "grammar_shap", "random")
+    assert (distance(other.values, large.values) > 1e-3) == is_random
 
 
 @pytest.mark.parametrize("implementation", ["adaptive", "captum"])
@@ -81,7 +88,7 @@ def test_every_method_runs_on_every_family(family):
     classifier = Classifier(*random_model(family))
     example = example_of(classifier, "warm", "dull 😀")
     few = {"lime": {"samples": 40, "lasso": 1e-4}, "gradient_shap": {"max_samples": 4}}
-    for name in METHODS:
+    for name in RUNNABLE:
         values = attribute(name, classifier, example, **few.get(name, {})).values
         assert np.isfinite(values).all()
         assert values[:, example.is_text].any() or name == "gradient"

@@ -13,7 +13,9 @@ from textfocus.methods.registry import IMPORTED, METHODS
 _MOSAICS = 50
 _DEFAULT_METHODS = "gradient_x_activation,deeplift,integrated_gradients,lime"
 # Without --mosaics, the costly methods take a prefix, which keeps a run to minutes on a laptop.
-_PREFIXES = {"integrated_gradients": 10, "gradient_shap": 5, "lime": 5}
+_PREFIXES = {"integrated_gradients": 10, "occlusion": 10} | dict.fromkeys(
+    ("gradient_shap", "lime", "kernel_shap", "partition_shap", "grammar_shap"), 5
+)
 _BLOCK_ROWS = 400
 _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+")
 _FILE_NAME = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|zip)$", re.IGNORECASE)

@@ -66,6 +66,40 @@ def additive_kernel_shap(
     return _summed_up("Additive KernelSHAP", text, hierarchy, values, full, *facts)
 
 
+def partition_shap(game: TokenGame, texts: Sequence[Sequence[str]], calls: int) -> np.ndarray:
+    """Words × classes for several texts' words in one game, by `shap.PartitionExplainer`."""
+    merges = _joined_clusterings(texts)
+    whole = np.ones((1, len(merges) + 1))
+    masker = shap.maskers.Partition(0 * whole, clustering=merges)
+    explainer = shap.PartitionExplainer(
+        lambda rows: game.outputs(rows > 0, game.replacements[0]), masker
+    )
+    return explainer(whole, max_evals=calls, batch_size=_PARTITION_BATCH, silent=True).values[0]
+
+
+def _joined_clusterings(texts: Sequence[Sequence[str]]) -> np.ndarray:
+    """A linkage matrix: the text masker's tree of each text, and above those a balanced one."""
+    sizes = [1] * sum(map(len, texts))
+    words, merges = iter(range(len(sizes))), []
+
+    def merge(left: int, right: int) -> int:
+        sizes.append(sizes[left] + sizes[right])
+        merges.append([left, right, sizes[-1], sizes[-1]])
+        return len(sizes) - 1
+
+    roots = []
+    for text in texts:
+        nodes = [next(words) for _ in text]
+        if len(text) > 1:
+            lines = "\n".join(" ".join(word.split()) for word in text)
+            for left, right in shap.maskers.Text("\n").clustering(lines)[:, :2].astype(int):
+                nodes.append(merge(nodes[left], nodes[right]))
+        roots.append(nodes[-1])
+    while len(roots) > 1:
+        roots.append(merge(roots.pop(0), roots.pop(0)))
+    return np.array(merges, dtype=float).reshape(-1, 4)
+
+
 class PartitionShap:
     """shap's Partition explainer with its text masker. Its levels are the masker's binary tree."""
 

@@ -12,11 +12,11 @@ from textfocus.errors import TextFocusError
 from textfocus.grammar.explanation import Explanation, assemble, class_name
 from textfocus.grammar.games import ScoreFunction, TextGame, TokenGame
 from textfocus.grammar.levels import Hierarchy, Level, Span, group_of_word
-from textfocus.grammar.options import NAMED_BUDGETS, Budget, Estimator, ExplainerSettings
+from textfocus.grammar.options import Budget, Estimator, ExplainerSettings
 from textfocus.grammar.parsers import load_parser
-from textfocus.grammar.shapley.estimator import estimate_levels, fewest_coalitions
+from textfocus.grammar.shapley.estimator import coalitions_within, estimate_levels
 from textfocus.grammar.shapley.game import CachedGame
-from textfocus.grammar.tree import Node, Parser
+from textfocus.grammar.tree import Node, Parser, plain_words
 from textfocus.settings import Output, validated
 
 if TYPE_CHECKING:
@@ -82,13 +82,14 @@ class GrammarSHAP:
         if target is not None and self._classes:
             target = class_name(self._classes, target)  # fail before the work, not after it
         kept = self._fitted(text, truncate)
-        trees = self._parser.parse(kept) if groups is None else _plain_words(kept)
+        trees = self._parser.parse(kept) if groups is None else plain_words(kept)
         hierarchy, game = self._game(kept, trees)
         chosen = _choose(hierarchy, levels, labels, groups)
         groupings = [group_of_word(level) for level in chosen]
         cached = CachedGame(game)
-        budget = self._coalitions(groupings)
-        estimates = estimate_levels(cached, groupings, budget, self._settings.estimator, self._seed)
+        estimator, calls_each = self._settings.estimator, max(1, len(self._background))
+        budget = coalitions_within(self._settings.budget, groupings, estimator, calls_each)
+        estimates = estimate_levels(cached, groupings, budget, estimator, self._seed)
         ends = cached(np.array([[True], [False]]).repeat(len(hierarchy.words), axis=1))
         explanation = assemble(
             "GrammarSHAP, background set" if self._background else "GrammarSHAP",
@@ -136,29 +137,11 @@ class GrammarSHAP:
             text = re.sub(r"\s+\S*\Z", "", text[:end]) or text[:end]
         return text
 
-    def _coalitions(self, groupings: list[np.ndarray]) -> int:
-        budget, calls_each = self._settings.budget, max(1, len(self._background))
-        fewest = fewest_coalitions(groupings, self._settings.estimator)
-        most_groups = max(int(grouping.max()) + 1 for grouping in groupings)
-        if isinstance(budget, str):
-            least, per_group = NAMED_BUDGETS[budget]
-            return max(least // calls_each, per_group * most_groups, fewest)
-        if budget // calls_each < fewest:
-            raise TextFocusError(
-                f"a budget of {budget} model calls is too small for {most_groups} groups. "
-                f"Use at least {fewest * calls_each}."
-            )
-        return budget // calls_each
-
     def _class_names(self, count: int) -> list[str]:
         names = self._classes or [str(index) for index in range(count)]
         if len(set(names)) != count or len(names) != count:
             raise TextFocusError(f"there are {count} scores, so give as many distinct `classes`.")
         return names
-
-
-def _plain_words(text: str) -> list[Node]:
-    return [Node("", *word.span()) for word in re.finditer(r"\w+|\S", text)]
 
 
 def _choose(

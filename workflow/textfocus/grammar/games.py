@@ -8,7 +8,7 @@ import numpy as np
 from textfocus.errors import TextFocusError
 from textfocus.grammar.levels import Span
 from textfocus.progress import with_progress
-from textfocus.settings import Output
+from textfocus.settings import Output, SpecialToken
 
 if TYPE_CHECKING:
     from textfocus.model.classifier import Classifier
@@ -29,8 +29,9 @@ class TokenGame:
         output: Output = "logit",
         background: Sequence[str] = (),
         closing_token_plays: bool = False,
+        absent: SpecialToken = "mask",
     ):
-        """With `closing_token_plays`, the SEP after the text is one more player."""
+        """A token of word -1 stays. With `closing_token_plays`, the last SEP is one more player."""
         frame = classifier.tokens.frame
         self._classifier, self._output = classifier, output
         self._token_ids = frame.wrap(token_ids)
@@ -38,7 +39,7 @@ class TokenGame:
         self._player_of_token = np.array(
             [-1] * len(frame.prefix) + list(word_of_token) + [closing] * len(frame.suffix)
         )
-        self.replacements = self._replacements(background)
+        self.replacements = self._replacements(background, absent)
         self.model_calls = 0
 
     def __call__(self, present: np.ndarray) -> np.ndarray:
@@ -57,10 +58,10 @@ class TokenGame:
             self._classifier, self._token_ids, tokens, self._output, replacement
         )
 
-    def _replacements(self, background: Sequence[str]) -> np.ndarray:
+    def _replacements(self, background: Sequence[str], absent: SpecialToken) -> np.ndarray:
         tokens, length = self._classifier.tokens, len(self._token_ids)
         if not background:
-            return np.full((1, length), tokens.special_id("mask"))
+            return np.full((1, length), tokens.special_id(absent))
         padded = np.full((len(background), length), tokens.special_id("pad"))
         for row, text in zip(padded, tokens.encode(background), strict=True):
             ids = tokens.frame.wrap(text.token_ids)[:length]

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from textfocus.grammar.options import ExplainerSettings
 from textfocus.settings import Counts, Output, Settings, SpecialToken
 
 _BASELINE = "The token that replaces each of the text's tokens."
@@ -20,8 +21,11 @@ class MethodSettings(Settings):
     )
 
 
-class BaselineSettings(MethodSettings):
+class ReplacementSettings(MethodSettings):
     baseline: SpecialToken = Field("mask", description=_BASELINE)
+
+
+class BaselineSettings(ReplacementSettings):
     tolerance: float = Field(0.01, gt=0, description="The relative completeness error to reach.")
     absolute_tolerance: float = Field(
         0.005, ge=0, description="An error that is accepted however small f(x) − f(baseline) is."
@@ -56,6 +60,21 @@ class LimeSettings(MethodSettings):
     weighting: Literal["cosine", "uniform"] = Field(
         "cosine", description="`cosine` weights a sample by its similarity to the text."
     )
+
+
+class KernelShapSettings(ReplacementSettings):
+    samples: int = Field(0, ge=0, description="Coalitions of words. 0 is shap's own default.")
+
+
+class PartitionShapSettings(ReplacementSettings):
+    calls: int = Field(500, ge=4, description="Model calls for each mosaic.")
+
+
+class GrammarShapSettings(ReplacementSettings, ExplainerSettings):
+    level: int = Field(
+        1, ge=0, description="The level of each text's parse: 0 is words. A high one is sentences."
+    )
+    parser: str = Field("spacy", description="As `grammar.parser`, but nothing is fetched.")
 
 
 class OwnSettings(MethodSettings):

@@ -29,6 +29,11 @@ METHODS = {
     "deeplift_full": Entry("Full DeepLIFT", "deeplift_full", options.FullDeepLiftSettings, 10),
     "gradient_shap": Entry("GradientSHAP", "gradient_shap", options.GradientShapSettings, 130),
     "lime": Entry("LIME", "lime", options.LimeSettings, 260),
+    "occlusion": Entry("Occlusion", "occlusion", options.ReplacementSettings, 100),
+    "kernel_shap": Entry("KernelSHAP", "shapley", options.KernelShapSettings, 2200),
+    "partition_shap": Entry("PartitionSHAP", "shapley", options.PartitionShapSettings, 500),
+    "grammar_shap": Entry("GrammarSHAP", "shapley", options.GrammarShapSettings, 1500),
+    "random": Entry("Random", "controls", passes=0),
 }
 
 # Not computed here, but read from the user's file.

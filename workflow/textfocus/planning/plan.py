@@ -206,10 +206,12 @@ class Plan:
         return str(mirrored) if mirror and not Path(name).is_dir() and mirrored.is_dir() else name
 
     def method_hash(self, variant: str) -> str:
-        method = self.variant(variant).method
-        if is_own(method):
-            return f"{code_hash('steps.attribute')} {fingerprint(source_of(method))}"
-        return code_hash("steps.attribute", f"methods.{METHODS[method].module}")
+        settings = self.variant(variant)
+        if is_own(settings.method):
+            return f"{code_hash('steps.attribute')} {fingerprint(source_of(settings.method))}"
+        code = code_hash("steps.attribute", f"methods.{METHODS[settings.method].module}")
+        parser = fingerprint(getattr(settings, "parser", None))
+        return f"{code} {parser}" if parser else code
 
     def describe(self, runs: list[Run]) -> list[dict[str, Any]]:
         """What tables say about each run."""

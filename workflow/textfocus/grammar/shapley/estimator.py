@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from textfocus.errors import TextFocusError
-from textfocus.grammar.options import Estimator
+from textfocus.grammar.options import NAMED_BUDGETS, Budget, Estimator
 from textfocus.grammar.shapley.exact import exact_values
 from textfocus.grammar.shapley.game import CachedGame, Estimate, Game
 from textfocus.grammar.shapley.regression import regression_values
@@ -22,6 +22,23 @@ def fewest_coalitions(levels: Sequence[np.ndarray], estimator: Estimator) -> int
     players = _players(levels)[1].max() + 1
     unknowns = players if estimator == "surrogate" else 1.5 * sum(groups)
     return int(min(2 ** int(players), 4 * unknowns))
+
+
+def coalitions_within(
+    budget: Budget, levels: Sequence[np.ndarray], estimator: Estimator, calls_each: int = 1
+) -> int:
+    """What a budget of model calls buys. A named one grows with the number of groups."""
+    fewest = fewest_coalitions(levels, estimator)
+    most_groups = max(int(level.max()) + 1 for level in levels)
+    if isinstance(budget, str):
+        least, per_group = NAMED_BUDGETS[budget]
+        return max(least // calls_each, per_group * most_groups, fewest)
+    if budget // calls_each < fewest:
+        raise TextFocusError(
+            f"a budget of {budget} model calls is too small for {most_groups} groups. "
+            f"Use at least {fewest * calls_each}."
+        )
+    return budget // calls_each
 
 
 def estimate_levels(
