@@ -20,13 +20,14 @@ methods:
     baseline: unk
   deeplift:
     baseline: mask
+  deeplift_full: {}
   gradient_shap:
     baseline: mask
     mosaics: 6
   lime:
     mosaics: 6
 
-experiments: [randomised_model, stability, variance, runtime]
+experiments: [randomised_model, premise, stability, variance, runtime]
 
 grammar:
   parser: spacy

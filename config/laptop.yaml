@@ -9,7 +9,7 @@ tasks:
     data:
       dataset: stanfordnlp/sst2
       file: data/validation-00000-of-00001.parquet
-    mosaics: 100
+    mosaics: 200
     explained_texts: 4
   # Only the target `sensitivity` reads this.
   sst2_train:
@@ -50,7 +50,7 @@ methods:
   gradient_x_activation: {}
   integrated_gradients:
     baseline: unk
-    mosaics: {imdb: 5}
+    mosaics: {sst2: 100, imdb: 5}
   deeplift:
     baseline: mask
   # Not in the paper. It shows what DeepLIFT scores once its rules apply.
@@ -60,6 +60,18 @@ methods:
     mosaics: {sst2: 40, emotion: 18, imdb: 5}
   lime:
     mosaics: {sst2: 40, emotion: 18, imdb: 5}
+  occlusion:
+    mosaics: {sst2: 10, emotion: 18, imdb: 0}
+  # The Shapley methods, at reduced budgets.
+  grammar_shap:
+    budget: quick
+    mosaics: {sst2: 5, emotion: 6, imdb: 0}
+  kernel_shap:
+    samples: 400
+    mosaics: {sst2: 0, emotion: 6, imdb: 0}
+  partition_shap:
+    calls: 400
+    mosaics: {sst2: 0, emotion: 6, imdb: 0}
 
 studies:
   baselines:
@@ -71,7 +83,7 @@ studies:
   stability:
     texts: {sst2: 10}
     sizes: [2, 4]
-    separators: [sep, pad, mask]
+    separators: [sep, pad]
   order:
     mosaics: {sst2: 10}
   completeness:
@@ -80,7 +92,15 @@ studies:
     mosaics: {sst2: 6}
     lasso: [0.01]
     training_tasks: {sst2: sst2_train}
-    split_mosaics: 24
+    split_mosaics: 20
+  premise:
+    mosaics: {sst2: 25, emotion: 24, imdb: 5}
+  seeds:
+    mosaics: {emotion: 5}
+  second_opinions:
+    texts: {sst2: 16}
+  shortcuts:
+    task: sst2_train
 
 grammar:
   parser: spacy
@@ -92,4 +112,4 @@ grammar:
     # docs/grammarshap.md says where Stanford publishes this file.
     file: resources/trees/dev.txt
     task: sst2
-    texts: 8
+    texts: 6

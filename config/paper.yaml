@@ -70,12 +70,17 @@ experiments:
   - completeness
   - sensitivity
   - variance
+  - premise
+  - seeds
+  - second_opinions
+  - shortcuts
   - runtime
   - claims
 
 studies:
   randomised_model:
     mosaics: {sst2: 2000}
+    other_methods: 250
   wrong_labels:
     mosaics: {emotion: 1600}
   stability:
@@ -93,6 +98,17 @@ studies:
     mosaics: {sst2: 250}
     training_tasks: {sst2: sst2_train}
     split_mosaics: 1000
+  # These are not in the paper.
+  premise:
+    mosaics: 1000
+  seeds:
+    mosaics: {sst2: 250}
+  second_opinions:
+    texts: 250
+  shortcuts:
+    task: sst2_train
+    rows: 20000
+    texts: 100
 
 grammar:
   parser: benepar

@@ -107,3 +107,15 @@ def test_attributions_that_are_handed_back_are_validated(mosaics, tmp_path, spoi
     spoil(rows).write_parquet(tmp_path / "mine.parquet")
     with pytest.raises(TextFocusError, match=cause):
         read_attributions(tmp_path / "mine.parquet", mosaics)
+
+
+def test_a_text_is_explained_for_its_predicted_class(tiny_classifier):
+    texts = ["a warm film", "dull soup"]
+    found = textfocus.attribute(tiny_classifier, texts, "occlusion")
+    for text, row in zip(texts, found.to_dicts(), strict=True):
+        encoded = tiny_classifier.tokenizer(text)
+        assert row["tokens"] == encoded.tokens()
+        assert row["target"] == tiny_classifier.outputs([encoded["input_ids"]]).argmax()
+        assert len(row["values"]) == len(row["tokens"])
+    with pytest.raises(textfocus.TextFocusError, match="text 1 has 9,000 tokens"):
+        textfocus.attribute(tiny_classifier, ["a", "a " * 9000], "occlusion")

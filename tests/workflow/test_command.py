@@ -91,7 +91,7 @@ def test_from_a_wheel_with_ones_own_methods_and_a_kill(tiny_model, tiny_classifi
     assert output.endswith(f"Report: {OUT}/report.html\n")
 
     board = pl.read_csv((tmp_path / OUT / "tables/leaderboard.csv").read_bytes())
-    scores = dict(board.select("variant", "textfocus").rows())
+    scores = dict(board.filter(control=False).select("variant", "textfocus").rows())
     mosaics = textfocus.build_mosaics(tiny_classifier, BUNDLED_SAMPLE, 5)
     lime = textfocus.score(textfocus.attribute(tiny_classifier, mosaics, "lime"), mosaics)
     expected = {"flat": 0.5, "first_wins": 0.5, "lime": textfocus.rank(lime)["textfocus"].item()}

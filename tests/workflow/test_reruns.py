@@ -5,7 +5,7 @@ import pytest
 def test_a_second_run_does_nothing_even_on_other_hardware(project):
     assert "Nothing to be done" in project.snakemake()
     project.configure(lambda config: config.update(device="cpu", threads=2, batch_tokens=99))
-    assert set(project.jobs()) == {"record_run", "render_report", "all"}
+    assert set(project.jobs()) == {"record_run", "judge_methods", "render_report", "all"}
 
 
 def test_a_new_baseline_reruns_only_that_method(project):
@@ -31,8 +31,11 @@ def test_one_more_method_computes_only_that_method(project):
     ("source", "expected"),
     [
         ("methods/lime.py", {"attribute_mosaics": 1, "score_mosaics": 1}),
-        ("metrics/focus.py", {"score_mosaics": 2}),
-        ("mosaics.py", {"build_mosaics": 1, "attribute_mosaics": 2, "score_mosaics": 2}),
+        ("metrics/focus.py", {"score_mosaics": 4}),
+        (
+            "mosaics.py",
+            {"build_mosaics": 1, "attribute_mosaics": 2, "run_control": 2, "score_mosaics": 4},
+        ),
         ("report/templates/page.css", {}),
     ],
 )
@@ -40,7 +43,7 @@ def test_changed_code_reruns_its_stage_and_what_follows(project, source, expecte
     with (project.folder / "workflow/textfocus" / source).open("a") as file:
         file.write("\n")
     last = {"render_report": 1, "all": 1} | (
-        {"rank_methods": 1, "record_run": 1} if expected else {}
+        {"rank_methods": 1, "record_run": 1, "judge_methods": 1} if expected else {}
     )
     assert project.jobs() == expected | last
 
@@ -67,7 +70,9 @@ def test_more_mosaics_compute_only_what_is_new(project):
         "mosaics/reviews/main/8-16",
         "attributions/reviews/main/deeplift/6-8",
         "attributions/reviews/main/deeplift/8-16",
-        "scores/reviews/main/deeplift",
+        "attributions/reviews/main/lexicon/control-16",
+        "attributions/reviews/main/random/control-16",
+        *(f"scores/reviews/main/{name}" for name in ("deeplift", "lexicon", "random")),
     }
     assert project.scores("deeplift").filter(pl.col("mosaic") < 6).equals(first_scores)
     assert project.scores("deeplift")["mosaic"].n_unique() == 16

@@ -11,7 +11,8 @@ def test_the_leaderboard_and_the_record(finished):
         *("task", "method", "baseline", "mosaics"),
         *("textfocus", "ci_low", "ci_high", "seconds_per_mosaic"),
     ]
-    assert dict(board.select("method", "mosaics").rows()) == {"deeplift": 6, "lime": 3}
+    counts = {"deeplift": 6, "lime": 3, "random": 6, "lexicon": 6}
+    assert dict(board.select("method", "mosaics").rows()) == counts
     assert board["textfocus"].is_sorted(descending=True)
     expected = finished.scores("deeplift")["textfocus"].mean()
     assert board.filter(method="deeplift")["textfocus"].item() == pytest.approx(expected, abs=1e-5)
@@ -30,8 +31,9 @@ def test_the_leaderboard_and_the_record(finished):
 def test_the_report_works_offline_and_texts_stay_text(finished, open_page):
     page = open_page(finished.results / "report.html")
     best = finished.table("leaderboard").row(0, named=True)
-    assert f"{best['textfocus']:.3f}" in page.locator(".ranking tbody tr").first.inner_text()
+    assert f"{best['textfocus']:.3f}" in page.locator(".board tbody tr").first.inner_text()
     assert page.locator(".lead").bounding_box()["y"] < 200
+    assert page.inner_text(".lead").startswith("There are too few mosaics to name a method.")
     assert (
         page.evaluate("[...document.images].map(image => image.naturalWidth > 300)") == [True] * 2
     )
@@ -80,8 +82,10 @@ def test_the_papers_job_graph(bare):
     jobs = bare.jobs(configfile="config/paper.yaml")
     shards = {
         "ranking": 8 * (7 + 5 + 29),
+        "seeds": 2 * 2,
+        "second_opinions": 3 * 8,
         "baselines": 3 * 3 * 4 * 4,
-        "randomised_model": 2 * 8,
+        "randomised_model": 2 * 8 + 7,
         "wrong_labels": 2 * 7,
         "stability": 1000 * 15 // 250,
         "order": 4,

@@ -6,9 +6,11 @@ import polars as pl
 import pytest
 import yaml
 
-from textfocus.experiments import EXPERIMENTS
+from textfocus.experiments import BEYOND_THE_PAPERS, EXPERIMENTS
 
-STUDIES = [name for name in EXPERIMENTS if name not in ("runtime", "phrase_evaluation")]
+STUDIES = [
+    name for name in EXPERIMENTS if name not in ("runtime", "phrase_evaluation", *BEYOND_THE_PAPERS)
+]
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EMOTIONS = ["sadness", "joy", "love", "anger", "fear", "surprise"]
 
@@ -58,7 +60,7 @@ def studied(copy_of_workflow, tmp_path_factory, tiny_model, real_data):
 
 
 def test_every_task_is_ranked_under_its_models_name(studied):
-    board = studied.table("leaderboard")
+    board = studied.table("leaderboard").filter(control=False)
     assert board["task"].to_list() == ["sst2", "emotion", "imdb"]
     assert board["model"][1] == f"{ENCODER}, fine-tuned in this run"
     emotion = json.loads((studied.results / "run.json").read_text())["tasks"]["emotion"]
@@ -69,7 +71,9 @@ def test_every_task_is_ranked_under_its_models_name(studied):
 @pytest.mark.parametrize("study", ["baselines", "randomised_model", "order"])
 def test_a_study_changes_the_rankings_own_run(studied, study):
     reference, changed = studied.table(study)["textfocus"]
-    assert reference == studied.table("leaderboard")["textfocus"][0] != changed
+    assert (
+        reference == studied.table("leaderboard").filter(control=False)["textfocus"][0] != changed
+    )
 
 
 def test_the_wrong_pool_holds_only_mistakes(studied):
@@ -102,7 +106,7 @@ def test_stand_ins_reproduce_nothing_but_the_simulation(studied):
     assert judged["source"].unique().to_list() == ["TextFocus, Figure 8"]
     assert judged["verdict"].to_list() == ["reproduced", "differs"]
     measured = claims.filter(claim="Integrated Gradients on IMDB")["measured"].item()
-    assert measured == studied.table("leaderboard")["textfocus"][2]
+    assert measured == studied.table("leaderboard").filter(control=False)["textfocus"][2]
 
 
 def test_the_report_has_a_section_for_each(studied, open_page):

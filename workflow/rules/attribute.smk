@@ -30,6 +30,28 @@ rule attribute_mosaics:
         " --output {output:q}"
 
 
+rule run_control:
+    input:
+        mosaics=lambda wildcards: PLAN.mosaics(
+            wildcards.task, wildcards.design, 0, int(wildcards.stop)
+        ),
+        labelled=RESULTS / "predictions/{task}/0.parquet",
+    output:
+        RESULTS / "attributions/{task}/{design}/{variant}/control-{stop}.parquet",
+    log:
+        RESULTS / "logs/run_control/{task}/{design}/{variant}/{stop}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        seed=CONFIG.seed,
+        code=code_hash("steps.controls"),
+    shell:
+        "step controls.run_control --log {log:q} --name {wildcards.variant}"
+        " --mosaics {input.mosaics:q} --labelled {input.labelled:q} --count {wildcards.stop}"
+        " --seed {params.seed} --output {output:q}"
+
+
 rule score_mosaics:
     input:
         unpack(attributed_mosaics),

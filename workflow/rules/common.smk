@@ -10,11 +10,12 @@ sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 
 from textfocus.config import NAME_PATTERN, load_config
 from textfocus.errors import TextFocusError
-from textfocus.experiments import EXPERIMENTS
+from textfocus.experiments import BEYOND_THE_PAPERS, EXPERIMENTS
 from textfocus.planning.commands import as_json, fingerprint, shell_prelude
 from textfocus.planning.plan import Plan
 from textfocus.planning.runs import Run
 from textfocus.planning.sources import code_hash
+from textfocus.studies.options import SHORTCUT_KINDS
 
 
 def stop(cause):
@@ -51,6 +52,12 @@ def attributed_mosaics(wildcards):
     run = Run(wildcards.task, wildcards.design, wildcards.variant)
     mosaics = PLAN.mosaics(run.task, run.design, 0, PLAN.mosaic_count(run))
     return {"attributions": PLAN.attributions(run), "mosaics": mosaics}
+
+
+def single_text_files(wildcards):
+    runs = PLAN.single_text_runs()[wildcards.task]
+    mosaics = PLAN.mosaics(wildcards.task, runs[0].design, 0, max(map(PLAN.mosaic_count, runs)))
+    return {"attributions": flatten(list(map(PLAN.attributions, runs))), "mosaics": mosaics}
 
 
 def arms_of(study):
@@ -95,7 +102,12 @@ def reported_experiments():
 
 
 def judged_experiments():
-    return [name for name in reported_experiments() if name != "claims"]
+    return [name for name in reported_experiments() if name not in ("claims", *BEYOND_THE_PAPERS)]
+
+
+def verdict_checks(_):
+    checks = ("randomised_model", "premise", "second_opinions")
+    return flatten([experiment_files(name) for name in reported_experiments() if name in checks])
 
 
 def alone():

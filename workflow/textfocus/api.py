@@ -1,7 +1,7 @@
 """The workflow's stages as functions on polars frames, for notebooks."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +63,7 @@ def build_mosaics(
 
 def attribute(
     classifier: "Classifier",
-    mosaics: pl.DataFrame,
+    mosaics: pl.DataFrame | Sequence[str],
     method: str | Method,
     *,
     name: str | None = None,
@@ -72,8 +72,9 @@ def attribute(
 ) -> pl.DataFrame:
     """A row for each mosaic and target, with a value for each token.
 
-    `method` is a name, or a function of your own. `settings` are those of the method's config.
-    `name` fills the column `method`, and tells two variants of one method apart.
+    Texts can stand in for `mosaics`. Each is explained for its predicted class, and its row also
+    has its `tokens`. `method` is a name, or a function of your own. `settings` are those of the
+    method's config. `name` fills the column `method`, and tells two variants of one method apart.
     """
     if callable(method):
         function, typed = method, validated(OwnSettings, settings)
@@ -83,12 +84,17 @@ def attribute(
     if isinstance(typed.mosaics, dict):
         raise TextFocusError("give `mosaics` as a number: there are no tasks here.")
     name = name or function.__name__
-    table = run_method(function, classifier, mosaics[: typed.mosaics], typed, seed, name)
+    explained = mosaics if isinstance(mosaics, pl.DataFrame) else _alone(classifier, mosaics)
+    explained = explained[: typed.mosaics]
+    table = run_method(function, classifier, explained, typed, seed, name)
+    if not isinstance(mosaics, pl.DataFrame):
+        tokens = map(classifier.tokenizer.convert_ids_to_tokens, explained["token_ids"].to_list())
+        table = table.insert_column(2, pl.Series("tokens", list(tokens)))
     return table.select(pl.lit(name).alias("method"), pl.all())
 
 
 def score(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
-    """Each row of `attributions`, with its `textfocus` score in place of its values."""
+    """Each row of `attributions`, with its scores in place of its values."""
     if not set(attributions["mosaic"]) <= set(mosaics["mosaic"]):
         raise TextFocusError(
             "some attributions have no mosaic. Give those that they were made for."
@@ -108,6 +114,23 @@ def rank(scores: pl.DataFrame | Iterable[pl.DataFrame]) -> pl.DataFrame:
     ]
     board = pl.DataFrame(rows, infer_schema_length=None)
     return board.sort("textfocus", descending=True, nulls_last=True)
+
+
+def _alone(classifier: "Classifier", texts: Sequence[str]) -> pl.DataFrame:
+    texts = [texts] if isinstance(texts, str) else list(texts)
+    if not texts or not all(isinstance(text, str) for text in texts):
+        raise TextFocusError("give the frame from `build_mosaics`, or a list of texts.")
+    rows = classify(classifier, pl.DataFrame({"text": texts}).with_row_index("row"), together=1)
+    for row, token_ids in (
+        rows.filter(pl.col("predicted").is_null()).select("row", "token_ids").rows()
+    ):
+        raise TextFocusError(
+            f"text {row} has {len(token_ids):,} tokens, and the model takes 1 to "
+            f"{classifier.tokens.frame.room():,}. Change it, or leave it out."
+        )
+    return building.single_texts(
+        rows.with_columns(label_index="predicted"), classifier.tokens.frame
+    )
 
 
 def _rows_of(data: str | Path | pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from textfocus.errors import TextFocusError, unknown
 from textfocus.experiments import EXPERIMENTS
 from textfocus.grammar.options import GrammarSettings
 from textfocus.methods.options import ImportedSettings, MethodSettings
-from textfocus.methods.registry import settings_of
+from textfocus.methods.registry import CONTROLS, settings_of
 from textfocus.settings import Settings, SpecialToken, validated
 from textfocus.studies.options import Studies
 
@@ -136,6 +136,7 @@ _DEFAULT_METHODS: dict[str, dict[str, Any]] = {
     "gradient_x_activation": {},
     "integrated_gradients": {},
     "deeplift": {},
+    "deeplift_full": {},
     "gradient_shap": {"mosaics": 6},
     "lime": {"mosaics": 6},
 }
@@ -203,6 +204,10 @@ class Config(Hardware):
         for key, names in named.items():
             if strange := [name for name in names if name not in known]:
                 raise unknown(f"task in {key}", strange[0], config.tasks)
+        others = config.studies.randomised_model.other_methods
+        for name in others if isinstance(others, dict) else ():
+            if name not in config.methods:
+                raise unknown("method in studies.randomised_model", name, config.methods)
         return config
 
     @field_validator("format_version")
@@ -231,9 +236,13 @@ class Config(Hardware):
             entries = {str(name): {} for name in entries}
         if not isinstance(entries, dict):
             return entries
+        for name in CONTROLS:
+            if entries.get(name) not in (None, {}):
+                raise ValueError(f"{name} is a control of every ranking. Use another name.")
         return {
             name: entry if str(entry).lower() == "false" else method_settings(name, entry or {})
             for name, entry in entries.items()
+            if name not in CONTROLS
         }
 
 

@@ -1,6 +1,13 @@
 """The experiments beyond the ranking. Each is a Snakemake target with a table of its name."""
 
+BEYOND_THE_PAPERS = {
+    "premise": "How often a text pushes the model the way that its mosaic assumes.",
+    "second_opinions": "Whether tests that remove the top tokens rank the methods alike.",
+    "shortcuts": "Whether each method finds words that were planted to decide the label.",
+    "seeds": "How far a random method's score moves with its seed.",
+}
 EXPERIMENTS = {
+    **BEYOND_THE_PAPERS,
     "baselines": "Which special token is the best baseline for each method that needs one.",
     "randomised_model": "Whether the score falls to chance once the model's weights are random.",
     "wrong_labels": "The score on rows that the model gets wrong, beside those it gets right.",

@@ -41,6 +41,15 @@ def build_mosaics(
     return pl.DataFrame(mosaics, schema=schemas.MOSAICS.columns)
 
 
+def single_texts(rows: pl.DataFrame, frame: Frame) -> pl.DataFrame:
+    """Each classified row as a mosaic of its own, whose target is its predicted class."""
+    mosaics = [
+        {"mosaic": index, "targets": [row["predicted"]], **join_rows([row], frame, "sep")}
+        for index, row in enumerate(rows.iter_rows(named=True))
+    ]
+    return pl.DataFrame(mosaics, schema=schemas.MOSAICS.columns)
+
+
 def _arranged(draw: Draw, layout: Layout, index: int) -> tuple[list[tuple[int, int]], str]:
     if layout.repeats:
         copies, separator = layout.repeats[index % len(layout.repeats)]

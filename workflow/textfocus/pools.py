@@ -33,12 +33,13 @@ def count_by_class(rows: pl.DataFrame, classes: Sequence[str]) -> list[int]:
     return [counts.get(index, 0) for index in range(len(classes))]
 
 
-def classify(classifier: "Classifier", rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows with their tokens and, unless they fit no mosaic, their predicted class."""
+def classify(classifier: "Classifier", rows: pl.DataFrame, together: int = 2) -> pl.DataFrame:
+    """The rows with their tokens and, if so many of their length fit together, their class."""
     frame = classifier.tokens.frame
     encoded = classifier.tokens.encode(rows["text"].to_list())
     lengths = [len(text.token_ids) for text in encoded]
-    fitting = [index for index, length in enumerate(lengths) if 0 < length <= frame.room(2)]
+    room = frame.room(together)
+    fitting = [index for index, length in enumerate(lengths) if 0 < length <= room]
     fitting.sort(key=lengths.__getitem__)
     batches = [fitting[i : i + _ROWS_AT_ONCE] for i in range(0, len(fitting), _ROWS_AT_ONCE)]
     predicted: dict[int, int] = {}

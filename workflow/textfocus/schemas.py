@@ -33,7 +33,18 @@ MOSAICS = Schema(
 )
 EXPORT = Schema("exported mosaics", {**_KEY, "text": pl.String, "segments": _INTEGERS, **_TOKENS})
 ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
-SCORES = Schema("scores", {**_KEY, "textfocus": pl.Float64, "tokens": pl.Int32, **_COST})
+SCORES = Schema(
+    "scores",
+    {
+        **_KEY,
+        "textfocus": pl.Float64,
+        "sparse_textfocus": pl.Float64,
+        "rows": pl.List(pl.Int64),
+        "tokens": pl.Int32,
+        **_COST,
+    },
+)
+PREMISE = Schema("premise", {**_KEY, "row": pl.Int64, "class": pl.Int32, "value": pl.Float64})
 STABILITY = Schema(
     "stability",
     {

@@ -61,8 +61,7 @@ def test_results_depend_on_the_seed_and_not_on_the_batch_size(name, tiny_model, 
     assert distance(small.values, large.values) < 1e-3
     assert small.model_calls == large.model_calls
     other = attribute(name, Classifier.load(tiny_model), replace(example, seed=77), **settings)
-    is_random = name in ("lime", "gradient_shap", "kernel_shap", "grammar_shap", "random")
-    assert (distance(other.values, large.values) > 1e-3) == is_random
+    assert (distance(other.values, large.values) > 1e-3) == METHODS[name].is_random
 
 
 @pytest.mark.parametrize("implementation", ["adaptive", "captum"])

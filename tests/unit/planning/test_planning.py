@@ -45,7 +45,8 @@ def test_templates_count_for_the_report_alone():
         (
             "steps.fetch_data steps.fetch_model steps.filter steps.mosaics steps.score steps.rank "
             "steps.record steps.report steps.runtime steps.summarise_phrases "
-            "steps.studies steps.stability steps.variance steps.claims",
+            "steps.studies steps.stability steps.variance steps.claims "
+            "steps.controls steps.verdict steps.trust",
             "torch",
         ),
     ],

@@ -12,7 +12,14 @@ def arm_of(tmp_path):
     def make(values, error=0.0, **labels):
         file = tmp_path / f"{len(list(tmp_path.iterdir()))}.parquet"
         scores = pl.DataFrame({"mosaic": range(len(values)), "textfocus": values}).with_columns(
-            target=0, tokens=9, model_calls=1, seconds=1, converged=True, completeness_error=error
+            target=0,
+            tokens=9,
+            model_calls=1,
+            seconds=1,
+            converged=True,
+            completeness_error=error,
+            sparse_textfocus="textfocus",
+            rows=pl.concat_list("mosaic"),
         )
         schemas.SCORES.write(
             scores, file, classes_left_out=[], tally={"correct": 794, "classified": 872}

@@ -24,7 +24,7 @@ def check_claims(evidence: Evidence) -> Iterator[Claim]:
         "Score on a randomised model",
         "0.51",
         near(0.51, STATED),
-        lambda _, randomised: randomised.interval(),
+        lambda _, randomised, *others: randomised.interval(),
     )
     labels = evidence.checked("wrong_labels", EMOTION)
     yield labels.claim(

@@ -5,11 +5,12 @@ from pathlib import Path
 from statistics import fmean
 
 from textfocus import schemas
+from textfocus.files import read_json
 from textfocus.methods.registry import METHODS
 from textfocus.planning.plan import Plan
+from textfocus.planning.runs import Run
 from textfocus.progress import duration, log
 from textfocus.report.names import with_titles
-from textfocus.report.summary import describe_ranking
 from textfocus.report.tables import read_table
 
 _SECONDS_TO_START_A_JOB = 8
@@ -43,7 +44,8 @@ class TimeLeft:
         tokens = fmean(schemas.MOSAICS.read(mosaics)["token_ids"].list.len())
         one_pass = tokens * tally["seconds"] / tally["tokens"]
         self._seconds: dict[Path, float] = {}
-        for run in plan.ranking():
+        checked = [Run(*(arm[key] for key in Run._fields)) for arm in plan.arms("randomised_model")]
+        for run in plan.ranking() + (checked if plan.config.experiments else []):
             if entry := METHODS.get(plan.variant(run.variant).method):
                 for path in map(Path, plan.attributions(run)):
                     start, stop = map(int, path.stem.split("-"))
@@ -64,12 +66,13 @@ def describe_results(plan: Plan) -> Iterator[str]:
     ranked = with_titles(read_table(plan.results / "tables" / "leaderboard.csv")).to_dicts()
     width = max(len(row["title"]) for row in ranked)
     yield ""
-    yield f"{'':{width}}  TextFocus  95% interval  Mosaics"
+    yield f"{'':{width}}  TextFocus  95% interval  Mosaics  Tier"
     for row in ranked:
         mean = "undefined" if row["textfocus"] is None else f"{row['textfocus']:.3f}"
         interval = "" if row["ci_low"] is None else f"{row['ci_low']:.2f} to {row['ci_high']:.2f}"
-        yield f"{row['title']:{width}}  {mean:>9}  {interval:>12}  {row['mosaics']:>7}"
+        tier = row["tier"] or ""
+        yield f"{row['title']:{width}}  {mean:>9}  {interval:>12}  {row['mosaics']:>7}  {tier:>4}"
     yield ""
-    scores = {run.variant: schemas.SCORES.read(Path(plan.scores(run))) for run in plan.ranking()}
-    yield from describe_ranking(ranked, scores)
+    [verdict] = read_json(plan.results / "verdict.json")["tasks"].values()
+    yield from verdict["sentences"]
     yield f"Report: {plan.results / 'report.html'}"

@@ -8,14 +8,15 @@ from typing import Any
 from textfocus.cli.inspect import add_read_options, read_options
 from textfocus.errors import TextFocusError
 from textfocus.methods.own import source_of
-from textfocus.methods.registry import IMPORTED, METHODS
+from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS
 
 _MOSAICS = 50
-_DEFAULT_METHODS = "gradient_x_activation,deeplift,integrated_gradients,lime"
+_DEFAULT_METHODS = "deeplift_full,gradient_x_activation,integrated_gradients,lime"
 # Without --mosaics, the costly methods take a prefix, which keeps a run to minutes on a laptop.
-_PREFIXES = {"integrated_gradients": 10, "occlusion": 10} | dict.fromkeys(
+_PREFIXES = {"integrated_gradients": 8, "occlusion": 8} | dict.fromkeys(
     ("gradient_shap", "lime", "kernel_shap", "partition_shap", "grammar_shap"), 5
 )
+_CHECKED_MOSAICS = 5
 _BLOCK_ROWS = 400
 _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+")
 _FILE_NAME = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|zip)$", re.IGNORECASE)
@@ -69,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
     model = Path(args.model).expanduser()
     if not model.is_dir() and args.model.startswith((".", "/", "~")):
         raise TextFocusError(f"there is no model folder {args.model!r}. Check the path.")
-    task = {
+    task: dict[str, Any] = {
         "model": str(model.resolve()) if model.is_dir() else args.model,
         "trust_remote_code": args.trust_remote_code,
         "data": _data(args.data, args.file) | read_options(args).model_dump(exclude_none=True),
@@ -78,6 +79,7 @@ def run(args: argparse.Namespace) -> None:
         "design": {"size": args.mosaic_size},
         "mosaics": _MOSAICS if args.mosaics is None else args.mosaics,
     }
+    methods = _methods(args.methods, prefixes=_PREFIXES if args.mosaics is None else {})
     config = {
         "results": ".",
         "seed": args.seed,
@@ -86,9 +88,28 @@ def run(args: argparse.Namespace) -> None:
         "threads": args.cores or available_cores(),
         "block_rows": _BLOCK_ROWS,
         "tasks": {TASK: task},
-        "methods": _methods(args.methods, prefixes=_PREFIXES if args.mosaics is None else {}),
+        "methods": methods,
+        **_checks(methods, min(_CHECKED_MOSAICS, task["mosaics"])),
     }
     run_workflow(config, args.out, only_export=args.export_mosaics)
+
+
+def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
+    """Methods on a prefix skip the randomised model, which would double their cost."""
+    checked = [
+        name
+        for name, settings in methods.items()
+        if settings["method"] != IMPORTED and not settings.get("mosaics")
+    ]
+    if not checked or mosaics < 1:
+        return {}
+    randomised = {"mosaics": mosaics, "other_methods": dict.fromkeys(checked, mosaics)}
+    studies = {
+        "method": checked[0],
+        "randomised_model": randomised,
+        "premise": {"mosaics": mosaics},
+    }
+    return {"experiments": ["randomised_model", "premise"], "studies": studies}
 
 
 def _data(data: str, file: str | None) -> dict[str, Any]:
@@ -119,8 +140,11 @@ def _labels(pairs: str | None) -> dict[str, str]:
 def _methods(listed: str, prefixes: dict[str, int]) -> dict[str, dict[str, Any]]:
     methods: dict[str, dict[str, Any]] = {}
     for method in filter(None, map(str.strip, listed.split(","))):
+        if method in CONTROLS:
+            continue
         name, settings = _method(method, prefixes)
         name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-") or "own"
+        name += "_own" if name in CONTROLS else ""
         if methods.setdefault(name, settings) != settings:
             raise TextFocusError(f"two of --methods would be called {name!r}. Rename one.")
     return methods

@@ -24,7 +24,8 @@ TASK = "data"
 
 _CONFIG_FILE = "textfocus.json"
 _OUTPUTS = (
-    "attributions charts exports mosaics pools predictions scores tables tasks report.html run.json"
+    "attributions charts exports mosaics pools predictions premise scores tables tasks "
+    "report.html run.json verdict.json"
 )
 
 

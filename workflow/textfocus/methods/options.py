@@ -2,23 +2,25 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from textfocus.grammar.options import ExplainerSettings
-from textfocus.settings import Counts, Output, Settings, SpecialToken
+from textfocus.settings import Output, Settings, SpecialToken
 
 _BASELINE = "The token that replaces each of the text's tokens."
 
 
 class MethodSettings(Settings):
     method: str = Field("", description="The method, if the entry's name is not one.")
-    mosaics: Counts | None = Field(
-        None, description="Score only this many first mosaics: a number, or one for each task."
+    mosaics: PositiveInt | dict[str, NonNegativeInt] | None = Field(
+        None,
+        description="Score only the first so many: a number, or one for each task. 0 skips it.",
     )
     output: Output = Field("logit", description="What is explained, for the target class.")
     randomise_model: bool = Field(
         False, description="Explain a seeded, fresh initialisation of the model, as a check."
     )
+    repeat: int = Field(0, ge=0, description="Another number gives a random method other draws.")
 
 
 class ReplacementSettings(MethodSettings):

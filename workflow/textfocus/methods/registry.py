@@ -16,6 +16,7 @@ class Entry(NamedTuple):
     module: str
     settings: type[options.MethodSettings] = options.MethodSettings
     passes: int = 4  # the usual cost of a mosaic in forward passes, for estimates of the time left
+    is_random: bool = False
 
 
 METHODS = {
@@ -27,14 +28,18 @@ METHODS = {
     ),
     "deeplift": Entry("DeepLIFT", "deeplift", options.BaselineSettings, 10),
     "deeplift_full": Entry("Full DeepLIFT", "deeplift_full", options.FullDeepLiftSettings, 10),
-    "gradient_shap": Entry("GradientSHAP", "gradient_shap", options.GradientShapSettings, 130),
-    "lime": Entry("LIME", "lime", options.LimeSettings, 260),
+    "gradient_shap": Entry(
+        "GradientSHAP", "gradient_shap", options.GradientShapSettings, 130, True
+    ),
+    "lime": Entry("LIME", "lime", options.LimeSettings, 260, True),
     "occlusion": Entry("Occlusion", "occlusion", options.ReplacementSettings, 100),
-    "kernel_shap": Entry("KernelSHAP", "shapley", options.KernelShapSettings, 2200),
+    "kernel_shap": Entry("KernelSHAP", "shapley", options.KernelShapSettings, 2200, True),
     "partition_shap": Entry("PartitionSHAP", "shapley", options.PartitionShapSettings, 500),
-    "grammar_shap": Entry("GrammarSHAP", "shapley", options.GrammarShapSettings, 1500),
-    "random": Entry("Random", "controls", passes=0),
+    "grammar_shap": Entry("GrammarSHAP", "shapley", options.GrammarShapSettings, 1500, True),
 }
+
+# In every ranking. They never see the model, and take no settings.
+CONTROLS = {"random": "Random control", "lexicon": "Lexicon control"}
 
 # Not computed here, but read from the user's file.
 IMPORTED = "imported"

@@ -27,7 +27,8 @@ def run_method(
     """A row for each mosaic and target. `name` is for messages."""
     if settings.randomise_model:
         classifier = classifier._randomised(stable_hash(seed, "weights"))
-    examples = [_example(row, seed, method.__name__) for row in mosaics.iter_rows(named=True)]
+    draws = f"{method.__name__} {settings.repeat}" if settings.repeat else method.__name__
+    examples = [_example(row, seed, draws) for row in mosaics.iter_rows(named=True)]
 
     def produced() -> Iterator[Any]:
         returned = method(classifier, examples, settings)

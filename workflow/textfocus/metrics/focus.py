@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 
 from textfocus.errors import TextFocusError
 
+_KEPT_SHARE = 0.2
+
 
 def text_focus(attributions: ArrayLike, segments: ArrayLike, is_target: ArrayLike) -> float | None:
     """The share of attribution whose sign agrees with its sentence's class, from 0 to 1.
@@ -46,13 +48,23 @@ def _checked(
     return values[is_text], sentences[is_text].astype(int), wanted.astype(bool)
 
 
+def sparsified(values: np.ndarray, is_text: np.ndarray) -> np.ndarray:
+    """Only the largest fifth of the text's values by magnitude, and any that tie with those."""
+    sizes = np.abs(values)
+    least = np.sort(sizes[is_text])[-max(1, round(_KEPT_SHARE * is_text.sum()))]
+    return np.where(sizes >= least, values, 0)
+
+
 def score_attributions(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
-    """Each row of `attributions`, with its score in place of its values."""
+    """Each row of `attributions`, with its scores and its mosaic's rows in place of its values."""
     rows = attributions.join(mosaics, on="mosaic", how="left", maintain_order="left")
-    scores = [
-        text_focus(values, segments, np.equal(classes, target))
-        for values, segments, classes, target in rows.select(
-            "values", "segments", "classes", "target"
-        ).iter_rows()
-    ]
-    return attributions.drop("values").with_columns(textfocus=pl.Series(scores, dtype=pl.Float64))
+    scores = []
+    for values, segments, classes, target in rows.select(
+        "values", "segments", "classes", "target"
+    ).iter_rows():
+        whole, sentences = np.array(values), np.array(segments)
+        kinds = (whole, sparsified(whole, sentences >= 0))
+        scores.append([text_focus(kind, sentences, np.equal(classes, target)) for kind in kinds])
+    names = dict.fromkeys(("textfocus", "sparse_textfocus"), pl.Float64)
+    columns = pl.DataFrame(scores, schema=names, orient="row")
+    return attributions.drop("values").with_columns(*columns, rows["rows"])

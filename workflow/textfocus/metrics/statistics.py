@@ -7,6 +7,8 @@ import polars as pl
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from textfocus.metrics.shared_texts import bootstrap_bounds, uncertainty
+
 
 class Interval(NamedTuple):
     mean: float | None
@@ -37,24 +39,47 @@ def mean_interval(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.
 def mosaic_means(scores: pl.DataFrame) -> pl.DataFrame:
     """Each mosaic's mean over its targets. Undefined scores are left out."""
     defined = scores.drop_nulls("textfocus")
-    return defined.group_by("mosaic").agg(pl.col("textfocus").mean()).sort("mosaic")
+    return (
+        defined.group_by("mosaic").agg(pl.col("textfocus").mean(), pl.first("rows")).sort("mosaic")
+    )
+
+
+def score_interval(scores: pl.DataFrame) -> Interval:
+    means = mosaic_means(scores)
+    values = means["textfocus"].to_numpy()
+    if len(values) < 2:
+        return mean_interval(values)
+    low, high = bootstrap_bounds(values, _texts(means))
+    return Interval(float(values.mean()), max(0.0, low), min(1.0, high), len(values))
+
+
+def paired_values(first: pl.DataFrame, second: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The first method's lead on each mosaic that both scored, and those mosaics' texts."""
+    shared = mosaic_means(first).join(mosaic_means(second), on="mosaic").sort("mosaic")
+    return (shared["textfocus"] - shared["textfocus_right"]).to_numpy(), _texts(shared)
 
 
 def paired_difference(first: pl.DataFrame, second: pl.DataFrame) -> Interval:
-    """The first method's lead over the second, on the mosaics that both scored."""
-    shared = mosaic_means(first).join(mosaic_means(second), on="mosaic").sort("mosaic")
-    return mean_interval(shared["textfocus"] - shared["textfocus_right"], limits=(-1, 1))
+    leads, texts = paired_values(first, second)
+    if len(leads) < 2:
+        return mean_interval(leads)
+    lead, margin = float(leads.mean()), uncertainty(leads, texts).margin
+    return Interval(lead, max(-1.0, lead - margin), min(1.0, lead + margin), len(leads))
+
+
+def _texts(mosaics: pl.DataFrame) -> np.ndarray:
+    size = len(mosaics["rows"][0]) if mosaics.height else 1
+    return mosaics["rows"].list.to_array(size).to_numpy()
 
 
 def summarise(scores: pl.DataFrame) -> dict[str, Any]:
     """One method's row of the leaderboard."""
-    interval = mean_interval(mosaic_means(scores)["textfocus"], limits=(0, 1))
     mosaics = scores.group_by("mosaic").agg(
         pl.col("seconds", "model_calls").first(), pl.col("converged").min()
     )
     return {
         "mosaics": mosaics.height,
-        **interval.columns("textfocus", "ci"),
+        **score_interval(scores).columns("textfocus", "ci"),
         "seconds_per_mosaic": mosaics["seconds"].mean(),
         "model_calls_per_mosaic": mosaics["model_calls"].mean(),
         "converged_share": mosaics["converged"].mean(),

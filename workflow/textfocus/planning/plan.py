@@ -13,7 +13,7 @@ from textfocus.files import read_json
 from textfocus.layout import Layout
 from textfocus.methods.options import ImportedSettings, MethodSettings
 from textfocus.methods.own import source_of
-from textfocus.methods.registry import METHODS, is_own
+from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS, is_own
 from textfocus.planning.commands import fingerprint
 from textfocus.planning.runs import MAIN_DESIGN, Run, ranked_counts
 from textfocus.planning.shards import shard_ranges
@@ -70,6 +70,8 @@ class Plan:
         studied = {arm.run.task for name in experiments for arm in self._studies.arms.get(name, [])}
         if "phrase_evaluation" in experiments and self.config.grammar.sentiment_trees:
             studied.add(self.config.grammar.sentiment_trees.task)
+        if "premise" in experiments:
+            studied.update(self.premise_counts())
         return [
             name
             for name, task in self.config.tasks.items()
@@ -91,7 +93,13 @@ class Plan:
     def lacks(self, experiment: str) -> str | None:
         """What the config must gain before this experiment can run."""
         grammar = self.config.grammar
-        if self._studies.arms.get(experiment) == []:
+        if experiment == "seeds" and not self.arms(experiment):
+            return "rank a random method, such as lime, on a task of `studies.seeds`."
+        if experiment == "shortcuts" and not self.shortcut_runs():
+            return "rank a method that is not read from a file."
+        if self._studies.arms.get(experiment) == [] or (
+            experiment == "premise" and not self.premise_counts()
+        ):
             return f"name at least one of the config's tasks under `studies.{experiment}`."
         if experiment == "phrase_evaluation":
             if grammar.sentiment_trees is None:
@@ -139,6 +147,8 @@ class Plan:
 
     def attributions(self, run: Run) -> list[str]:
         folder = self.results.joinpath("attributions", *run)
+        if run.variant in CONTROLS:
+            return [str(folder / f"control-{self.mosaic_count(run)}.parquet")]
         if isinstance(self.variant(run.variant), ImportedSettings):
             return [str(folder / f"imported-{self.mosaic_count(run)}.parquet")]
         ranges = shard_ranges(self.mosaic_count(run), self.config.shard_size, folder)
@@ -151,17 +161,32 @@ class Plan:
         firsts = range(start - start % size, stop, size)
         return [str(folder / f"{first}-{first + size}.parquet") for first in firsts]
 
-    def last_mosaics(self) -> list[str]:
-        """Each task's last shard, whose notes count all the rows that the ranking used."""
-        counts: dict[str, int] = {}
-        for run in self.ranking():
-            counts[run.task] = max(counts.get(run.task, 0), self.mosaic_count(run))
-        return [self.mosaics(task, MAIN_DESIGN, 0, count)[-1] for task, count in counts.items()]
+    def ranked_mosaics(self) -> list[list[str]]:
+        """Each task's shards. The last one's notes count all the rows that the ranking used."""
+        tasks = self.ranked_tasks()
+        return [self.mosaics(task, MAIN_DESIGN, 0, self.task(task).mosaics) for task in tasks]
 
-    def example_files(self) -> list[str]:
-        """The first shards, from which the report takes its examples."""
-        mosaics = [self.mosaics(task, MAIN_DESIGN, 0, 1)[0] for task in self.ranked_tasks()]
-        return mosaics + [self.attributions(run)[0] for run in self.ranking()]
+    def ranked_shards(self) -> list[str]:
+        attributions = map(self.attributions, self.ranking())
+        return list(itertools.chain(*self.ranked_mosaics(), *attributions))
+
+    def premise_counts(self) -> dict[str, int]:
+        return dict(self._studies.tasks(self.config.studies.premise.mosaics))
+
+    def single_text_runs(self) -> dict[str, list[Run]]:
+        runs: dict[str, list[Run]] = {}
+        for arm in self._studies.arms["second_opinions"]:
+            runs.setdefault(arm.run.task, []).append(arm.run)
+        return runs
+
+    def shortcut_task(self) -> str:
+        return self.config.studies.shortcuts.task or next(iter(self.config.tasks))
+
+    def shortcut_runs(self) -> list[dict[str, Any]]:
+        names = [name for name, entry in self.config.methods.items() if entry.method != IMPORTED]
+        runs = self.describe([Run(self.shortcut_task(), MAIN_DESIGN, name) for name in names])
+        model = f"{self.config.studies.shortcuts.model}, fine-tuned in this run"
+        return [run | {"model": model} for run in runs]
 
     def pool_blocks(self, design: Layout, mosaics: int, block: Callable[[int], Any]) -> list[str]:
         """The fewest blocks of rows that settle the first mosaics. `block` is the checkpoint."""
@@ -200,8 +225,11 @@ class Plan:
         return f"{settings.model}, fine-tuned in this run" if settings.fine_tune else settings.model
 
     def model_source(self, task: str) -> str:
-        """The model's name, or its folder in the mirror if the mirror has it."""
-        name, mirror = self.task(task).model, self.config.mirror
+        return self.mirrored(self.task(task).model)
+
+    def mirrored(self, name: str) -> str:
+        """A model's name, or its folder in the mirror if the mirror has it."""
+        mirror = self.config.mirror
         mirrored = Path(mirror or ".", name)
         return str(mirrored) if mirror and not Path(name).is_dir() and mirrored.is_dir() else name
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from textfocus.config import Config
+from textfocus.methods.registry import CONTROLS
 
 MAIN_DESIGN = "main"
 
@@ -23,5 +24,8 @@ def ranked_counts(config: Config) -> dict[Run, int]:
             prefix = (
                 method.mosaics.get(name) if isinstance(method.mosaics, dict) else method.mosaics
             )
-            counts[Run(name, MAIN_DESIGN, variant)] = min(task.mosaics, prefix or task.mosaics)
+            if prefix != 0:
+                counts[Run(name, MAIN_DESIGN, variant)] = min(task.mosaics, prefix or task.mosaics)
+        if task.mosaics:
+            counts |= {Run(name, MAIN_DESIGN, control): task.mosaics for control in CONTROLS}
     return counts

@@ -8,11 +8,11 @@ from textfocus.config import Config, method_settings
 from textfocus.errors import unknown
 from textfocus.layout import Layout
 from textfocus.methods.options import BaselineSettings, ImportedSettings, MethodSettings
-from textfocus.methods.registry import METHODS
+from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS
 from textfocus.planning.runs import MAIN_DESIGN, Run, ranked_counts
 from textfocus.settings import Counts
 
-REPEATED_DESIGN = "repeated"
+REPEATED_DESIGN, SINGLE_DESIGN = "repeated", "single"
 
 
 class Arm(NamedTuple):
@@ -30,6 +30,7 @@ class StudyPlan:
         self._config, self._studies = config, config.studies
         self._ranked = ranked_counts(config)
         self.variants: dict[str, MethodSettings] = dict(config.methods)
+        self.variants |= {name: MethodSettings(method=name) for name in CONTROLS}
         self.layouts = {
             (name, MAIN_DESIGN): Layout(**task.design.model_dump())
             for name, task in config.tasks.items()
@@ -43,6 +44,8 @@ class StudyPlan:
             "order": list(self._order()),
             "completeness": list(self._completeness()),
             "sensitivity": [*self._splits(), *self._method_choices()],
+            "seeds": list(self._seeds()),
+            "second_opinions": list(self._second_opinions()),
         }
         self.counts = dict(self._ranked)
         for arm in itertools.chain(*self.arms.values()):
@@ -50,19 +53,43 @@ class StudyPlan:
 
     def _baselines(self) -> Iterator[Arm]:
         study = self._studies.baselines
-        for task, count in self._tasks(study.mosaics):
+        for task, count in self.tasks(study.mosaics):
             for method, token in itertools.product(study.methods, study.tokens):
                 run = self._run(task, count, self._variant_of(method), baseline=token)
                 yield Arm(run, count, METHODS[method].title, token.upper(), True)
 
     def _randomised_model(self) -> Iterator[Arm]:
-        for task, count in self._tasks(self._studies.randomised_model.mosaics):
-            for setting, randomise in (("trained", False), ("randomised", True)):
-                run = self._run(task, count, self._checked, randomise_model=randomise)
-                yield Arm(run, count, "Model", setting, True)
+        study = self._studies.randomised_model
+        others = study.other_methods
+        for task, checked_count in self.tasks(study.mosaics):
+            counts = {self._checked: checked_count}
+            for variant, most in self._runnable(task).items():
+                wanted = others.get(variant, 0) if isinstance(others, dict) else others
+                if wanted and not self.variants[variant].randomise_model:
+                    counts.setdefault(variant, min(wanted, most))
+            for variant, count in counts.items():
+                for setting, randomise in (("trained", False), ("randomised", True)):
+                    run = self._run(task, count, variant, randomise_model=randomise)
+                    yield Arm(run, count, self._title(variant), setting, True)
+
+    def _seeds(self) -> Iterator[Arm]:
+        study = self._studies.seeds
+        for task, wanted in self.tasks(study.mosaics):
+            for variant, most in self._runnable(task).items():
+                settings, count = self.variants[variant], min(wanted, most)
+                if settings.method in METHODS and METHODS[settings.method].is_random:
+                    for repeat in range(settings.repeat, settings.repeat + study.count):
+                        run = self._run(task, count, variant, repeat=repeat)
+                        yield Arm(run, count, variant, str(repeat), True)
+
+    def _second_opinions(self) -> Iterator[Arm]:
+        for task, texts in self.tasks(self._studies.second_opinions.texts):
+            design = self._design(task, SINGLE_DESIGN, size=2, repeats=[(1, "sep")])
+            for variant, most in (self._runnable(task) | dict.fromkeys(CONTROLS, texts)).items():
+                yield Arm(Run(task, design, variant), min(texts, most), "", "", True)
 
     def _wrong_labels(self) -> Iterator[Arm]:
-        for task, count in self._tasks(self._studies.wrong_labels.mosaics):
+        for task, count in self.tasks(self._studies.wrong_labels.mosaics):
             for pool in ("correct", "wrong"):
                 run = self._run(task, count, self._checked, self._design(task, pool, pool=pool))
                 yield Arm(run, count, "Predictions", pool, False)
@@ -71,12 +98,12 @@ class StudyPlan:
         study = self._studies.stability
         repeats = list(itertools.product(sorted(study.sizes), study.separators))
         changes = {"size": max(study.sizes), "separator": "sep", "repeats": repeats}
-        for task, texts in self._tasks(study.texts):
+        for task, texts in self.tasks(study.texts):
             design = self._design(task, REPEATED_DESIGN, **changes)
             yield Arm(Run(task, design, self._checked), texts * len(repeats), "", "", True)
 
     def _order(self) -> Iterator[Arm]:
-        for task, count in self._tasks(self._studies.order.mosaics):
+        for task, count in self.tasks(self._studies.order.mosaics):
             for setting, reverse in (("as drawn", False), ("reversed", True)):
                 design = self._design(task, "reversed", reverse=reverse)
                 run = self._run(task, count, self._checked, design)
@@ -87,7 +114,7 @@ class StudyPlan:
             if isinstance(self.variants[run.variant], BaselineSettings):
                 yield Arm(run, count, "Ranking", run.variant, True)
         variant = self._variant_of("integrated_gradients")
-        for task, count in self._tasks(self._studies.completeness.captum_mosaics):
+        for task, count in self.tasks(self._studies.completeness.captum_mosaics):
             for name in ("adaptive", "captum"):
                 run = self._run(task, count, variant, implementation=name)
                 yield Arm(run, count, "Implementation", name, True)
@@ -107,7 +134,7 @@ class StudyPlan:
 
     def _method_choices(self) -> Iterator[Arm]:
         study = self._studies.sensitivity
-        for task, count in self._tasks(study.mosaics):
+        for task, count in self.tasks(study.mosaics):
             for group, method, key, values in (
                 ("LIME's lasso", "lime", "lasso", study.lasso),
                 ("GradientSHAP's noise", "gradient_shap", "noise", study.noise),
@@ -119,11 +146,23 @@ class StudyPlan:
                     run = self._run(task, count, variant, **{key: value})
                     yield Arm(run, count, group, f"{value:g}", True)
 
-    def _tasks(self, counts: Counts) -> list[tuple[str, int]]:
+    def tasks(self, counts: Counts) -> list[tuple[str, int]]:
         tasks = self._config.tasks
         if isinstance(counts, dict):
             return [(name, counts[name]) for name in tasks if name in counts]
         return [(name, counts) for name, task in tasks.items() if task.mosaics]
+
+    def _runnable(self, task: str) -> dict[str, int]:
+        """The task's ranked methods that we can run on other input, with their mosaics."""
+        return {
+            run.variant: count
+            for run, count in self._ranked.items()
+            if run.task == task and self.variants[run.variant].method not in (IMPORTED, *CONTROLS)
+        }
+
+    def _title(self, variant: str) -> str:
+        method = self.variants[variant].method
+        return METHODS[method].title if variant.partition(".")[0] == method else variant
 
     def _checked_variant(self) -> str:
         name, entries = self._studies.method, self._config.methods

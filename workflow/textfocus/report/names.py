@@ -1,11 +1,11 @@
 """What readers see in place of config names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from textfocus.methods.registry import METHODS
+from textfocus.methods.registry import CONTROLS, METHODS
 
 EXPLAINER_TITLES = {
     "grammar_shap": "GrammarSHAP",
@@ -19,6 +19,8 @@ EXPLAINER_TITLES = {
 def method_title(row: Mapping[str, Any]) -> str:
     """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""
     name = row["variant"].partition(".")[0]  # the rest is a study's change to it
+    if name in CONTROLS:
+        return CONTROLS[name]
     title = METHODS[name].title if name == row["method"] and name in METHODS else name
     return f"{title} [{row['baseline'].upper()}]" if row["baseline"] else title
 
@@ -26,3 +28,8 @@ def method_title(row: Mapping[str, Any]) -> str:
 def with_titles(table: pl.DataFrame) -> pl.DataFrame:
     titles = [method_title(row) for row in table.iter_rows(named=True)]
     return table.with_columns(title=pl.Series(titles, dtype=pl.String))
+
+
+def listed(titles: Sequence[str]) -> str:
+    *first, last = titles
+    return f"{', '.join(first)} and {last}" if first else last

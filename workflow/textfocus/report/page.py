@@ -14,8 +14,7 @@ from textfocus.grammar.records import load_explanation
 from textfocus.methods.registry import METHODS
 from textfocus.report.examples import colour_mosaic
 from textfocus.report.html import render
-from textfocus.report.names import EXPLAINER_TITLES, with_titles
-from textfocus.report.summary import describe_ranking
+from textfocus.report.names import EXPLAINER_TITLES, method_title, with_titles
 from textfocus.report.tables import read_table
 from textfocus.report.viewer import viewer_data
 
@@ -47,9 +46,8 @@ def render_report(record: Path, files: Sequence[Path]) -> str:
     run, results = read_json(record), Results(record.parent, files)
     board = with_titles(read_table(results["tables/leaderboard.csv"]))
     tasks = [
-        {"name": name, **facts, **_ranking(board.filter(task=name), facts["classes"], results)}
-        for name, facts in run["tasks"].items()
-        if name in board["task"]
+        _task(name, run["tasks"][name], board.filter(task=name).to_dicts(), verdict, results)
+        for name, verdict in read_json(results["verdict.json"])["tasks"].items()
     ]
     return render(
         "report.html",
@@ -65,6 +63,7 @@ def render_report(record: Path, files: Sequence[Path]) -> str:
             if (paths := results.under(f"explanations/{task}/rows"))
         },
         methods=METHODS,
+        title=method_title,
         explainer_titles=EXPLAINER_TITLES,
     )
 
@@ -75,31 +74,48 @@ def _explanations(paths: Sequence[Path]) -> dict[str, Any]:
     return {"views": views, "parser": schemas.EXPLANATIONS.notes(paths[0])["parser"]}
 
 
-def _ranking(board: pl.DataFrame, classes: list[str], results: Results) -> dict[str, Any]:
-    ranked, folder = board.to_dicts(), f"{board['task'][0]}/main"
-    scores = {
-        variant: schemas.SCORES.read(results[f"scores/{folder}/{variant}.parquet"])
-        for variant in board["variant"]
-    }
-    mosaics = schemas.MOSAICS.read_all(results.under(f"mosaics/{folder}")).head(_EXAMPLES)
+def _task(
+    name: str,
+    facts: dict[str, Any],
+    ranked: list[dict[str, Any]],
+    verdict: dict[str, Any],
+    results: Results,
+) -> dict[str, Any]:
+    mosaics = schemas.MOSAICS.read_all(results.under(f"mosaics/{name}/main"))
+
+    def views(
+        row: dict[str, Any], wanted: pl.DataFrame, shards: int | None
+    ) -> list[dict[str, Any]]:
+        """One method's attributions for the `wanted` mosaics and targets."""
+        run, keys = f"{name}/main/{row['variant']}", ["mosaic", "target"]
+        explained = wanted.select(pl.col(keys).cast(pl.Int32))
+        for table, on in (
+            (schemas.ATTRIBUTIONS.read_all(results.under(f"attributions/{run}")[:shards]), keys),
+            (
+                schemas.SCORES.read(results[f"scores/{run}.parquet"]).select(*keys, "textfocus"),
+                keys,
+            ),
+            (mosaics, keys[:1]),
+        ):
+            explained = explained.join(table, on=on, maintain_order="left")
+        return [
+            {
+                "mosaic": one["mosaic"],
+                "title": row["title"],
+                "score": one["textfocus"],
+                "target": facts["classes"][one["target"]],
+                "sentences": colour_mosaic(one, one["target"], one["values"], facts["classes"]),
+            }
+            for one in explained.iter_rows(named=True)
+        ]
+
+    first = mosaics.head(_EXAMPLES).select("mosaic", target=pl.col("targets").list.first())
     examples: dict[int, list[dict[str, Any]]] = {}
     for row in ranked:
-        shards = results.under(f"attributions/{folder}/{row['variant']}")
-        explained = (
-            schemas.ATTRIBUTIONS.read_all(shards)
-            .join(mosaics, on="mosaic")
-            .filter(pl.col("target") == pl.col("targets").list.first())
-            .join(scores[row["variant"]], on=["mosaic", "target"])
-            .sort("mosaic")
-        )
-        for mosaic in explained.iter_rows(named=True):
-            target = mosaic["target"]
-            examples.setdefault(mosaic["mosaic"], []).append(
-                {
-                    "title": row["title"],
-                    "score": mosaic["textfocus"],
-                    "target": classes[target],
-                    "sentences": colour_mosaic(mosaic, target, mosaic["values"], classes),
-                }
-            )
-    return {"ranked": ranked, "summary": describe_ranking(ranked, scores), "examples": examples}
+        for view in views(row, first, _EXAMPLES):
+            examples.setdefault(view["mosaic"], []).append(view)
+    best, spots = verdict["best"], verdict["weak_spots"]
+    shown = views(best, pl.DataFrame(spots["mosaics"]), None) if best else []
+    lowest = [view | {"title": f"Mosaic {view['mosaic']}"} for view in shown]
+    parts = {"ranked": ranked, "verdict": verdict, "examples": examples, "lowest": lowest}
+    return {"name": name, **facts, **parts}

@@ -6,6 +6,11 @@ import polars as pl
 
 from textfocus.files import FORMAT_VERSION, write_text
 
+_NAMES = (
+    *("task", "variant", "model", "baseline", "group", "setting", "paper"),
+    *("class", "classes_left_out", "best", "best_by_textfocus"),
+)
+
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     # A leading quote stops a spreadsheet from running a cell as a formula.
@@ -16,11 +21,8 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
 
 def read_table(path: Path) -> pl.DataFrame:
     """Names stay strings, also where a task is called 2024."""
-    names = dict.fromkeys(
-        ("task", "variant", "model", "baseline", "setting", "paper", "classes_left_out"), pl.String
-    )
     content = path.read_bytes()
     header = content.partition(b"\n")[0].decode().split(",")
-    overrides = {name: kind for name, kind in names.items() if name in header}
+    overrides = {name: pl.String for name in _NAMES if name in header}
     table = pl.read_csv(content, schema_overrides=overrides, infer_schema_length=None)
     return table.drop("format_version")

@@ -1,4 +1,4 @@
-"""The leaderboard and its charts."""
+"""The leaderboard, the tables behind it and its charts."""
 
 from pathlib import Path
 from typing import Any
@@ -6,34 +6,33 @@ from typing import Any
 import polars as pl
 
 from textfocus import schemas
-from textfocus.metrics.statistics import summarise
 from textfocus.report import ranking_charts
 from textfocus.report.charts import save_chart
 from textfocus.report.tables import write_table
+from textfocus.verdict.standings import Standings
 
 
 def rank_methods(
     scores: list[Path],
     runs: list[dict[str, Any]],
     leaderboard: Path,
+    comparisons: Path,
+    class_scores: Path,
     distributions: Path,
     cost: Path,
 ) -> None:
-    tables = [schemas.SCORES.read(path) for path in scores]
-    rows = [run | summarise(table) for run, table in zip(runs, tables, strict=True)]
-    board = pl.DataFrame(rows, infer_schema_length=None).cast({"textfocus": pl.Float64})
-    board = board.sort(
-        pl.col("task").cast(pl.Enum(board["task"].unique(maintain_order=True))),
-        -pl.col("textfocus"),
-        "variant",
-        nulls_last=True,
-    )
-    last = ["variant", "model"]
-    board = board.select(pl.exclude("design", *last), *last)
+    tasks = Standings.read(runs, scores)
+    board = pl.concat([task.board for task in tasks], how="vertical_relaxed")
     write_table(board, leaderboard)
+    write_table(pl.concat(task.pairs() for task in tasks), comparisons)
+    write_table(
+        pl.concat([task.by_class() for task in tasks], how="vertical_relaxed"), class_scores
+    )
     each_score = pl.concat(
-        table.select("textfocus", task=pl.lit(run["task"]), variant=pl.lit(run["variant"]))
-        for run, table in zip(runs, tables, strict=True)
+        schemas.SCORES.read(path).select(
+            "textfocus", task=pl.lit(run["task"]), variant=pl.lit(run["variant"])
+        )
+        for run, path in zip(runs, scores, strict=True)
     )
     save_chart(ranking_charts.distributions(each_score, board), distributions)
     save_chart(ranking_charts.cost(board), cost)

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from textfocus import schemas
-from textfocus.metrics.statistics import Interval, mean_interval, mosaic_means
+from textfocus.metrics.statistics import Interval, mosaic_means, score_interval
 
 
 class Arm(BaseModel, frozen=True):
@@ -33,11 +33,11 @@ class Arm(BaseModel, frozen=True):
         return mosaic_means(self.scores())["textfocus"]
 
     def interval(self) -> Interval:
-        return mean_interval(self.means(), limits=(0, 1))
+        return score_interval(self.scores())
 
     def labels(self) -> dict[str, Any]:
         """The first columns of its row in a table."""
-        keys = ("task", "model", "method", "baseline", "group", "setting", "mosaics")
+        keys = ("task", "model", "method", "baseline", "variant", "group", "setting", "mosaics")
         return {key: getattr(self, key) for key in keys}
 
 

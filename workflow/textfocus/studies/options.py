@@ -2,11 +2,20 @@
 
 from typing import Literal, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from textfocus.settings import Counts, Settings, SpecialToken
 
 BaselineMethod = Literal["integrated_gradients", "deeplift", "gradient_shap"]
+
+SHORTCUT_KINDS = ("token", "pair")
 
 _MOSAICS = "Mosaics for each variant: a number for every ranked task, or one for each of some."
 
@@ -29,6 +38,35 @@ class Baselines(Study):
         if min(counts.values() if isinstance(counts, dict) else [counts], default=2) < 2:
             raise ValueError("half of them choose and half confirm, so give at least 2.")
         return counts
+
+
+class RandomisedModel(Study):
+    other_methods: NonNegativeInt | dict[str, PositiveInt] = Field(
+        5, description="Mosaics for the other ranked methods: a number, or one for each of some."
+    )
+
+
+class Seeds(Settings):
+    mosaics: Counts = Field(5, description=_MOSAICS)
+    count: int = Field(3, ge=2, description="Seeds for each random method.")
+
+
+class SecondOpinions(Settings):
+    texts: Counts = Field(
+        20, description="Counted as `mosaics` is. No method takes more than it has mosaics."
+    )
+
+
+class Shortcuts(Settings):
+    task: str | None = Field(None, description="Whose rows to train on. By default the first task.")
+    model: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2", description="The pretrained model to fine-tune."
+    )
+    rows: int = Field(4000, ge=1, description="The most rows to train on.")
+    share: float = Field(0.5, gt=0, le=1, description="The share of them with the shortcut.")
+    epochs: int = Field(1, ge=1, description="Passes over the rows.")
+    learning_rate: float = Field(3e-4, gt=0, description="AdamW's highest rate.")
+    texts: int = Field(20, ge=1, le=200, description="Planted texts that each method explains.")
 
 
 class Stability(Settings):
@@ -77,13 +115,17 @@ class Studies(Settings):
         description="The method that the checks use: an entry of `methods`, or a method's name.",
     )
     baselines: Baselines = Baselines()
-    randomised_model: Study = Study()
+    randomised_model: RandomisedModel = RandomisedModel()
     wrong_labels: Study = Study()
     stability: Stability = Stability()
     order: Study = Study()
     completeness: Completeness = Completeness()
     sensitivity: Sensitivity = Sensitivity()
     variance: Variance = Variance()
+    premise: Study = Study()
+    seeds: Seeds = Seeds()
+    second_opinions: SecondOpinions = SecondOpinions()
+    shortcuts: Shortcuts = Shortcuts()
 
     def named_tasks(self) -> dict[str, list[str]]:
         """The keys that name tasks, each with those names."""
@@ -92,7 +134,8 @@ class Studies(Settings):
             for name, study in self
             if isinstance(study, Settings)
             for key, value in study
+            if key != "other_methods"
         }
         named = {key: list(value) for key, value in given.items() if isinstance(value, dict)}
         named["studies.sensitivity.training_tasks"] += self.sensitivity.training_tasks.values()
-        return named
+        return named | {"studies.shortcuts.task": list(filter(None, [self.shortcuts.task]))}

@@ -1,0 +1,1 @@
+"""From a ranking and its checks to the method to use, and how sure that is."""
