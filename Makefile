@@ -24,18 +24,20 @@ endif
 SETTINGS = $(strip $(if $(HAS_GPU),environment=gpu) $(WITHOUT_PARSER) $(CONFIG))
 IN_TEST_ENV := PATH="$(CURDIR)/$(TEST_ENV)/bin:$$PATH"
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-slurm lint benchmark
 
 run: $(RUN_ENV)/.ready
 	$(if $(WITHOUT_PARSER),@echo "Leaving out GrammarSHAP. To add it: $(RUN_ENV)/bin/python -m spacy download en_core_web_sm")
 	PATH="$(CURDIR)/$(RUN_ENV)/bin:$$PATH" snakemake $(ARGS) --cores $(CORES) $(FLAGS) \
-		$(if $(HAS_GPU),--resources gpu=1) $(if $(CONFIGFILE),--configfile $(CONFIGFILE)) \
-		$(if $(SETTINGS),--config $(SETTINGS))
+		$(if $(CONFIGFILE),--configfile $(CONFIGFILE)) $(if $(SETTINGS),--config $(SETTINGS))
 
 test: $(TEST_ENV)/.ready
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(TEST_ENV)/bin/playwright install chromium || echo "No Chromium: the page tests will skip."
 	$(IN_TEST_ENV) pytest $(ARGS)
+
+test-slurm: $(TEST_ENV)/.ready
+	$(IN_TEST_ENV) tests/slurm/run
 
 lint: $(TEST_ENV)/.ready
 	$(IN_TEST_ENV) ruff check .

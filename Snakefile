@@ -27,6 +27,11 @@ include: "workflow/rules/claims.smk"
 include: "workflow/rules/report.smk"
 
 
+# Not while parsing: each cluster job parses this file again.
+onstart:
+    lock_results()
+
+
 rule all:
     default_target: True
     input:

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# The papers' models and sizes. This needs GPUs: on one machine, add `--resources gpu=1`.
+# The papers' models and sizes. This needs GPUs.
 format_version: 1
 seed: 0
 environment: gpu

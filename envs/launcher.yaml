@@ -9,4 +9,5 @@ dependencies:
   - pydantic=2.14.1
   - pip:
       - snakemake==9.27.0
+      - snakemake-executor-plugin-slurm==2.8.0
       - pygments==2.21.0  # for snakemake --report

@@ -1,4 +1,5 @@
 import re
+import resource
 
 import polars as pl
 import pytest
@@ -46,6 +47,17 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
     with pytest.raises(TextFocusError, match=r"table\.csv: No space left"):
         fail_half_way()
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("table.csv", "old")]
+
+
+def test_a_parquet_file_that_finds_no_room_is_named(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(TextFocusError, match=r"cannot write .*rows\.parquet"):
+            schemas.ROWS.write(ROWS, tmp_path / "rows.parquet")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
 
 
 def test_tables_hold_no_live_formulas_and_names_stay_text(tmp_path):

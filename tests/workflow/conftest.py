@@ -53,7 +53,7 @@ class Project:
 
 def copy_workflow(folder):
     shutil.copy(ROOT / "Snakefile", folder)
-    for name in ("config", "envs", "workflow"):
+    for name in ("config", "envs", "profiles", "workflow"):
         shutil.copytree(ROOT / name, folder / name)
     return Project(folder)
 

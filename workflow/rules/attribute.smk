@@ -16,8 +16,8 @@ rule attribute_mosaics:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=6000,
-        runtime=120,
+        mem_mb=growing(6000),
+        runtime=growing(120),
     params:
         settings=lambda wildcards: as_json(PLAN.variant(wildcards.variant), without="mosaics"),
         seed=CONFIG.seed,

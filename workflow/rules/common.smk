@@ -11,6 +11,7 @@ sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 from textfocus.config import NAME_PATTERN, load_config
 from textfocus.errors import TextFocusError
 from textfocus.experiments import BEYOND_THE_PAPERS, EXPERIMENTS
+from textfocus.locking import lock
 from textfocus.planning.commands import as_json, fingerprint, shell_prelude
 from textfocus.planning.plan import Plan
 from textfocus.planning.runs import Run
@@ -32,11 +33,17 @@ except TextFocusError as error:
 RESULTS = PLAN.results
 ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
 EXPERIMENT_FILES = {}  # filled in by the rule file of each experiment
+LOCKS = []  # open for as long as the run lives
 GPUS = int(CONFIG.environment == "gpu")
 
 USE_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
 PRELUDE = shell_prelude(CONFIG, python="python" if USE_CONDA else sys.executable)
 shell.prefix("{PRELUDE}")
+
+
+# A limit on GPUs holds for this machine, not for a cluster.
+resource_scopes:
+    gpu="local",
 
 
 wildcard_constraints:
@@ -108,6 +115,18 @@ def judged_experiments():
 def verdict_checks(_):
     checks = ("randomised_model", "premise", "second_opinions")
     return flatten([experiment_files(name) for name in reported_experiments() if name in checks])
+
+
+def lock_results():
+    try:
+        LOCKS.append(lock(RESULTS, "workflow", remedy="another `results` folder"))
+    except TextFocusError as error:
+        sys.exit(f"Error: {error}")
+
+
+def growing(amount):
+    """A resource that doubles with each retry."""
+    return lambda _, attempt: amount * 2 ** (attempt - 1)
 
 
 def alone():

@@ -26,8 +26,8 @@ rule fine_tune_model:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=8000,
-        runtime=120,
+        mem_mb=growing(8000),
+        runtime=growing(120),
     params:
         settings=lambda wildcards: as_json(PLAN.training(wildcards.task)),
         labels=lambda wildcards: as_json(PLAN.task(wildcards.task).labels),

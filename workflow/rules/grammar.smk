@@ -34,8 +34,8 @@ rule parse_rows:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=6000,
-        runtime=30,
+        mem_mb=growing(6000),
+        runtime=growing(30),
     params:
         parser=lambda _, input: input.parser[0] if input.parser else GRAMMAR.parser,
         content=lambda _: fingerprint(GRAMMAR.parser),
@@ -61,8 +61,8 @@ rule explain_texts:
     threads: lambda wildcards: alone() if wildcards.corpus == "rows" else CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=8000,
-        runtime=720,
+        mem_mb=growing(8000),
+        runtime=growing(720),
     params:
         settings=lambda wildcards: as_json(explainer_settings(GRAMMAR, wildcards.explainer)),
         seed=CONFIG.seed,

@@ -11,8 +11,8 @@ rule predict_block:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=4000,
-        runtime=30,
+        mem_mb=growing(4000),
+        runtime=growing(30),
     params:
         labels=lambda wildcards: as_json(PLAN.task(wildcards.task).labels),
         code=code_hash("steps.predict"),

@@ -13,8 +13,8 @@ rule read_sentiment_trees:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=4000,
-        runtime=10,
+        mem_mb=growing(4000),
+        runtime=growing(10),
     params:
         file=lambda _: TREES.file,
         content=lambda _: fingerprint(TREES.file),
@@ -44,8 +44,8 @@ rule measure_phrases:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=6000,
-        runtime=720,
+        mem_mb=growing(6000),
+        runtime=growing(720),
     params:
         settings=lambda _: as_json(explainer_settings(GRAMMAR, "grammar_shap_background")),
         positive_class=lambda _: TREES.positive_class,

@@ -35,8 +35,8 @@ rule train_on_shortcut:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=8000,
-        runtime=120,
+        mem_mb=growing(8000),
+        runtime=growing(120),
     params:
         settings=lambda _: as_json(SHORTCUTS, without="texts"),
         seed=CONFIG.seed,

@@ -13,8 +13,8 @@ rule value_texts:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=4000,
-        runtime=60,
+        mem_mb=growing(4000),
+        runtime=growing(60),
     params:
         mosaics=lambda wildcards: PLAN.premise_counts()[wildcards.task],
         code=code_hash("steps.premise"),
@@ -69,8 +69,8 @@ rule perturb_texts:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=4000,
-        runtime=120,
+        mem_mb=growing(4000),
+        runtime=growing(120),
     params:
         seed=CONFIG.seed,
         code=code_hash("steps.perturb"),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,10 @@ class Schema:
     def write(self, table: pl.DataFrame, path: Path, **notes: Any) -> None:
         header = {"format_version": FORMAT_VERSION, "kind": self.kind, "notes": notes}
         typed = table.select(pl.col(name).cast(kind) for name, kind in self.columns.items())
+        # Through memory, since polars reports a full disk as an error of its own.
+        typed.write_parquet(content := BytesIO(), metadata={_METADATA_KEY: json.dumps(header)})
         with atomic(path) as file:
-            typed.write_parquet(file, metadata={_METADATA_KEY: json.dumps(header)})
+            file.write(content.getbuffer())
 
     def notes(self, path: Path) -> dict[str, Any]:
         try:

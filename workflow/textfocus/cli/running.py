@@ -1,19 +1,18 @@
 """Drive the Snakemake workflow for `textfocus run`, and tell the user what matters of it."""
 
-import fcntl
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from textfocus.cli import outlook
 from textfocus.config import CONFIG_FORMAT, load_config
 from textfocus.errors import TextFocusError
 from textfocus.files import write_text
+from textfocus.locking import lock
 from textfocus.planning.plan import Plan
 from textfocus.planning.runs import MAIN_DESIGN
 from textfocus.planning.sources import LIBRARY
@@ -56,30 +55,14 @@ def _show(lines: Iterator[str]) -> None:
         print(writable(printable(line)), flush=True)
 
 
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """The system's lock ends with this process, even after `kill -9`."""
+def _claimed(folder: Path) -> TextIO:
     if not (folder / _CONFIG_FILE).exists():
         for name in _OUTPUTS.split():
             if (folder / name).exists():
                 raise TextFocusError(
                     f"{folder / name} is not from `textfocus run`. Use another --out."
                 )
-    try:
-        (folder / "logs").mkdir(parents=True, exist_ok=True)
-        lock = (folder / "logs" / "run.lock").open("w")
-    except OSError as error:
-        raise TextFocusError(
-            f"cannot write to {folder}: {error.strerror}. Use another --out."
-        ) from None
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise TextFocusError(
-                f"another run is using {folder}. Wait, or use another --out."
-            ) from None
-        yield
+    return lock(folder, "run", remedy="another --out")
 
 
 def _snakemake(

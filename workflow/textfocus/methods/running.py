@@ -10,6 +10,7 @@ from textfocus import schemas
 from textfocus.errors import TextFocusError
 from textfocus.hashing import stable_hash
 from textfocus.methods.interface import Attribution, Example, Method
+from textfocus.model.memory import halve_batches
 from textfocus.progress import timed, with_progress
 
 if TYPE_CHECKING:
@@ -31,8 +32,16 @@ def run_method(
     examples = [_example(row, seed, draws) for row in mosaics.iter_rows(named=True)]
 
     def produced() -> Iterator[Any]:
-        returned = method(classifier, examples, settings)
-        yield from () if returned is None else returned
+        done = 0
+        while True:
+            try:
+                returned = method(classifier, examples[done:], settings)
+                for result in () if returned is None else returned:
+                    yield result
+                    done += 1
+                return
+            except RuntimeError as error:
+                halve_batches(classifier, error)
 
     results = list(with_progress(timed(produced()), len(examples), name))
     if len(results) != len(examples):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from textfocus.data.hub import locate_model
 from textfocus.errors import TextFocusError
 from textfocus.model import distilbert
 from textfocus.model.loading import choose_device, fresh_copy, load_pretrained, max_tokens
+from textfocus.model.memory import halve_batches
 from textfocus.model.tokens import Tokens
 from textfocus.settings import Output
 
@@ -84,9 +86,17 @@ class Classifier:
             by_length[len(sequence)].append(index)
         outputs = np.empty((len(sequences), len(self.classes)))
         for length, indices in by_length.items():
-            for batch in np.array_split(indices, -(-len(indices) // self.batch_size(length))):
-                logits = self.forward(self.embed(np.stack([sequences[i] for i in batch])))
+            while indices:
+                # Of even size, so that no batch is left with a few sequences.
+                batches = ceil(len(indices) / self.batch_size(length))
+                batch = indices[: ceil(len(indices) / batches)]
+                try:
+                    logits = self.forward(self.embed(np.stack([sequences[i] for i in batch])))
+                except RuntimeError as error:
+                    halve_batches(self, error)
+                    continue
                 outputs[batch] = explained_output(logits, output).cpu().numpy()
+                del indices[: len(batch)]
         return outputs
 
     def _without_shortcuts(self) -> "Classifier":
