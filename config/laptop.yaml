@@ -57,7 +57,7 @@ methods:
   deeplift_full: {}
   gradient_shap:
     baseline: mask
-    mosaics: {sst2: 40, emotion: 18, imdb: 5}
+    mosaics: {sst2: 40, emotion: 18, imdb: 3}
   lime:
     mosaics: {sst2: 40, emotion: 18, imdb: 5}
   occlusion:
@@ -65,7 +65,7 @@ methods:
   # The Shapley methods, at reduced budgets.
   grammar_shap:
     budget: quick
-    mosaics: {sst2: 5, emotion: 6, imdb: 0}
+    mosaics: {sst2: 0, emotion: 6, imdb: 0}
   kernel_shap:
     samples: 400
     mosaics: {sst2: 0, emotion: 6, imdb: 0}
@@ -75,37 +75,37 @@ methods:
 
 studies:
   baselines:
-    mosaics: {sst2: 10, emotion: 18}
+    mosaics: {emotion: 12}
   randomised_model:
     mosaics: {sst2: 20}
   wrong_labels:
     mosaics: {emotion: 50}
   stability:
-    texts: {sst2: 10}
+    texts: {sst2: 8}
     sizes: [2, 4]
     separators: [sep, pad]
   order:
     mosaics: {sst2: 10}
   completeness:
-    captum_mosaics: {sst2: 2}
+    captum_mosaics: {sst2: 1}
   sensitivity:
-    mosaics: {sst2: 6}
+    mosaics: {sst2: 5}
     lasso: [0.01]
     training_tasks: {sst2: sst2_train}
-    split_mosaics: 20
+    split_mosaics: 16
   premise:
-    mosaics: {sst2: 25, emotion: 24, imdb: 5}
+    mosaics: {sst2: 25, emotion: 24}
   seeds:
     mosaics: {emotion: 5}
   second_opinions:
-    texts: {sst2: 16}
+    texts: {sst2: 12}
   shortcuts:
     task: sst2_train
 
 grammar:
   parser: spacy
   budget: quick
-  max_tokens: 128
+  max_tokens: 80
   background_texts: 3
   kernel_samples: 200
   sentiment_trees:
