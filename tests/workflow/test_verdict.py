@@ -5,25 +5,24 @@ import shutil
 
 import polars as pl
 import pytest
-import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from textfocus.experiments import BEYOND_THE_PAPERS
+from tiny_models import random_model
 
 
-def with_words_to_plant(source, folder):
-    tokenizer = AutoTokenizer.from_pretrained(source)
+def with_words_to_plant(folder):
+    """The two words stand out, or so small a model would learn its rows by heart."""
+    model, tokenizer = random_model("distilbert", initializer_range=0.05)
     tokenizer.add_tokens(["zinc", "quartz"])
+    embeddings = model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    embeddings.weight.data[-2:] *= 10
     tokenizer.save_pretrained(folder)
-    model = AutoModelForSequenceClassification.from_pretrained(source)
-    torch.manual_seed(0)
-    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
     model.save_pretrained(folder)
     return str(folder)
 
 
 @pytest.fixture(scope="module")
-def judged(finished, tmp_path_factory, tiny_model):
+def judged(finished, tmp_path_factory):
     folder = tmp_path_factory.mktemp("judged") / "copy"
     project = type(finished)(shutil.copytree(finished.folder, folder))
 
@@ -40,7 +39,7 @@ def judged(finished, tmp_path_factory, tiny_model):
             "seeds": {"count": 2},
             "second_opinions": {"texts": 10},
             "shortcuts": {
-                "model": with_words_to_plant(tiny_model, folder / "base"),
+                "model": with_words_to_plant(folder / "base"),
                 "share": 1,
                 "epochs": 20,
                 "learning_rate": 0.003,

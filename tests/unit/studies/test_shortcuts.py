@@ -27,4 +27,4 @@ def test_half_of_a_pair_changes_no_label():
 
 def test_precision_counts_as_many_top_tokens_as_were_planted():
     found = found_share(np.array([3, 0, 2, 1, 4]), np.array([0, 1, 0, 1, 0], bool))
-    assert found == {"precision": 0.5, "depth": 4, "chance": 0.4}
+    assert found == {"planted": 2, "hits": 1, "depth": 4, "chance": 0.4}

@@ -9,7 +9,6 @@ import polars as pl
 from textfocus import schemas
 from textfocus.metrics.intervals import share_interval
 from textfocus.metrics.perturbation import ranked_tokens
-from textfocus.metrics.statistics import mean_interval
 from textfocus.report.tables import read_table, write_table
 from textfocus.studies.arms import Arm, table_of
 from textfocus.studies.second_opinions import agreement, tabulate_opinions
@@ -61,7 +60,8 @@ def summarise_shortcuts(
         for run in runs:
             explained = schemas.ATTRIBUTIONS.read(next(files)).join(texts, on="mosaic")
             found = table_of([_found(row, notes["planted"]) for row in explained.to_dicts()])
-            precision = mean_interval(found["precision"], limits=(0, 1)).columns("precision", "ci")
+            hits, planted = (int(found[name].sum()) for name in ("hits", "planted"))
+            precision = share_interval(hits, planted).columns("precision", "ci")
             means = {name: found[name].mean() for name in ("depth", "chance")}
             rows.append(run | facts | {"texts": found.height} | precision | means)
     write_table(table_of(rows).drop("design"), table)

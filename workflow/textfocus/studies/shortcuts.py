@@ -47,7 +47,8 @@ def found_share(order: np.ndarray, is_planted: np.ndarray) -> dict[str, float]:
     """`order` has a text's tokens, most important first."""
     ranks = np.flatnonzero(is_planted[order]) + 1
     return {
-        "precision": float((ranks <= len(ranks)).mean()),
+        "planted": len(ranks),
+        "hits": int((ranks <= len(ranks)).sum()),
         "depth": float(ranks.max()),
         "chance": float(is_planted.mean()),
     }
