@@ -23,7 +23,7 @@ _NEAR_CHANCE = ("gradient", "gradient_x_activation", "deeplift", "gradient_shap"
 
 _WHY_ACCURACY = "The paper may have used training rows: sensitivity.csv has the accuracy on those."
 _WHY_SCORE = {
-    "integrated_gradients": "The split and the texts' length move it: see sensitivity.csv.",
+    "integrated_gradients": "Unexplained: sensitivity.csv tests the split and the texts' length.",
     "lime": "The lasso's strength moves it: see sensitivity.csv.",
     "gradient_shap": "Its noise and samples, which the paper omits, move it: see sensitivity.csv.",
 }

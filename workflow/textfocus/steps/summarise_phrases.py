@@ -24,7 +24,7 @@ def summarise_phrases(
             {
                 "measure": measure,
                 "explainer": explainer,
-                **_interval(mean_interval(group["value"]), "mean"),
+                **_interval(mean_interval(group["value"], _limits(measure)), "mean"),
             }
             for (measure, explainer), group in groups
         ],
@@ -42,6 +42,10 @@ def _interval(interval: Interval, name: str) -> dict[str, Any]:
     return {"texts": interval.samples, **interval.columns(name, "ci")}
 
 
+def _limits(measure: str) -> tuple[float, float]:
+    return (-1 if measure == "sentiment_correlation" else 0), 1
+
+
 def _test(values: pl.DataFrame, measure: str) -> dict[str, Any]:
     claim, agrees = BACKGROUND_CLAIMS[measure]
     masked, swapped = (
@@ -49,7 +53,7 @@ def _test(values: pl.DataFrame, measure: str) -> dict[str, Any]:
         for name in ("grammar_shap", "grammar_shap_background")
     )
     pairs = masked.join(swapped, on="text").sort("text")
-    change = mean_interval(pairs["value_right"] - pairs["value"])
+    change = mean_interval(pairs["value_right"] - pairs["value"], limits=(-1, 1))
     return {
         "claim": f"It {claim}",
         "measure": measure,
