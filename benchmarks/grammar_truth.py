@@ -42,7 +42,8 @@ class Case:
     def references(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """By the surrogate, and as a check on it, by regression on the same coalitions."""
         sample = draw_sample(self.levels, REFERENCE_BUDGET, REFERENCE_SEED)
-        surrogate = Surrogate(self.memo, sample.pairs)
+        # With the plainer kernel, so that it shares less with the estimator that it judges.
+        surrogate = Surrogate(self.memo, sample.pairs, alike=True)
         reference, check = [], []
         for level, draws in zip(self.levels, sample.draws, strict=True):
             if level.max() < MOST_EXACT_GROUPS or draws is None:
