@@ -114,10 +114,9 @@ def draw(points: pl.DataFrame, stem: Path) -> None:
         ),
         alt.Color("explainer:N", title=None, sort=names),
     )
-    shape = alt.Shape("explainer:N", title=None, sort=names)
     chart = alt.layer(
         alt.Chart(medians).mark_line().encode(*channels),
-        alt.Chart(points).mark_point(filled=True, opacity=0.6, size=40).encode(*channels, shape),
+        alt.Chart(points).mark_circle(opacity=0.6, size=40).encode(*channels),
     )
     title = "Each point is a sentence, and the lines join the medians"
     save_chart(chart.properties(width=480, height=280, title=title), stem)
