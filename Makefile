@@ -34,7 +34,7 @@ run: $(RUN_ENV)/.ready
 test: $(TEST_ENV)/.ready
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(TEST_ENV)/bin/playwright install chromium || echo "No Chromium: the page tests will skip."
-	$(IN_TEST_ENV) pytest $(ARGS)
+	$(IN_TEST_ENV) OMP_NUM_THREADS=1 pytest -n 2 --dist loadfile $(ARGS)
 
 test-slurm: $(TEST_ENV)/.ready
 	$(IN_TEST_ENV) tests/slurm/run
