@@ -17,7 +17,7 @@ RUN_ENV := .envs/venv
 TEST_ENV := .envs/venv
 # pip cannot install spaCy's model, and its own download may have failed.
 NO_PARSER = $(shell $(RUN_ENV)/bin/pip show -q en_core_web_sm 2>/dev/null || echo yes)
-OTHER_EXPERIMENTS := 'experiments=[randomised_model,stability,variance]'
+OTHER_EXPERIMENTS := 'experiments=[randomised_model,premise,stability,variance]'
 WITHOUT_PARSER = $(if $(CONFIGFILE),,$(if $(NO_PARSER),$(OTHER_EXPERIMENTS)))
 endif
 
