@@ -28,6 +28,26 @@ def test_a_damaged_or_foreign_file_is_named(tmp_path):
         schemas.ROWS.read(path)
 
 
+def test_no_changed_byte_is_read_as_another_value(tmp_path):
+    path, rows = tmp_path / "rows.parquet", ROWS.with_columns(text=pl.lit("0" * 64))
+    schemas.ROWS.write(rows, path, seed=1)
+    content, messages = path.read_bytes(), []
+    for place in range(len(content)):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+        try:
+            assert schemas.ROWS.read(path).rows() == rows.rows()
+        except TextFocusError as error:
+            messages.append(str(error))
+    assert all(message.startswith(f"{path} is damaged") for message in messages)
+    assert len(messages) > 0.95 * len(content)
+
+
+def test_a_file_without_a_checksum_opens(tmp_path):
+    header = '{"format_version": 1, "kind": "rows", "notes": {}}'
+    ROWS.write_parquet(tmp_path / "rows.parquet", metadata={"textfocus": header})
+    assert schemas.ROWS.read(tmp_path / "rows.parquet").rows() == ROWS.rows()
+
+
 def test_a_later_format_asks_for_an_upgrade(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "FORMAT_VERSION", 99)
     schemas.ROWS.write(ROWS, tmp_path / "rows.parquet")
