@@ -1,11 +1,10 @@
 from math import log
 
-import numpy as np
 import polars as pl
 import pytest
 
 from textfocus.methods.controls import Lexicon, attribute_control
-from textfocus.metrics.focus import score_attributions, sparsified
+from textfocus.metrics.focus import score_attributions
 
 GOOD, BAD, THE, RARE = range(4)
 LABELLED = pl.DataFrame(
@@ -18,8 +17,10 @@ LABELLED = pl.DataFrame(
 
 
 def test_the_lexicon_learns_from_other_texts_only():
-    values = Lexicon(LABELLED).log_odds([GOOD, BAD, THE, RARE], target=1, without=[0, 1])
-    assert values == pytest.approx([log(3), -log(3), 0, 0])
+    values = Lexicon(LABELLED).log_odds([GOOD, BAD, THE, RARE, 99], [1, 0, 2], without=[0, 1, 77])
+    assert values[0] == pytest.approx([log(3), -log(3), 0, 0, 0])
+    assert values[1] == pytest.approx(-values[0])
+    assert values[2, :3] == pytest.approx([-log(1 + 2 / (2 * 5 / 6))] * 3)  # a label without texts
 
 
 def test_noise_scores_chance_and_a_telling_lexicon_scores_one():
@@ -29,9 +30,3 @@ def test_noise_scores_chance_and_a_telling_lexicon_scores_one():
     for name, expected in (("random", 0.5), ("lexicon", 1)):
         scores = score_attributions(attribute_control(name, mosaics, LABELLED, 0), mosaics)
         assert scores["textfocus"].mean() == pytest.approx(expected, abs=0.04)
-
-
-def test_equal_sparsity_keeps_the_largest_fifth_of_the_texts_tokens():
-    values = np.array([99, 1, 2, -9, 3, 4, 8, 5, 6, 7, 0])
-    kept = sparsified(values, np.arange(11) > 0)
-    assert kept[1:].tolist() == [0, 0, -9, 0, 0, 8, 0, 0, 0, 0]

@@ -1,9 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from textfocus import TextFocusError, text_focus
+from textfocus.metrics import focus
 
 VALUES = st.one_of(st.just(0.0), st.floats(1e-6, 1e6), st.floats(-1e6, -1e-6))
 
@@ -77,3 +79,45 @@ def test_scale_changes_nothing_and_a_flip_gives_the_complement(mosaic, scale):
 def test_bad_input_is_refused(arguments, cause):
     with pytest.raises(TextFocusError, match=cause):
         text_focus(*arguments)
+
+
+def scored(*mosaics):
+    """Each with a special token in front. The mosaics are stored in the other order."""
+    rows = [
+        {
+            "mosaic": index,
+            "target": 1,
+            "values": [7.0, *map(float, values)],
+            "segments": [-1, *map(int, segments)],
+            "classes": list(map(int, is_target)),
+            "rows": [index],
+        }
+        for index, (values, segments, is_target) in enumerate(mosaics)
+    ]
+    table = pl.DataFrame(rows)
+    return focus.score_attributions(table.select("mosaic", "target", "values"), table.reverse())
+
+
+@given(st.lists(mosaics(), min_size=1, max_size=7))
+def test_scoring_many_at_once_matches_scoring_each(several):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(focus, "_ROWS_AT_ONCE", 3)
+        found = scored(*several)
+    for row, (values, *rest) in zip(found.to_dicts(), several, strict=True):
+        least = sorted(abs(values))[-max(1, round(len(values) / 5))]
+        sparse = np.where(abs(values) >= least, values, 0)
+        assert row["textfocus"] == pytest.approx(text_focus(values, *rest))
+        assert row["sparse_textfocus"] == pytest.approx(text_focus(sparse, *rest))
+        assert row["rows"] == [row["mosaic"]]
+
+
+def test_equal_sparsity_keeps_the_largest_fifth_of_the_texts_tokens():
+    values, segments = [1, 2, -9, 3, 4, 8, 5, 6, 7, 0], [0] * 5 + [1] * 5
+    found = scored((values, segments, [0, 0]), ([0, 0], [0, 1], [1, 0]))
+    assert found["sparse_textfocus"].to_list() == [pytest.approx(9 / 17), None]
+
+
+@pytest.mark.parametrize(("values", "cause"), [([1], "one entry for each"), ([1, np.inf], "NaN")])
+def test_bad_attributions_in_a_table_are_refused(values, cause):
+    with pytest.raises(TextFocusError, match=cause):
+        scored(([1, 2], [0, 1], [1, 0]), (values, [0, 1], [1, 0]))

@@ -6,7 +6,11 @@ from numpy.typing import ArrayLike
 
 from textfocus.errors import TextFocusError
 
+SCORED_COLUMNS = ("mosaic", "segments", "classes", "rows")  # what scoring reads of a mosaic
+
+_SCORES = dict.fromkeys(("textfocus", "sparse_textfocus"), pl.Float64)
 _KEPT_SHARE = 0.2
+_ROWS_AT_ONCE = 2000
 
 
 def text_focus(attributions: ArrayLike, segments: ArrayLike, is_target: ArrayLike) -> float | None:
@@ -43,28 +47,59 @@ def _checked(
     if wanted.shape != (count,) or not np.isin(wanted, (0, 1)).all():
         raise TextFocusError(f"is_target needs True or False for each of the {count} sentences.")
     is_text = sentences >= 0
-    if not np.isfinite(values[is_text]).all():
+    return _finite(values[is_text]), sentences[is_text].astype(int), wanted.astype(bool)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
         raise TextFocusError("attributions hold NaN or infinity. Check the method that made them.")
-    return values[is_text], sentences[is_text].astype(int), wanted.astype(bool)
-
-
-def sparsified(values: np.ndarray, is_text: np.ndarray) -> np.ndarray:
-    """Only the largest fifth of the text's values by magnitude, and any that tie with those."""
-    sizes = np.abs(values)
-    least = np.sort(sizes[is_text])[-max(1, round(_KEPT_SHARE * is_text.sum()))]
-    return np.where(sizes >= least, values, 0)
+    return values
 
 
 def score_attributions(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
     """Each row of `attributions`, with its scores and its mosaic's rows in place of its values."""
-    rows = attributions.join(mosaics, on="mosaic", how="left", maintain_order="left")
+    mosaics = mosaics.select(SCORED_COLUMNS)
+    parts = [pl.DataFrame(schema={**_SCORES, "rows": mosaics.schema["rows"]})]
+    for part in attributions.select("mosaic", "target", "values").iter_slices(_ROWS_AT_ONCE):
+        near = mosaics.filter(
+            pl.col("mosaic").is_between(part["mosaic"].min(), part["mosaic"].max())
+        )
+        rows = part.join(near, on="mosaic", how="left", maintain_order="left")
+        parts.append(_scores(rows).with_columns(rows["rows"]))
+    return attributions.drop("values").with_columns(*pl.concat(parts))
+
+
+def _scores(rows: pl.DataFrame) -> pl.DataFrame:
+    """`text_focus` for all rows at once, on their tokens laid end to end."""
+    lengths, sizes = (rows[name].list.len().to_numpy() for name in ("segments", "classes"))
+    if rows["values"].list.len().ne_missing(rows["segments"].list.len()).any():
+        raise TextFocusError("attributions need one entry for each token of their mosaic.")
+    values, segments, classes = (
+        rows[name].explode(empty_as_null=False).to_numpy()
+        for name in ("values", "segments", "classes")
+    )
+    is_text = segments >= 0
+    owners = np.repeat(np.arange(rows.height), lengths)[is_text]
+    values = _finite(values[is_text].astype(float))
+    sentences = (sizes.cumsum() - sizes).astype(int)[owners] + segments[is_text]
+    agrees = (values > 0) == (classes[sentences] == rows["target"].to_numpy()[owners])
+    magnitudes = np.abs(values)
+    least, largest = _sparsity_limits(magnitudes, owners, rows.height)
+    weights = magnitudes / np.where(largest, largest, 1)[owners] / np.bincount(sentences)[sentences]
     scores = []
-    for values, segments, classes, target in rows.select(
-        "values", "segments", "classes", "target"
-    ).iter_rows():
-        whole, sentences = np.array(values), np.array(segments)
-        kinds = (whole, sparsified(whole, sentences >= 0))
-        scores.append([text_focus(kind, sentences, np.equal(classes, target)) for kind in kinds])
-    names = dict.fromkeys(("textfocus", "sparse_textfocus"), pl.Float64)
-    columns = pl.DataFrame(scores, schema=names, orient="row")
-    return attributions.drop("values").with_columns(*columns, rows["rows"])
+    for kept in (weights, weights * (magnitudes >= least[owners])):
+        right, total = (np.bincount(owners, part, rows.height) for part in (kept * agrees, kept))
+        scores.append(np.divide(right, total, out=np.full(rows.height, np.nan), where=total > 0))
+    return pl.DataFrame(scores, schema=_SCORES, orient="col").fill_nan(None)
+
+
+def _sparsity_limits(
+    magnitudes: np.ndarray, owners: np.ndarray, rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the least and the greatest of its largest fifth."""
+    counts = np.bincount(owners, minlength=rows)
+    table = np.zeros((rows, max(1, counts.max())))
+    table[np.arange(table.shape[1]) < counts[:, None]] = magnitudes
+    table.sort()
+    kept = np.maximum(1, np.round(_KEPT_SHARE * counts)).astype(int)
+    return table[np.arange(rows), -kept], table[:, -1]

@@ -81,16 +81,19 @@ def _task(
     verdict: dict[str, Any],
     results: Results,
 ) -> dict[str, Any]:
-    mosaics = schemas.MOSAICS.read_all(results.under(f"mosaics/{name}/main"))
+    best, spots = verdict["best"], verdict["weak_spots"]
+    needed = [*range(_EXAMPLES), *(one["mosaic"] for one in (spots["mosaics"] if best else ()))]
+    mosaics = schemas.MOSAICS.read_mosaics(results.under(f"mosaics/{name}/main"), needed)
 
     def views(
         row: dict[str, Any], wanted: pl.DataFrame, shards: int | None
     ) -> list[dict[str, Any]]:
         """One method's attributions for the `wanted` mosaics and targets."""
         run, keys = f"{name}/main/{row['variant']}", ["mosaic", "target"]
+        files = results.under(f"attributions/{run}")[:shards]
         explained = wanted.select(pl.col(keys).cast(pl.Int32))
         for table, on in (
-            (schemas.ATTRIBUTIONS.read_all(results.under(f"attributions/{run}")[:shards]), keys),
+            (schemas.ATTRIBUTIONS.read_mosaics(files, needed), keys),
             (
                 schemas.SCORES.read(results[f"scores/{run}.parquet"]).select(*keys, "textfocus"),
                 keys,
@@ -114,7 +117,6 @@ def _task(
     for row in ranked:
         for view in views(row, first, _EXAMPLES):
             examples.setdefault(view["mosaic"], []).append(view)
-    best, spots = verdict["best"], verdict["weak_spots"]
     shown = views(best, pl.DataFrame(spots["mosaics"]), None) if best else []
     lowest = [view | {"title": f"Mosaic {view['mosaic']}"} for view in shown]
     parts = {"ranked": ranked, "verdict": verdict, "examples": examples, "lowest": lowest}

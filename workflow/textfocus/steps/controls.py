@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from textfocus import schemas
-from textfocus.methods.controls import attribute_control
+from textfocus.methods.controls import CONTROLLED_COLUMNS, attribute_control
 
 
 def run_control(
     name: str, mosaics: list[Path], labelled: Path, count: int, seed: int, output: Path
 ) -> None:
-    table = schemas.MOSAICS.read_all(mosaics).head(count)
+    table = schemas.MOSAICS.read_all(mosaics, CONTROLLED_COLUMNS).head(count)
     attributions = attribute_control(name, table, schemas.PREDICTIONS.read(labelled), seed)
     schemas.ATTRIBUTIONS.write(attributions, output, seed=seed)

@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from textfocus import schemas
 from textfocus.report import ranking_charts
 from textfocus.report.charts import save_chart
 from textfocus.report.tables import write_table
@@ -29,10 +28,9 @@ def rank_methods(
         pl.concat([task.by_class() for task in tasks], how="vertical_relaxed"), class_scores
     )
     each_score = pl.concat(
-        schemas.SCORES.read(path).select(
-            "textfocus", task=pl.lit(run["task"]), variant=pl.lit(run["variant"])
-        )
-        for run, path in zip(runs, scores, strict=True)
+        table.select("textfocus", task=pl.lit(task.task), variant=pl.lit(variant))
+        for task in tasks
+        for variant, table in task.scores.items()
     )
     save_chart(ranking_charts.distributions(each_score, board), distributions)
     save_chart(ranking_charts.cost(board), cost)

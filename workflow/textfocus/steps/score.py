@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from textfocus import schemas
-from textfocus.metrics.focus import score_attributions
+from textfocus.metrics.focus import SCORED_COLUMNS, score_attributions
 
 
 def score_mosaics(attributions: list[Path], mosaics: list[Path], output: Path) -> None:
     table = schemas.ATTRIBUTIONS.read_all(attributions)
-    scores = score_attributions(table, schemas.MOSAICS.read_all(mosaics))
+    scores = score_attributions(table, schemas.MOSAICS.read_all(mosaics, SCORED_COLUMNS))
     scores = scores.with_columns(tokens=table["values"].list.len())
     runtimes = []
     for notes in map(schemas.ATTRIBUTIONS.notes, attributions):

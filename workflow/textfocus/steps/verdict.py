@@ -53,11 +53,10 @@ def _weak_spots(
     variant: str, standings: Standings, shards: list[Path], results: Path
 ) -> dict[str, Any]:
     scores = standings.scores[variant]
-    is_low = pl.col("mosaic").is_in(lowest_mosaics(scores))
+    lowest = lowest_mosaics(scores)
 
     def read(schema: schemas.Schema, folder: str) -> pl.DataFrame:
-        paths = [path for path in shards if path.parent == results / folder]
-        return pl.concat(schema.read(path).filter(is_low) for path in paths)
+        return schema.read_mosaics((p for p in shards if p.parent == results / folder), lowest)
 
     explained = (
         read(schemas.ATTRIBUTIONS, f"attributions/{standings.task}/main/{variant}")
