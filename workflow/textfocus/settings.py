@@ -8,6 +8,7 @@ from textfocus.errors import TextFocusError, unknown
 
 SpecialToken = Literal["unk", "mask", "pad", "cls", "sep"]
 Output = Literal["logit", "probability"]
+Precision = Literal["float32", "bfloat16", "float16"]
 # One number for all tasks, or a number for each of some.
 Counts = PositiveInt | dict[str, PositiveInt]
 

@@ -1,8 +1,11 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from textfocus import Classifier, TextFocusError
 from textfocus.data.files import read_labelled
@@ -34,13 +37,53 @@ def test_the_shortcut_matches_the_real_model(real_classifier):
     ids = real_classifier.tokenizer(TEXTS[2])["input_ids"]
     found = distilbert.pooled_logits(real_classifier.model, real_classifier.embed(np.array([ids])))
     assert found[0].cpu().numpy() == pytest.approx(stock_logits(real_classifier, ids), abs=1e-4)
+    assert real_classifier._packs
+    assert real_classifier.outputs([ids])[0] == pytest.approx(found[0].cpu().numpy(), abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def deep_distilbert():
+    model, tokenizer = random_model("distilbert", n_layers=3)
+    generator = torch.Generator().manual_seed(0)
+    for weights in model.requires_grad_(False).parameters():  # biases start as zero, scales as one
+        weights += 0.1 * torch.randn(weights.shape, generator=generator)
+    return Classifier(model, tokenizer, device="cpu")
+
+
+@given(
+    st.lists(st.lists(st.integers(0, 9), min_size=1, max_size=9), max_size=9), st.integers(1, 60)
+)
+def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
+    deep_distilbert, sequences, budget
+):
+    deep_distilbert.batch_tokens = budget
+    with mock.patch.object(distilbert, "packed_logits", wraps=distilbert.packed_logits) as packed:
+        found = deep_distilbert.outputs(sequences)
+    for logits, sequence in zip(found, sequences, strict=True):
+        assert logits == pytest.approx(stock_logits(deep_distilbert, sequence), abs=1e-4)
+    batches = [call.args[1] for call in packed.call_args_list]
+    assert sum(map(len, batches)) == len(sequences)
+    assert all(len(batch) == 1 or sum(map(len, batch)) <= budget for batch in batches)
 
 
 def test_a_shortcut_that_disagrees_is_not_used(monkeypatch):
     monkeypatch.setattr(distilbert, "pooled_logits", lambda model, words: words[:, 0, :2])
-    classifier = Classifier(*random_model("distilbert"))
+    monkeypatch.setattr(distilbert, "packed_logits", lambda model, ids: torch.ones(len(ids), 2))
+    classifier = Classifier(*random_model("distilbert"), device="cpu")
     expected = stock_logits(classifier, [2, 9, 3])
     assert classifier.outputs([np.array([2, 9, 3])])[0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("change", ["relu", "adapter", "one layer"])
+def test_an_unusual_distilbert_gives_its_own_logits(change):
+    settings = {"relu": {"activation": "relu"}, "one layer": {"n_layers": 1}}.get(change, {})
+    model, tokenizer = random_model("distilbert", **settings)
+    if change == "adapter":
+        ffn = model.distilbert.transformer.layer[0].ffn
+        ffn.lin1 = torch.nn.Sequential(ffn.lin1, torch.nn.Tanh())
+    classifier = Classifier(model, tokenizer)
+    expected = stock_logits(classifier, [2, 9, 3])
+    assert classifier.outputs([np.array([2, 9, 3])])[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_accuracy_on_sst2_validation(real_classifier, real_data):

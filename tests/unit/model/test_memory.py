@@ -13,10 +13,10 @@ def with_room_for(tokens, tiny_model):
     def allocate(module, inputs, output):
         calls.append(1)
         # Only from the second call on, so that some results are already out.
-        if len(calls) > 1 and output.shape[:2].numel() > tokens:
+        if len(calls) > 1 and output.shape[:-1].numel() > tokens:
             torch.empty(2**50)
 
-    classifier.model.base_model.embeddings.register_forward_hook(allocate)
+    classifier.model.base_model.embeddings.LayerNorm.register_forward_hook(allocate)
     return classifier
 
 

@@ -17,8 +17,7 @@ def lime(
     classifier: Classifier, examples: Sequence[Example], settings: LimeSettings
 ) -> Iterator[Attribution]:
     for example in examples:
-        shape = (settings.samples, example.is_text.sum())
-        kept = np.random.default_rng(example.seed).random(shape) >= settings.deletion_probability
+        kept = draw_samples(example, settings)
         present = example.pad_special(kept) | ~example.is_text
         # The same samples serve every target.
         outputs = evaluate_coalitions(classifier, example.token_ids, present, settings.output)
@@ -34,6 +33,12 @@ def lime(
             model_calls=settings.samples,
             converged=np.array([fit.n_iter_ < _MAX_ITERATIONS for fit in fits]),
         )
+
+
+def draw_samples(example: Example, settings: LimeSettings) -> np.ndarray:
+    """Samples × the text's tokens: whether each is kept."""
+    shape = (settings.samples, example.is_text.sum())
+    return np.random.default_rng(example.seed).random(shape) >= settings.deletion_probability
 
 
 def _similarity(classifier: Classifier, example: Example, kept: np.ndarray) -> np.ndarray:

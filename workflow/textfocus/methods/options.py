@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from textfocus.grammar.options import ExplainerSettings
-from textfocus.settings import Output, Settings, SpecialToken
+from textfocus.settings import Output, Precision, Settings, SpecialToken
 
 _BASELINE = "The token that replaces each of the text's tokens."
 
@@ -21,6 +21,9 @@ class MethodSettings(Settings):
         False, description="Explain a seeded, fresh initialisation of the model, as a check."
     )
     repeat: int = Field(0, ge=0, description="Another number gives a random method other draws.")
+    precision: Precision = Field(
+        "float32", description="Of the model's matrix products. A lower one changes the scores."
+    )
 
 
 class ReplacementSettings(MethodSettings):

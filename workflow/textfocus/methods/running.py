@@ -28,8 +28,9 @@ def run_method(
     """A row for each mosaic and target. `name` is for messages."""
     if settings.randomise_model:
         classifier = classifier._randomised(stable_hash(seed, "weights"))
+    classifier = classifier._in_precision(settings.precision)
     draws = f"{method.__name__} {settings.repeat}" if settings.repeat else method.__name__
-    examples = [_example(row, seed, draws) for row in mosaics.iter_rows(named=True)]
+    examples = examples_of(mosaics, seed, draws)
 
     def produced() -> Iterator[Any]:
         done = 0
@@ -63,15 +64,19 @@ def run_method(
     return pl.DataFrame(rows, schema=schemas.ATTRIBUTIONS.columns)
 
 
-def _example(mosaic: dict[str, Any], seed: int, method: str) -> Example:
-    return Example(
-        token_ids=np.array(mosaic["token_ids"]),
-        text=mosaic["text"],
-        offsets=np.column_stack([mosaic["starts"], mosaic["ends"]]),
-        segments=np.array(mosaic["segments"]),
-        targets=tuple(mosaic["targets"]),
-        seed=stable_hash(seed, mosaic["mosaic"], method),
-    )
+def examples_of(mosaics: pl.DataFrame, seed: int, draws: str) -> list[Example]:
+    """`draws` names the random numbers, so that each method has its own."""
+    return [
+        Example(
+            token_ids=np.array(mosaic["token_ids"]),
+            text=mosaic["text"],
+            offsets=np.column_stack([mosaic["starts"], mosaic["ends"]]),
+            segments=np.array(mosaic["segments"]),
+            targets=tuple(mosaic["targets"]),
+            seed=stable_hash(seed, mosaic["mosaic"], draws),
+        )
+        for mosaic in mosaics.iter_rows(named=True)
+    ]
 
 
 def _rows(example: Example, result: Any, where: str) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """A sequence classifier, as a function from word embeddings to logits."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
 from math import ceil
@@ -16,7 +15,7 @@ from textfocus.model import distilbert
 from textfocus.model.loading import choose_device, fresh_copy, load_pretrained, max_tokens
 from textfocus.model.memory import halve_batches
 from textfocus.model.tokens import Tokens
-from textfocus.settings import Output
+from textfocus.settings import Output, Precision
 
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16384
 _PROBE = "A short text, to check that the model answers alike on each path."
@@ -25,9 +24,8 @@ _PROBE = "A short text, to check that the model answers alike on each path."
 class Classifier:
     """A Hugging Face sequence classifier with its tokenizer.
 
-    It takes the model over: frozen, in float32 and on `device`. A batch holds sequences of one
-    length, so nothing is padded, and all input passes as embeddings, so a PAD token in a text
-    moves no positions.
+    It takes the model over: frozen, in float32 and on `device`. Nothing is padded, and a PAD
+    token in a text moves no positions.
     """
 
     def __init__(
@@ -45,7 +43,8 @@ class Classifier:
         if model.config.pad_token_id is None:
             # Decoders refuse a batch without one, even where nothing is padded.
             model.config.pad_token_id = -1
-        self._forward = self._checked_forward()
+        self._precision: Precision = "float32"
+        self._forward, self._packs = self._checked_paths()
 
     @classmethod
     def load(
@@ -73,7 +72,10 @@ class Classifier:
         return self.model.get_input_embeddings()(torch.tensor(token_ids, device=self.device))
 
     def forward(self, embeddings: torch.Tensor) -> torch.Tensor:
-        return self._forward(self.model, embeddings)
+        if self._precision == "float32":
+            return self._forward(self.model, embeddings)
+        with torch.autocast(self.device.type, getattr(torch, self._precision)):
+            return self._forward(self.model, embeddings).float()
 
     def batch_size(self, length: int) -> int:
         return max(1, self.batch_tokens // length)
@@ -81,49 +83,75 @@ class Classifier:
     @torch.no_grad()
     def outputs(self, sequences: Sequence[np.ndarray], output: Output = "logit") -> np.ndarray:
         """Sequences × classes, for token ids that include the special tokens."""
-        by_length = defaultdict(list)
-        for index, sequence in enumerate(sequences):
-            by_length[len(sequence)].append(index)
+        lengths = np.array([len(sequence) for sequence in sequences], dtype=int)
+        order = np.argsort(lengths, kind="stable")
+        by_length = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1)
         outputs = np.empty((len(sequences), len(self.classes)))
-        for length, indices in by_length.items():
-            while indices:
-                # Of even size, so that no batch is left with a few sequences.
-                batches = ceil(len(indices) / self.batch_size(length))
-                batch = indices[: ceil(len(indices) / batches)]
+        for waiting in [order] if self._packs else by_length:
+            while len(waiting):
+                batch = waiting[: _first_batch(lengths[waiting], self.batch_tokens)]
                 try:
-                    logits = self.forward(self.embed(np.stack([sequences[i] for i in batch])))
+                    logits = self._logits([sequences[index] for index in batch])
                 except RuntimeError as error:
                     halve_batches(self, error)
                     continue
                 outputs[batch] = explained_output(logits, output).cpu().numpy()
-                del indices[: len(batch)]
+                waiting = waiting[len(batch) :]
         return outputs
+
+    def _logits(self, batch: Sequence[np.ndarray]) -> torch.Tensor:
+        if self._packs:
+            return distilbert.packed_logits(self.model, batch)
+        return self.forward(self.embed(np.stack(batch)))
 
     def _without_shortcuts(self) -> "Classifier":
         plain = copy(self)
-        plain._forward = _stock_logits
+        plain._forward, plain._packs = _stock_logits, False
         return plain
+
+    def _in_precision(self, precision: Precision) -> "Classifier":
+        if precision == "float32":
+            return self
+        reduced = copy(self)
+        # Packing works in place, where autocast does not reach.
+        reduced._precision, reduced._packs = precision, False
+        return reduced
 
     def _randomised(self, seed: int) -> "Classifier":
         model, device = fresh_copy(self.model, seed), str(self.device)
         return Classifier(model, self.tokenizer, device=device, batch_tokens=self.batch_tokens)
 
     @torch.no_grad()
-    def _checked_forward(self) -> Callable[[Any, torch.Tensor], torch.Tensor]:
-        """The fastest path whose logits, for a batch of embeddings, match the stock model's."""
-        frame = self.tokens.frame
+    def _checked_paths(self) -> tuple[Callable[[Any, torch.Tensor], torch.Tensor], bool]:
+        """The fastest path from embeddings that matches the stock model, and if packing does."""
+        frame, model = self.tokens.frame, self.model
         words = self.tokens.encode([_PROBE])[0].token_ids[: frame.room()]
-        probes = np.stack([frame.wrap(words), frame.wrap(words[::-1])])
-        alone = torch.tensor(probes, device=self.device).split(1)
-        expected = torch.cat([self.model(input_ids=ids).logits for ids in alone])
-        is_distilbert = type(self.model).__name__ == "DistilBertForSequenceClassification"
-        for forward in ([distilbert.pooled_logits] if is_distilbert else []) + [_stock_logits]:
-            if torch.allclose(forward(self.model, self.embed(probes)), expected, 1e-3, 1e-3):
-                return forward
+        probes = [frame.wrap(ids) for ids in (words, words[::-1], words[:3])]
+        alone = (torch.tensor(ids, device=self.device)[None] for ids in probes)
+        expected = torch.cat([model(input_ids=ids).logits for ids in alone])
+
+        def matches(logits: torch.Tensor) -> bool:
+            return torch.allclose(logits, expected[: len(logits)], 1e-3, 1e-3)
+
+        for forward in ([distilbert.pooled_logits] if distilbert.fits(model) else []) + [
+            _stock_logits
+        ]:
+            if matches(forward(model, self.embed(np.stack(probes[:2])))):
+                packs = distilbert.can_pack(model) and matches(
+                    distilbert.packed_logits(model, probes)
+                )
+                return forward, packs
         raise TextFocusError(
-            f"{type(self.model).__name__} gives other logits from embeddings than from token ids, "
+            f"{type(model).__name__} gives other logits from embeddings than from token ids, "
             "so its attributions would be wrong. Use another architecture."
         )
+
+
+def _first_batch(lengths: np.ndarray, budget: int) -> int:
+    """How many sequences go first. Batches are of even size, so that none is left with a few."""
+    ends = lengths.cumsum()
+    even = np.searchsorted(ends, ends[-1] / ceil(ends[-1] / budget)) + 1
+    return max(1, int(min(even, np.searchsorted(ends, budget, side="right"))))
 
 
 def _stock_logits(model: Any, embeddings: torch.Tensor) -> torch.Tensor:

@@ -1,29 +1,140 @@
-"""A shortcut for DistilBERT, whose head reads only the first position of the last layer."""
+"""Shortcuts for DistilBERT. Its head reads only the first position of the last layer."""
 
+import re
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
+import numpy as np
 import torch
+from torch.nn import functional
+
+_LINEAR = re.compile(r"(_lin|lin\d)$")
+
+
+def fits(model: Any) -> bool:
+    return type(model).__name__ == "DistilBertForSequenceClassification"
 
 
 def pooled_logits(model: Any, embeddings: torch.Tensor) -> torch.Tensor:
     """The stock model's logits for unpadded input, with about a sixth less work."""
-    *layers, last = model.distilbert.transformer.layer
     hidden = model.distilbert.embeddings(input_ids=None, inputs_embeds=embeddings)
-    for layer in layers:
+    for layer in model.distilbert.transformer.layer[:-1]:
         hidden = layer(hidden)
-    pooled = last.sa_layer_norm(hidden[:, 0] + _attend_from_first(last.attention, hidden))
+    return _last_layer_and_head(model, [hidden])
+
+
+def can_pack(model: Any) -> bool:
+    """Packing reads the weights themselves, so an adapter around one rules it out."""
+    if not fits(model) or model.config.activation != "gelu":
+        return False
+    layers = model.distilbert.transformer.named_modules()
+    return all(type(part) is torch.nn.Linear for name, part in layers if _LINEAR.search(name))
+
+
+def packed_logits(model: Any, sequences: Sequence[np.ndarray]) -> torch.Tensor:
+    """The same for token ids of any lengths, laid end to end. It gives no gradients.
+
+    Only attention sees where a sequence ends, and takes neighbours of one length together.
+    """
+    shapes = [(len(list(run)), length) for length, run in groupby(map(len, sequences))]
+    ids, positions = (
+        torch.as_tensor(np.concatenate(parts), dtype=torch.long, device=model.device)
+        for parts in (sequences, [np.arange(len(sequence)) for sequence in sequences])
+    )
+    block, width = model.distilbert.embeddings, model.config.dim
+    summed = block.word_embeddings(ids).add_(block.position_embeddings(positions))
+    hidden = block.LayerNorm(summed)
+    # All layers write here: on a CPU, a fresh large tensor costs a page fault for each page.
+    room = summed.new_empty(len(ids) * max(3 * width, model.config.hidden_dim))
+    for depth, layer in enumerate(model.distilbert.transformer.layer[:-1]):
+        attention, ffn = layer.attention, layer.ffn
+        linears = (attention.q_lin, attention.k_lin, attention.v_lin)
+        if depth == 0:
+            projected = _first_projections(block, linears, ids, positions, summed)
+        else:
+            parts = room.split(hidden.numel())
+            projected = [_linear(one, hidden, parts[i]) for i, one in enumerate(linears)]
+        mixed = _attend(projected, shapes, attention.n_heads)
+        hidden = layer.sa_layer_norm(_add_linear(hidden, attention.out_lin, mixed))
+        inner = torch.ops.aten.gelu_(_linear(ffn.lin1, hidden, room))
+        hidden = layer.output_layer_norm(_add_linear(hidden, ffn.lin2, inner))
+    return _last_layer_and_head(model, _unpacked(hidden, shapes))
+
+
+def _first_projections(
+    block: Any,
+    linears: Sequence[Any],
+    ids: torch.Tensor,
+    positions: torch.Tensor,
+    summed: torch.Tensor,
+) -> list[torch.Tensor]:
+    """Project each distinct word and position once, since coalitions repeat them.
+
+    The LayerNorm of word + position is linear in both, but for one scale for each token.
+    """
+    norm, (words, word_rows) = block.LayerNorm, ids.unique(return_inverse=True)
+    places = block.position_embeddings.weight[: int(positions.max()) + 1]
+    terms = torch.cat([block.word_embeddings(words), places])
+    terms = torch.cat([(terms - terms.mean(1, keepdim=True)) * norm.weight, norm.bias[None]])
+    rows = torch.stack([word_rows, len(words) + positions, torch.full_like(ids, len(terms) - 1)], 1)
+    scale = (summed.var(1, correction=0) + norm.eps).rsqrt()
+    weights = torch.stack([scale, scale, torch.ones_like(scale)], 1)
+    tables = [terms @ linear.weight.T for linear in linears]
+    for table, linear in zip(tables, linears, strict=True):
+        table[-1] += linear.bias
+    return [
+        functional.embedding_bag(rows, table, per_sample_weights=weights, mode="sum")
+        for table in tables
+    ]
+
+
+def _linear(linear: Any, hidden: torch.Tensor, room: torch.Tensor) -> torch.Tensor:
+    out = room[: len(hidden) * linear.out_features].view(len(hidden), -1)
+    return torch.addmm(linear.bias, hidden, linear.weight.T, out=out)
+
+
+def _add_linear(residual: torch.Tensor, linear: Any, hidden: torch.Tensor) -> torch.Tensor:
+    return residual.add_(linear.bias).addmm_(hidden, linear.weight.T)
+
+
+def _attend(
+    projected: Sequence[torch.Tensor], shapes: Sequence[tuple[int, int]], heads: int
+) -> torch.Tensor:
+    """The result takes the place of the queries."""
+    by_head = (_unpacked(part.unflatten(-1, (heads, -1)), shapes) for part in projected)
+    for run in zip(*by_head, strict=True):
+        queries, keys, values = (part.transpose(1, 2) for part in run)
+        queries.copy_(functional.scaled_dot_product_attention(queries, keys, values))
+    return projected[0]
+
+
+def _unpacked(tokens: torch.Tensor, shapes: Sequence[tuple[int, int]]) -> list[torch.Tensor]:
+    runs = tokens.split([count * length for count, length in shapes])
+    return [run.unflatten(0, shape) for run, shape in zip(runs, shapes, strict=True)]
+
+
+def _last_layer_and_head(model: Any, runs: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Each of `runs` is sequences × tokens × width."""
+    last = model.distilbert.transformer.layer[-1]
+    first = torch.cat([hidden[:, 0] for hidden in runs])
+    pooled = last.sa_layer_norm(first + _attend_from_first(last.attention, first, runs))
     pooled = last.output_layer_norm(pooled + last.ffn(pooled[:, None])[:, 0])
     return model.classifier(torch.relu(model.pre_classifier(pooled)))
 
 
-def _attend_from_first(attention: Any, hidden: torch.Tensor) -> torch.Tensor:
+def _attend_from_first(
+    attention: Any, first: torch.Tensor, runs: Sequence[torch.Tensor]
+) -> torch.Tensor:
     """Fold the key and value projections around the one query, so no token is projected."""
-    batch, _, width = hidden.shape
-    heads = attention.n_heads
-    query = attention.q_lin(hidden[:, 0]).view(batch, heads, -1)
+    (batch, width), heads = first.shape, attention.n_heads
+    query = attention.q_lin(first).view(batch, heads, -1)
     # The keys' bias adds the same to every score, which the softmax ignores.
-    probe = torch.einsum("bhe,hew->bhw", query, attention.k_lin.weight.view(heads, -1, width))
-    weights = (probe @ hidden.mT / query.shape[-1] ** 0.5).softmax(-1)
+    probes = torch.einsum("bhe,hew->bhw", query, attention.k_lin.weight.view(heads, -1, width))
+    means = [
+        (probe @ hidden.mT / query.shape[-1] ** 0.5).softmax(-1) @ hidden
+        for probe, hidden in zip(probes.split(list(map(len, runs))), runs, strict=True)
+    ]
     values = attention.v_lin.weight.view(heads, -1, width)
-    mixed = torch.einsum("bhw,hew->bhe", weights @ hidden, values).reshape(batch, width)
+    mixed = torch.einsum("bhw,hew->bhe", torch.cat(means), values).reshape(batch, width)
     return attention.out_lin(mixed + attention.v_lin.bias)
