@@ -37,7 +37,8 @@ LOCKS = []  # open for as long as the run lives
 GPUS = int(CONFIG.environment == "gpu")
 
 USE_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
-PRELUDE = shell_prelude(CONFIG, python="python" if USE_CONDA else sys.executable)
+PYTHON = "python" if USE_CONDA else sys.executable
+PRELUDE = shell_prelude(CONFIG, PYTHON, is_local=not workflow.remote_exec)
 shell.prefix("{PRELUDE}")
 
 

@@ -25,12 +25,15 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        raise TextFocusError(
-            f"cannot write {path}: {error.strerror or error}. Check its folder and the free space."
-        ) from error
+        raise cannot_write(path, error) from error
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def cannot_write(path: Path, error: Exception) -> TextFocusError:
+    cause = getattr(error, "strerror", None) or error
+    return TextFocusError(f"cannot write {path}: {cause}. Check its folder and the free space.")
 
 
 def write_text(path: Path, text: str) -> None:

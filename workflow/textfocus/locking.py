@@ -1,4 +1,4 @@
-"""One run at a time in a folder."""
+"""Locks of the system's: each is held until its file is closed or its process ends."""
 
 import fcntl
 from pathlib import Path
@@ -6,19 +6,29 @@ from typing import TextIO
 
 from textfocus.errors import TextFocusError
 
+# The variable that names the folder where a run's local jobs lock their GPUs.
+CARD_LOCKS = "TEXTFOCUS_CARD_LOCKS"
+
 
 def lock(folder: Path, name: str, remedy: str) -> TextIO:
-    """Held until the file is closed or this process ends, even by `kill -9`."""
+    """One run at a time in a folder."""
     try:
-        (folder / "logs").mkdir(parents=True, exist_ok=True)
-        file = (folder / "logs" / f"{name}.lock").open("w")
+        held = try_lock(folder / "logs" / f"{name}.lock")
     except OSError as error:
         raise TextFocusError(f"cannot write to {folder}: {error.strerror}. Use {remedy}.") from None
+    if held is None:
+        raise TextFocusError(f"another run is using {folder}. Wait, or use {remedy}.")
+    return held
+
+
+def try_lock(path: Path) -> TextIO | None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("w")
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         file.close()
-        raise TextFocusError(f"another run is using {folder}. Wait, or use {remedy}.") from None
+        return None
     except OSError:
         pass  # some cluster file systems have no locks, which is no reason to stop
     return file

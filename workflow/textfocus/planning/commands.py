@@ -9,15 +9,20 @@ from pydantic import BaseModel
 
 from textfocus.config import Config, Hardware
 from textfocus.hashing import checksum
+from textfocus.locking import CARD_LOCKS
 from textfocus.planning.sources import LIBRARY
 
 
-def shell_prelude(config: Config, python: str) -> str:
+def shell_prelude(config: Config, python: str, is_local: bool) -> str:
     """Defines `step`, `$hardware` and `$mirror`. As no rule's params, they rerun no job."""
     launch = shlex.join([python, "-P", str(LIBRARY / "steps" / "launch.py")])
     hardware = as_json(config.model_dump(include=set(Hardware.model_fields)))
+    # On a cluster, the scheduler hands out the cards.
+    card_locks = str(Path(config.results, "logs")) if is_local else ""
     return (
         f"set -euo pipefail; hardware={shlex.quote(hardware)}; "
+        # Snakemake holds the other libraries to a job's threads, but does not know of polars.
+        f"export POLARS_MAX_THREADS=$OMP_NUM_THREADS {CARD_LOCKS}={shlex.quote(card_locks)}; "
         f"mirror={shlex.quote(as_json(config.mirror))}; "
         f'step() {{ {launch} "$@"; }}; '
     )

@@ -10,11 +10,10 @@ from textfocus.data.hub import locate_model
 from textfocus.errors import TextFocusError
 from textfocus.files import read_json, write_json
 from textfocus.hashing import checksum
-from textfocus.model.classifier import Classifier
-from textfocus.model.loading import choose_device
-from textfocus.model.training import new_classifier, train
+from textfocus.model.training import new_classifier
 from textfocus.pools import IS_CORRECT, classify, with_classes
 from textfocus.progress import log
+from textfocus.steps.training import train_and_save
 
 _MOST_TESTED = 5000
 
@@ -45,20 +44,15 @@ def fine_tune(
     seen, held_out = (with_classes(table, classes, labels) for table in (seen, held_out))
     trusted = card["trust_remote_code"]
     source = locate_model(card["source"], card.get("commit"), trusted).folder
-    model, tokenizer = new_classifier(source, card["name"], classes, seed, trusted)
-    train(
-        model.to(choose_device(hardware.device)),
-        tokenizer,
-        seen["text"].to_list(),
-        seen["label_index"].to_list(),
+    classifier = train_and_save(
+        new_classifier(source, card["name"], classes, seed, trusted),
+        seen.select("text", "label_index").rows(),
+        hardware,
+        folder,
         seed=seed,
         **settings.model_dump(include={"epochs", "learning_rate", "batch_size"}),
     )
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    tested = classify(
-        Classifier(model, tokenizer, **hardware.model_dump()), held_out[:_MOST_TESTED]
-    )
+    tested = classify(classifier, held_out[:_MOST_TESTED])
     correct, total = tested.filter(IS_CORRECT).height, tested["predicted"].count()
     log.info("%s: right on %d of %d held-out rows", name, correct, total)
     identity = {"name": name, "source": str(folder), "sha256": checksum(folder)}

@@ -9,6 +9,7 @@ import torch
 
 from textfocus.config import Hardware
 from textfocus.files import read_json
+from textfocus.model.cards import claim_device
 from textfocus.model.classifier import Classifier
 from textfocus.model.loading import describe_device
 
@@ -22,7 +23,8 @@ def load_classifier(model: Path, hardware: Hardware, threads: int) -> Classifier
         card["source"],
         revision=card.get("commit"),
         trust_remote_code=card["trust_remote_code"],
-        **hardware.model_dump(),
+        device=claim_device(hardware.device),
+        batch_tokens=hardware.batch_tokens,
     )
 
 

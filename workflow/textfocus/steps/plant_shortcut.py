@@ -11,13 +11,12 @@ from textfocus.config import Hardware
 from textfocus.data.hub import locate_model
 from textfocus.errors import TextFocusError
 from textfocus.files import read_json, write_json
-from textfocus.model.classifier import Classifier
-from textfocus.model.loading import choose_device
 from textfocus.model.tokens import Tokens
-from textfocus.model.training import new_classifier, train
+from textfocus.model.training import new_classifier
 from textfocus.mosaics import single_texts
 from textfocus.pools import IS_CORRECT, classify
 from textfocus.progress import log
+from textfocus.steps.training import train_and_save
 from textfocus.studies.options import Shortcuts
 from textfocus.studies.shortcuts import CANDIDATES, Labelled, mix, plant
 
@@ -45,21 +44,17 @@ def train_on_shortcut(
     usable = _short_rows(table, classes.to_list(), tokens, settings.rows + _TESTED)
     held_out = min(_TESTED, len(usable) // 5)
     words = _unused_words(tokens, usable)
-    mixed = mix(usable[held_out:], kind, list(words), settings.share, seed)
-    train(
-        model.to(choose_device(hardware.device)),
-        tokenizer,
-        [row.text for row in mixed],
-        [row.label for row in mixed],
+    classifier = train_and_save(
+        (model, tokenizer),
+        mix(usable[held_out:], kind, list(words), settings.share, seed),
+        hardware,
+        folder,
         batch_size=_BATCH_SIZE,
         seed=seed,
         **settings.model_dump(include={"epochs", "learning_rate"}),
     )
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
     random = np.random.default_rng([seed, 1])
     planted = [plant(row.text, kind, list(words), random) for row in usable[:held_out]]
-    classifier = Classifier(model, tokenizer, **hardware.model_dump())
     tested = pl.DataFrame(planted, schema=["text", "label_index"], orient="row")
     correct = classify(classifier, tested.with_row_index("row")).filter(IS_CORRECT)
     log.info("shortcut %s: right on %d of %d planted texts", kind, correct.height, held_out)
