@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +57,18 @@ def test_light_code_stays_light(modules, heavy):
     imports = "".join(f"import textfocus.{module}; " for module in modules.split())
     code = f"{imports}import sys; sys.exit({heavy!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=LIBRARY.parent).returncode == 0
+
+
+def test_a_job_loads_its_environments_cpp_runtime_before_any_step(tmp_path):
+    runtime = Path(sys.prefix, "lib", "libstdc++.so.6")
+    if not runtime.exists():
+        pytest.skip("only a conda environment on Linux has its own")
+    (tmp_path / "lib").mkdir()
+    shutil.copy(runtime, tmp_path / "lib")
+    code = (
+        "import sys; from textfocus.steps import launch; sys.prefix = sys.argv.pop(); "
+        "launch.main(); print(open('/proc/self/maps').read())"
+    )
+    command = [sys.executable, "-c", code, "no.step", "--log", tmp_path / "log", tmp_path]
+    subprocess.run(command, cwd=LIBRARY.parent, check=True)
+    assert str(tmp_path / "lib" / runtime.name) in (tmp_path / "log").read_text()

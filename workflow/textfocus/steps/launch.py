@@ -5,6 +5,7 @@ for an installed wheel, leak all of site-packages into the job's conda environme
 """
 
 import argparse
+import ctypes
 import importlib
 import importlib.util
 import logging
@@ -23,6 +24,7 @@ def main() -> int:
     parser.add_argument("step")
     parser.add_argument("--log", type=Path, required=True)
     options, arguments = parser.parse_known_args()
+    _load_cpp_runtime()
     library = _load_library()
     log = _send_output_to(options.log)
     try:
@@ -38,6 +40,13 @@ def main() -> int:
         log.error("error: %s. The traceback is in %s.", cause.rstrip("."), options.log.resolve())
         return 1
     return 0
+
+
+def _load_cpp_runtime() -> None:
+    """pip's torch would load the system's first, which may be too old for conda's packages."""
+    runtime = Path(sys.prefix, "lib", "libstdc++.so.6")
+    if runtime.exists():
+        ctypes.CDLL(str(runtime))
 
 
 def _load_library() -> Any:
