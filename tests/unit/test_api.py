@@ -119,3 +119,18 @@ def test_a_text_is_explained_for_its_predicted_class(tiny_classifier):
         assert len(row["values"]) == len(row["tokens"])
     with pytest.raises(textfocus.TextFocusError, match="text 1 has 9,000 tokens"):
         textfocus.attribute(tiny_classifier, ["a", "a " * 9000], "occlusion")
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+@pytest.mark.parametrize("method", ["integrated_gradients", "deeplift_full", "occlusion"])
+def test_reduced_precision_moves_values_a_little_and_only_when_asked(
+    tiny_classifier, method, precision
+):
+    before, reduced, after = (
+        textfocus.attribute(tiny_classifier, ["A warm, funny film."], method, **settings)["values"][
+            0
+        ]
+        for settings in ({}, {"precision": precision}, {})
+    )
+    assert 0 < (reduced - before).abs().sum() < 0.1 * before.abs().sum()
+    assert after.equals(before)

@@ -1,4 +1,6 @@
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -59,8 +61,27 @@ def test_a_stopped_run_keeps_its_shards_and_a_living_one_its_folder(project):
     assert project.scores("broken")["textfocus"].equals(project.scores("whole")["textfocus"])
 
 
-@pytest.mark.parametrize("kept", [0, -20])
-def test_a_damaged_shard_is_named(project, kept):
+@pytest.mark.parametrize("damage", ["emptied", "cut", "changed"])
+def test_a_damaged_shard_is_named(project, damage):
     shard = SHARDS.format("deeplift") + "0-6.parquet"
-    (project.folder / shard).write_bytes((project.folder / shard).read_bytes()[:kept])
+    content = (project.folder / shard).read_bytes()
+    changed = content[:900] + bytes([content[900] ^ 1]) + content[901:]
+    damaged = {"emptied": b"", "cut": content[:-20], "changed": changed}[damage]
+    (project.folder / shard).write_bytes(damaged)
     assert f"error: {shard} is damaged" in project.snakemake(check=False)
+
+
+def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(project, finished):
+    folder, scores = SHARDS.format("deeplift"), "results/scores/reviews/main/deeplift.parquet"
+    # A small file system, which only this test's own processes see.
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = f"mount -t tmpfs -o size=64k none {folder}"
+    if not shutil.which("unshare") or subprocess.call([*private, mount], cwd=project.folder):
+        pytest.skip("this user may not mount a file system")
+    (project.folder / scores).unlink()
+    run = f"{shlex.quote(sys.executable)} -m snakemake {scores} --cores 1 --configfile test.json"
+    script = f"{mount}; cat /dev/zero >{folder}fill; {run}; ls -A {folder}; rm {folder}fill; {run}"
+    done = subprocess.run([*private, script], cwd=project.folder, capture_output=True, text=True)
+    assert f"error: cannot write {folder}0-6.parquet: No space left on device" in done.stderr
+    assert (done.returncode, done.stdout.split()) == (0, ["fill"])
+    assert project.scores("deeplift")["textfocus"].equals(finished.scores("deeplift")["textfocus"])

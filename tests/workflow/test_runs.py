@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 
 import polars as pl
 import pytest
@@ -94,6 +95,12 @@ def test_the_papers_job_graph(bare):
     }
     assert jobs["attribute_mosaics"] == sum(shards.values())
     assert (jobs["fetch_data"], jobs["fetch_parser"], jobs["explain_texts"]) == (5, 1, 6)
+
+
+def test_every_job_of_the_paper_declares_its_memory_and_time(bare):
+    text = bare.snakemake("--dry-run", configfile="config/paper.yaml")
+    jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)+)", text, re.M)
+    assert {name for name, job in jobs if not re.search("runtime=.* mem_mb=", job)} == {"all"}
 
 
 def test_a_mistake_in_the_config_stops_the_run_before_any_job(bare):

@@ -43,6 +43,8 @@ rule run_control:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         seed=CONFIG.seed,
         code=code_hash("steps.controls"),
@@ -62,6 +64,8 @@ rule score_mosaics:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         code=code_hash("steps.score"),
     shell:

@@ -9,6 +9,8 @@ rule judge_claims:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         tasks=lambda _: as_json(CONFIG.model_dump(mode="json")["tasks"]),
         arms=lambda _: as_json({s: PLAN.arms(s) for s in ["ranking", *judged_experiments()]}),

@@ -130,6 +130,10 @@ def growing(amount):
     return lambda _, attempt: amount * 2 ** (attempt - 1)
 
 
+# For the rules that load no model. Each takes one thread, on the submitting machine.
+LIGHT = {"mem_mb": growing(2000), "runtime": growing(30)}
+
+
 def alone():
     """The threads of a timed job: all of this machine's, so that no other job runs beside it."""
     return workflow.cores if workflow.local_exec else CONFIG.threads

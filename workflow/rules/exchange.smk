@@ -8,6 +8,8 @@ rule export_task:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         mosaics=lambda wildcards: PLAN.task(wildcards.task).mosaics,
         code=code_hash("steps.exchange"),
@@ -31,6 +33,8 @@ rule import_attributions:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         file=lambda wildcards: PLAN.variant(wildcards.variant).file,
         content=lambda wildcards: fingerprint(PLAN.variant(wildcards.variant).file),

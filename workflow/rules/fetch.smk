@@ -6,6 +6,8 @@ rule fetch_data:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         source=lambda wildcards: as_json(PLAN.task(wildcards.task).data),
         content=lambda wildcards: fingerprint(PLAN.data_path(PLAN.task(wildcards.task).data)),
@@ -25,6 +27,8 @@ rule fetch_model:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         name=lambda wildcards: PLAN.task(wildcards.task).model,
         source=lambda wildcards: PLAN.model_source(wildcards.task),

@@ -18,6 +18,8 @@ rule fetch_parser:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     shell:
         "step fetch_parser.fetch_parser --log {log:q} --output {output:q}"
 
@@ -90,6 +92,8 @@ rule tabulate_runtime:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         models=lambda _: as_json({task: PLAN.model_name(task) for task in CONFIG.tasks}),
         code=code_hash("steps.runtime"),

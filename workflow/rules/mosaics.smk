@@ -35,6 +35,8 @@ checkpoint filter_rows:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         design=design_of,
         min_accuracy=min_accuracy_of,
@@ -55,6 +57,8 @@ rule build_mosaics:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         design=design_of,
         seed=CONFIG.seed,

@@ -70,6 +70,8 @@ rule summarise_phrases:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         model=lambda _: PLAN.model_name(TREES.task),
         code=code_hash("steps.summarise_phrases"),

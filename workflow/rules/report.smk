@@ -12,6 +12,8 @@ rule rank_methods:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
         code=code_hash("steps.rank"),
@@ -35,6 +37,8 @@ rule record_run:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         config=lambda _: as_json(CONFIG),
         runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
@@ -60,6 +64,8 @@ rule judge_methods:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
         code=code_hash("steps.verdict"),
@@ -83,6 +89,8 @@ rule render_report:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         code=code_hash("steps.report"),
     shell:

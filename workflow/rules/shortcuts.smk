@@ -78,6 +78,8 @@ rule summarise_shortcuts:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         runs=lambda _: as_json(PLAN.shortcut_runs()),
         code=code_hash("steps.trust"),

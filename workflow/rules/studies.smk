@@ -13,6 +13,8 @@ for study in ("randomised_model", "wrong_labels", "order", "sensitivity"):
         localrule: True
         conda:
             ENVIRONMENT
+        resources:
+            **LIGHT,
         params:
             arms=arms_of(study),
             code=code_hash("steps.studies"),
@@ -35,6 +37,8 @@ rule sweep_baselines:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         arms=arms_of("baselines"),
         code=code_hash("steps.studies"),
@@ -54,6 +58,8 @@ rule check_completeness:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         arms=arms_of("completeness"),
         code=code_hash("steps.studies"),
@@ -72,6 +78,8 @@ rule measure_stability:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         design=design_of,
         persistence=CONFIG.studies.stability.persistence,
@@ -93,6 +101,8 @@ rule summarise_stability:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         arms=arms_of("stability"),
         code=code_hash("steps.stability"),
@@ -110,6 +120,8 @@ rule simulate_variance:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         settings=lambda _: as_json(CONFIG.studies.variance),
         seed=CONFIG.seed,

@@ -33,6 +33,8 @@ rule summarise_premise:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         code=code_hash("steps.trust"),
     shell:
@@ -49,6 +51,8 @@ rule summarise_seeds:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         arms=arms_of("seeds"),
         code=code_hash("steps.trust"),
@@ -92,6 +96,8 @@ rule summarise_opinions:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         arms=arms_of("second_opinions"),
         code=code_hash("steps.trust"),

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from textfocus.hashing import stable_hash
@@ -37,10 +38,17 @@ def has_enough(
         return not growing
     if len(classes) < 2:
         return True
-    needed = Counter(
-        label for index in range(mosaics) for label in _labels(classes, size, seed, index)[1]
-    )
+    totals = _running_totals(tuple(classes), size, seed)
+    for index in range(len(totals) - 1, mosaics):
+        totals.append(totals[-1] + Counter(_labels(classes, size, seed, index)[1]))
+    needed = totals[mosaics]
     return all(pool_sizes[label] >= needed[label] for label in growing)
+
+
+@lru_cache(maxsize=16)
+def _running_totals(classes: tuple[int, ...], size: int, seed: int) -> list[Counter[int]]:
+    """Entry k has each class's texts in the first k mosaics. Kept, since every shard asks."""
+    return [Counter()]
 
 
 def _labels(classes: Sequence[int], size: int, seed: int, index: int) -> tuple[int, list[int]]:

@@ -26,12 +26,12 @@ def integrated_gradients(
 
 
 def _adaptive(path: BaselinePath, max_nodes: int) -> Attribution:
-    integral = integrate(partial(_evaluate, path), path.allowed_error, max_nodes)
+    integral = integrate(partial(along_path, path), path.allowed_error, max_nodes)
     attribution = path.attribution(integral.terms, integral.change)
     return replace(attribution, converged=integral.converged)
 
 
-def _evaluate(path: BaselinePath, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def along_path(path: BaselinePath, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """At each position on the path, the outputs and each token's share of their slope."""
     direction = path.input - path.baseline
     outputs, slopes = [], []

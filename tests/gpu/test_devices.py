@@ -1,0 +1,89 @@
+"""These skip where torch finds no such device."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import textfocus
+from textfocus.data import BUNDLED_SAMPLE
+from textfocus.locking import CARD_LOCKS
+from textfocus.planning.sources import LIBRARY
+from tiny_models import FAMILIES, random_model
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS device")
+# GradientSHAP's noise comes from the device's own generator, so it is switched off.
+SETTINGS = {
+    **{name: {} for name in ("gradient", "gradient_x_activation", "deeplift", "deeplift_full")},
+    **{name: {} for name in ("integrated_gradients", "occlusion")},
+    "gradient_shap": {"noise": 0, "max_samples": 4},
+    "lime": {"lasso": 0.001},
+    "kernel_shap": {"samples": 200},
+}
+
+
+@pytest.fixture(
+    params=[pytest.param("cuda", marks=needs_cuda), pytest.param("mps", marks=needs_mps)]
+)
+def device(request):
+    return request.param
+
+
+def values(classifier, mosaics, method, **settings):
+    table = textfocus.attribute(classifier, mosaics, method, **settings)
+    return np.concatenate(table["values"].to_list())
+
+
+def test_auto_takes_the_gpu(device, tiny_model):
+    assert textfocus.Classifier.load(tiny_model).device.type == device
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_logits_agree_with_the_cpu(device, family):
+    sequences = [np.arange(5, 5 + length) for length in (3, 9, 9, 20)]
+    found, expected = (
+        textfocus.Classifier(*random_model(family), device=name).outputs(sequences)
+        for name in (device, "cpu")
+    )
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("method", SETTINGS)
+def test_attributions_agree_with_the_cpu(device, method, tiny_model, tiny_classifier):
+    mosaics = textfocus.build_mosaics(tiny_classifier, BUNDLED_SAMPLE, 2)
+    found, expected = (
+        values(classifier, mosaics, method, **SETTINGS[method])
+        for classifier in (textfocus.Classifier.load(tiny_model, device=device), tiny_classifier)
+    )
+    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
+
+
+@needs_cuda
+def test_a_full_card_halves_the_batch(real_classifier):
+    classifier = textfocus.Classifier(real_classifier.model, real_classifier.tokenizer)
+    sequences = list(np.random.default_rng(0).integers(1000, 9000, (400, 500)))
+    expected = classifier.outputs(sequences)
+    torch.cuda.empty_cache()
+    room = torch.cuda.memory_reserved() + 2**29
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    classifier.batch_tokens = 200_000
+    try:
+        assert classifier.outputs(sequences) == pytest.approx(expected, abs=1e-3)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert classifier.batch_tokens <= 50_000
+
+
+@needs_cuda
+def test_a_job_names_the_card_that_it_holds(tmp_path):
+    code = "from textfocus.model.cards import claim_device; print(claim_device('auto'))"
+    environment = os.environ | {CARD_LOCKS: str(tmp_path)}
+    card = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=LIBRARY.parent, env=environment
+    )
+    assert card.split() == [b"cuda:0"]
+    assert (tmp_path / "cuda-0.lock").exists()

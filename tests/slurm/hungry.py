@@ -1,0 +1,14 @@
+"""A method that dies, as if killed for memory, unless Slurm has given its job 12 GB."""
+
+import os
+import subprocess
+
+import numpy as np
+
+
+def hungry(classifier, examples, settings):
+    assert not os.environ["TEXTFOCUS_CARD_LOCKS"], "on a cluster, the scheduler hands out the cards"
+    query = ["squeue", "--noheader", "--jobs", os.environ["SLURM_JOB_ID"], "--format", "%m"]
+    if subprocess.check_output(query, text=True).strip() != "12000M":
+        os._exit(137)
+    return [np.ones((len(example.targets), len(example.token_ids))) for example in examples]
