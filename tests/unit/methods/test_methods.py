@@ -10,6 +10,7 @@ from textfocus import Classifier
 from textfocus.config import method_settings
 from textfocus.methods.quadrature import integrate
 from textfocus.methods.registry import METHODS, load_method
+from textfocus.methods.running import _shared_evenly
 from tiny_models import FAMILIES, example_of, random_model
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")
@@ -102,6 +103,32 @@ def test_the_node_cap_holds_and_is_reported(tiny_classifier, example):
     assert not found.converged.any()
 
 
+def integrate_one(function, *limits):
+    return integrate(lambda wanted: {0: function(wanted[0])}, 1, *limits)[0]
+
+
+@pytest.mark.parametrize("family", ["distilbert", "bert"])
+def test_mosaics_that_share_batches_get_what_they_get_alone(family):
+    model, tokenizer = random_model(family, **({"n_layers": 3} if family == "distilbert" else {}))
+    classifier = Classifier(model, tokenizer, batch_tokens=100)
+    examples = [
+        example_of(classifier, *TEXTS),
+        example_of(classifier, "warm", "dull", targets=(1,)),
+        example_of(classifier, "a dull film", "fun", targets=(1, 0)),
+    ]
+    settings = method_settings("integrated_gradients", {})
+    together = load_method("integrated_gradients")(classifier, examples, settings)
+    for found, example in zip(together, examples, strict=True):
+        alone = attribute("integrated_gradients", classifier._without_shortcuts(), example)
+        assert distance(found.values, alone.values) < 1e-3
+        assert found.model_calls == alone.model_calls
+
+
+def test_a_groups_seconds_are_shared_among_its_mosaics():
+    assert _shared_evenly([6, 0, 0, 2, 4, 0]) == [2] * 6
+    assert _shared_evenly([5, 1, 3]) == [5, 1, 3]
+
+
 def test_quadrature_finds_a_peak_between_its_first_nodes():
     asked = []
 
@@ -110,9 +137,20 @@ def test_quadrature_finds_a_peak_between_its_first_nodes():
         step = np.tanh(400 * (x - 0.31))
         return (step + x)[:, None], np.stack([400 * (1 - step**2), np.ones_like(x)], -1)[:, None]
 
-    integral = integrate(step_and_ramp, lambda change: 0.001 * abs(change), 256)
+    integral = integrate_one(step_and_ramp, lambda change: 0.001 * abs(change), 256)
     assert integral.terms[0] == pytest.approx([2, 1], abs=0.003)
     assert len(asked) == len(set(asked)) < 60
+
+
+def test_quadrature_is_not_fooled_by_errors_that_cancel():
+    def up_and_down(x):
+        # Mirror images, so that the panels' errors sum to zero from the start.
+        steps = np.tanh(60 * (x[:, None] - [0.31, 0.69]))
+        return (steps @ [1, -1])[:, None], (60 * (1 - steps**2) * [1, -1])[:, None]
+
+    integral = integrate_one(up_and_down, lambda change: np.maximum(0.01 * abs(change), 0.005), 256)
+    assert integral.converged.all()
+    assert integral.terms[0] == pytest.approx([2, -2], rel=0.03)
 
 
 def test_one_pass_methods_use_the_embedding_blocks_output(tiny_classifier, example):

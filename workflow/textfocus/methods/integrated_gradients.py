@@ -1,5 +1,6 @@
 """Integrated Gradients, by adaptive quadrature or by Captum."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,12 +8,14 @@ from functools import partial
 import numpy as np
 import torch
 from captum.attr import IntegratedGradients
+from torch.nn.utils.rnn import pad_sequence
 
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.methods.path import BaselinePath, per_token
-from textfocus.methods.quadrature import integrate
+from textfocus.methods.quadrature import Values, integrate
 from textfocus.model.classifier import Classifier
+from textfocus.model.memory import batches
 
 _FIRST_CAPTUM_STEPS = 16
 
@@ -20,33 +23,67 @@ _FIRST_CAPTUM_STEPS = 16
 def integrated_gradients(
     classifier: Classifier, examples: Sequence[Example], settings: IntegratedGradientsSettings
 ) -> Iterator[Attribution]:
-    attribute = _adaptive if settings.implementation == "adaptive" else _with_captum
-    for example in examples:
-        yield attribute(BaselinePath(classifier, example, settings), settings.max_nodes)
+    lengths = np.array([len(example.token_ids) for example in examples])
+    for group in batches(lengths, classifier.batch_tokens):
+        paths = [BaselinePath(classifier, example, settings) for example in examples[group]]
+        if settings.implementation == "adaptive":
+            yield from _adaptive(classifier, paths, settings.max_nodes)
+        else:
+            yield from (_with_captum(path, settings.max_nodes) for path in paths)
 
 
-def _adaptive(path: BaselinePath, max_nodes: int) -> Attribution:
-    integral = integrate(partial(along_path, path), path.allowed_error, max_nodes)
-    attribution = path.attribution(integral.terms, integral.change)
-    return replace(attribution, converged=integral.converged)
+def _adaptive(
+    classifier: Classifier, paths: Sequence[BaselinePath], max_nodes: int
+) -> list[Attribution]:
+    integrand = partial(along_paths, classifier, paths)
+    integrals = integrate(integrand, len(paths), paths[0].allowed_error, max_nodes)
+    return [
+        replace(path.attribution(integral.terms, integral.change), converged=integral.converged)
+        for path, integral in zip(paths, integrals, strict=True)
+    ]
 
 
-def along_path(path: BaselinePath, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At each position on the path, the outputs and each token's share of their slope."""
-    direction = path.input - path.baseline
-    outputs, slopes = [], []
-    for batch in torch.as_tensor(positions).float().to(direction.device).split(path.batch_size):
+def along_paths(
+    classifier: Classifier, paths: Sequence[BaselinePath], wanted: dict[int, np.ndarray]
+) -> dict[int, Values]:
+    """At the positions wanted of each path, the outputs and each token's share of their slope."""
+    owners = np.repeat(list(wanted), [len(positions) for positions in wanted.values()])
+    positions = np.concatenate(list(wanted.values()))
+    lengths = np.array([path.length for path in paths])[owners]
+    parts = defaultdict(list)
+    for batch in batches(lengths, classifier.batch_tokens):
+        numbers = np.unique(owners[batch]).tolist()
+        runs = [(paths[number], positions[batch][owners[batch] == number]) for number in numbers]
+        for number, values in zip(numbers, _one_batch(classifier, runs), strict=True):
+            parts[number].append(values)
+    return {
+        number: (
+            np.concatenate([one[0] for one in found]),
+            np.concatenate([one[1] for one in found]),
+        )
+        for number, found in parts.items()
+    }
+
+
+@torch.enable_grad()
+def _one_batch(
+    classifier: Classifier, runs: Sequence[tuple[BaselinePath, np.ndarray]]
+) -> list[Values]:
+    steps, points = [], []
+    for path, positions in runs:
         # One position for each token makes its derivative that token's share of the slope.
-        steps = batch[:, None].repeat(1, direction.shape[1]).requires_grad_()
-        with torch.enable_grad():
-            output = path(path.baseline + steps[..., None] * direction)
-            by_target = [
-                torch.autograd.grad(total, steps, retain_graph=True)[0] for total in output.sum(0)
-            ]
-        outputs.append(output.detach())
-        slopes.append(torch.stack(by_target, dim=1))
-        del output  # frees this batch's graph before the next is built
-    return torch.cat(outputs).cpu().numpy(), torch.cat(slopes).cpu().numpy()
+        each = torch.as_tensor(positions).to(path.input)[:, None].repeat(1, path.input.shape[1])
+        steps.append(each.requires_grad_())
+        points.append(path.framed(path.baseline + each[..., None] * (path.input - path.baseline)))
+    logits = classifier._forward_runs(points).split(list(map(len, points)))
+    outputs = [path.explained(part) for (path, _), part in zip(runs, logits, strict=True)]
+    # One backward pass serves every path's first target, the next its second, and so on.
+    totals = pad_sequence([output.sum(0) for output in outputs]).sum(1)
+    by_target = [torch.autograd.grad(total, steps, retain_graph=True) for total in totals]
+    return [
+        (output.detach().cpu().numpy(), torch.stack(slopes[: output.shape[1]], 1).cpu().numpy())
+        for output, *slopes in zip(outputs, *by_target, strict=True)
+    ]
 
 
 def _with_captum(path: BaselinePath, max_nodes: int) -> Attribution:

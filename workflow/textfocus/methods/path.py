@@ -23,13 +23,20 @@ class BaselinePath(torch.nn.Module):
         self.input = self._frame[:, self._positions]
         baseline_id = classifier.tokens.special_id(settings.baseline)
         self.baseline = classifier.embed(np.full((1, len(self._positions)), baseline_id))
-        self.batch_size = classifier.batch_size(len(example.token_ids))
+        self.length = len(example.token_ids)
+        self.batch_size = classifier.batch_size(self.length)
         self.model_calls = 0
 
     def forward(self, text_embeddings: torch.Tensor) -> torch.Tensor:
+        return self.explained(self._classifier.forward(self.framed(text_embeddings)))
+
+    def framed(self, text_embeddings: torch.Tensor) -> torch.Tensor:
+        """With the special tokens, ready for the model. Each sequence counts as a call."""
         self.model_calls += len(text_embeddings)
         frames = self._frame.expand(len(text_embeddings), -1, -1)
-        logits = self._classifier.forward(frames.index_copy(1, self._positions, text_embeddings))
+        return frames.index_copy(1, self._positions, text_embeddings)
+
+    def explained(self, logits: torch.Tensor) -> torch.Tensor:
         return explained_output(logits, self._settings.output)[:, list(self._example.targets)]
 
     @torch.no_grad()

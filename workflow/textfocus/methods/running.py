@@ -50,18 +50,26 @@ def run_method(
             f"{name} gave {len(results)} results for {len(examples)} examples. "
             "A method yields one for each example."
         )
-    # A method that works on all examples at once spends its time before the first result.
-    seconds = np.array([seconds for _, seconds in results])
-    if len(seconds) > 1 and seconds[1:].sum() < seconds[0] / 1000:
-        seconds[:] = seconds.mean()
+    seconds = _shared_evenly([seconds for _, seconds in results])
     rows = [
         {"mosaic": mosaic, "seconds": spent, **row}
         for mosaic, example, (result, _), spent in zip(
-            mosaics["mosaic"], examples, results, seconds.tolist(), strict=True
+            mosaics["mosaic"], examples, results, seconds, strict=True
         )
         for row in _rows(example, result, f"{name}, mosaic {mosaic}")
     ]
     return pl.DataFrame(rows, schema=schemas.ATTRIBUTIONS.columns)
+
+
+def _shared_evenly(seconds: list[float]) -> list[float]:
+    """A method that works on several examples at once spends its time before their first result."""
+    groups: list[list[float]] = []
+    for spent in seconds:
+        if groups and spent < groups[-1][0] / 1000:
+            groups[-1].append(spent)
+        else:
+            groups.append([spent])
+    return [sum(group) / len(group) for group in groups for _ in group]
 
 
 def examples_of(mosaics: pl.DataFrame, seed: int, draws: str) -> list[Example]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from textfocus.data.hub import locate_model
 from textfocus.errors import TextFocusError
 from textfocus.model import distilbert
 from textfocus.model.loading import choose_device, fresh_copy, load_pretrained, max_tokens
-from textfocus.model.memory import halve_batches
+from textfocus.model.memory import first_batch, halve_batches
 from textfocus.model.tokens import Tokens
 from textfocus.settings import Output, Precision
 
@@ -89,7 +88,7 @@ class Classifier:
         outputs = np.empty((len(sequences), len(self.classes)))
         for waiting in [order] if self._packs else by_length:
             while len(waiting):
-                batch = waiting[: _first_batch(lengths[waiting], self.batch_tokens)]
+                batch = waiting[: first_batch(lengths[waiting], self.batch_tokens)]
                 try:
                     logits = self._logits([sequences[index] for index in batch])
                 except RuntimeError as error:
@@ -98,6 +97,12 @@ class Classifier:
                 outputs[batch] = explained_output(logits, output).cpu().numpy()
                 waiting = waiting[len(batch) :]
         return outputs
+
+    def _forward_runs(self, runs: Sequence[torch.Tensor]) -> torch.Tensor:
+        """`forward` for several batches of embeddings, whose lengths may differ."""
+        if self._packs:
+            return distilbert.packed_logits_of_embeddings(self.model, runs)
+        return torch.cat([self.forward(run) for run in runs])
 
     def _logits(self, batch: Sequence[np.ndarray]) -> torch.Tensor:
         if self._packs:
@@ -129,29 +134,24 @@ class Classifier:
         probes = [frame.wrap(ids) for ids in (words, words[::-1], words[:3])]
         alone = (torch.tensor(ids, device=self.device)[None] for ids in probes)
         expected = torch.cat([model(input_ids=ids).logits for ids in alone])
+        runs = [self.embed(np.stack(probes[:2])), self.embed(probes[2][None])]
 
         def matches(logits: torch.Tensor) -> bool:
             return torch.allclose(logits, expected[: len(logits)], 1e-3, 1e-3)
 
-        for forward in ([distilbert.pooled_logits] if distilbert.fits(model) else []) + [
-            _stock_logits
-        ]:
-            if matches(forward(model, self.embed(np.stack(probes[:2])))):
-                packs = distilbert.can_pack(model) and matches(
-                    distilbert.packed_logits(model, probes)
-                )
+        packs = (
+            distilbert.can_pack(model)
+            and matches(distilbert.packed_logits(model, probes))
+            and matches(distilbert.packed_logits_of_embeddings(model, runs))
+        )
+        shortcuts = [distilbert.pooled_logits] if distilbert.fits(model) else []
+        for forward in [*shortcuts, _stock_logits]:
+            if matches(forward(model, runs[0])):
                 return forward, packs
         raise TextFocusError(
             f"{type(model).__name__} gives other logits from embeddings than from token ids, "
             "so its attributions would be wrong. Use another architecture."
         )
-
-
-def _first_batch(lengths: np.ndarray, budget: int) -> int:
-    """How many sequences go first. Batches are of even size, so that none is left with a few."""
-    ends = lengths.cumsum()
-    even = np.searchsorted(ends, ends[-1] / ceil(ends[-1] / budget)) + 1
-    return max(1, int(min(even, np.searchsorted(ends, budget, side="right"))))
 
 
 def _stock_logits(model: Any, embeddings: torch.Tensor) -> torch.Tensor:

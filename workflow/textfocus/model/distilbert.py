@@ -9,6 +9,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+# For each run of packed sequences that are of one length: how many, and that length.
+Shapes = Sequence[tuple[int, int]]
+
 _LINEAR = re.compile(r"(_lin|lin\d)$")
 
 
@@ -33,33 +36,49 @@ def can_pack(model: Any) -> bool:
 
 
 def packed_logits(model: Any, sequences: Sequence[np.ndarray]) -> torch.Tensor:
-    """The same for token ids of any lengths, laid end to end. It gives no gradients.
-
-    Only attention sees where a sequence ends, and takes neighbours of one length together.
-    """
+    """The same for token ids of any lengths, laid end to end. It gives no gradients."""
     shapes = [(len(list(run)), length) for length, run in groupby(map(len, sequences))]
     ids, positions = (
         torch.as_tensor(np.concatenate(parts), dtype=torch.long, device=model.device)
         for parts in (sequences, [np.arange(len(sequence)) for sequence in sequences])
     )
-    block, width = model.distilbert.embeddings, model.config.dim
+    block, first = model.distilbert.embeddings, model.distilbert.transformer.layer[0]
     summed = block.word_embeddings(ids).add_(block.position_embeddings(positions))
-    hidden = block.LayerNorm(summed)
+    projected = _first_projections(block, _projections(first), ids, positions, summed)
     # All layers write here: on a CPU, a fresh large tensor costs a page fault for each page.
-    room = summed.new_empty(len(ids) * max(3 * width, model.config.hidden_dim))
-    for depth, layer in enumerate(model.distilbert.transformer.layer[:-1]):
+    room = summed.new_empty(3, len(ids) * max(model.config.dim, -(-model.config.hidden_dim // 3)))
+    return _packed_layers(model, block.LayerNorm(summed), shapes, projected, room)
+
+
+def packed_logits_of_embeddings(model: Any, runs: Sequence[torch.Tensor]) -> torch.Tensor:
+    """The same with gradients. Each of `runs` is sequences × tokens × width."""
+    embed = model.distilbert.embeddings
+    hidden = torch.cat([embed(input_ids=None, inputs_embeds=run).flatten(0, 1) for run in runs])
+    return _packed_layers(model, hidden, [(len(run), run.shape[1]) for run in runs])
+
+
+def _packed_layers(
+    model: Any,
+    hidden: torch.Tensor,
+    shapes: Shapes,
+    projected: Sequence[torch.Tensor] = (),
+    room: torch.Tensor | None = None,
+) -> torch.Tensor:
+    """`hidden` is tokens × width. Only attention sees where a sequence ends."""
+    thirds = [None] * 3 if room is None else room
+    gelu = functional.gelu if room is None else torch.ops.aten.gelu_
+    for layer in model.distilbert.transformer.layer[:-1]:
         attention, ffn = layer.attention, layer.ffn
-        linears = (attention.q_lin, attention.k_lin, attention.v_lin)
-        if depth == 0:
-            projected = _first_projections(block, linears, ids, positions, summed)
-        else:
-            parts = room.split(hidden.numel())
-            projected = [_linear(one, hidden, parts[i]) for i, one in enumerate(linears)]
-        mixed = _attend(projected, shapes, attention.n_heads)
+        projected = projected or list(map(_linear, _projections(layer), [hidden] * 3, thirds))
+        mixed, projected = _attend(projected, shapes, attention.n_heads), ()
         hidden = layer.sa_layer_norm(_add_linear(hidden, attention.out_lin, mixed))
-        inner = torch.ops.aten.gelu_(_linear(ffn.lin1, hidden, room))
+        inner = gelu(_linear(ffn.lin1, hidden, room))
         hidden = layer.output_layer_norm(_add_linear(hidden, ffn.lin2, inner))
     return _last_layer_and_head(model, _unpacked(hidden, shapes))
+
+
+def _projections(layer: Any) -> list[Any]:
+    return [layer.attention.q_lin, layer.attention.k_lin, layer.attention.v_lin]
 
 
 def _first_projections(
@@ -89,8 +108,10 @@ def _first_projections(
     ]
 
 
-def _linear(linear: Any, hidden: torch.Tensor, room: torch.Tensor) -> torch.Tensor:
-    out = room[: len(hidden) * linear.out_features].view(len(hidden), -1)
+def _linear(linear: Any, hidden: torch.Tensor, room: torch.Tensor | None) -> torch.Tensor:
+    if room is None:
+        return linear(hidden)
+    out = room.flatten()[: len(hidden) * linear.out_features].view(len(hidden), -1)
     return torch.addmm(linear.bias, hidden, linear.weight.T, out=out)
 
 
@@ -98,18 +119,16 @@ def _add_linear(residual: torch.Tensor, linear: Any, hidden: torch.Tensor) -> to
     return residual.add_(linear.bias).addmm_(hidden, linear.weight.T)
 
 
-def _attend(
-    projected: Sequence[torch.Tensor], shapes: Sequence[tuple[int, int]], heads: int
-) -> torch.Tensor:
-    """The result takes the place of the queries."""
+def _attend(projected: Sequence[torch.Tensor], shapes: Shapes, heads: int) -> torch.Tensor:
     by_head = (_unpacked(part.unflatten(-1, (heads, -1)), shapes) for part in projected)
-    for run in zip(*by_head, strict=True):
-        queries, keys, values = (part.transpose(1, 2) for part in run)
-        queries.copy_(functional.scaled_dot_product_attention(queries, keys, values))
-    return projected[0]
+    mixed = (
+        functional.scaled_dot_product_attention(*(part.transpose(1, 2) for part in run))
+        for run in zip(*by_head, strict=True)
+    )
+    return torch.cat([run.transpose(1, 2).flatten(0, 1) for run in mixed]).flatten(1)
 
 
-def _unpacked(tokens: torch.Tensor, shapes: Sequence[tuple[int, int]]) -> list[torch.Tensor]:
+def _unpacked(tokens: torch.Tensor, shapes: Shapes) -> list[torch.Tensor]:
     runs = tokens.split([count * length for count, length in shapes])
     return [run.unflatten(0, shape) for run, shape in zip(runs, shapes, strict=True)]
 

@@ -1,6 +1,10 @@
-"""Go on with smaller batches when a device runs out of memory."""
+"""Batches within a budget of tokens, which is halved when a device runs out of memory."""
 
+from collections.abc import Iterator
+from math import ceil
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from textfocus.errors import TextFocusError
 from textfocus.progress import log
@@ -10,6 +14,21 @@ if TYPE_CHECKING:
 
 # How CUDA and MPS say it, and how the CPU does.
 _SIGNS = ("out of memory", "can't allocate memory")
+
+
+def first_batch(lengths: np.ndarray, budget: int) -> int:
+    """How many sequences go first. Batches are of even size, so that none is left with a few."""
+    ends = lengths.cumsum()
+    even = np.searchsorted(ends, ends[-1] / ceil(ends[-1] / budget)) + 1
+    return max(1, int(min(even, np.searchsorted(ends, budget, side="right"))))
+
+
+def batches(lengths: np.ndarray, budget: int) -> Iterator[slice]:
+    start = 0
+    while start < len(lengths):
+        stop = start + first_batch(lengths[start:], budget)
+        yield slice(start, stop)
+        start = stop
 
 
 def halve_batches(classifier: "Classifier", error: RuntimeError) -> None:
