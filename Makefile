@@ -6,6 +6,7 @@
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
 CORES ?= all
+BENCHMARKS ?= evaluator lime_speed ig_speed scale memory precision grammar_shap
 HAS_GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 
 ifneq ($(CONDA),)
@@ -37,7 +38,7 @@ test: $(TEST_ENV)/.ready
 	$(IN_TEST_ENV) OMP_NUM_THREADS=1 pytest -n 2 --dist loadfile $(ARGS)
 
 test-slurm: $(TEST_ENV)/.ready
-	$(IN_TEST_ENV) tests/slurm/run
+	$(IN_TEST_ENV) tests/slurm/run $(ARGS)
 
 lint: $(TEST_ENV)/.ready
 	$(IN_TEST_ENV) ruff check .
@@ -47,7 +48,8 @@ lint: $(TEST_ENV)/.ready
 	$(IN_TEST_ENV) snakemake --lint
 
 benchmark: $(TEST_ENV)/.ready
-	$(IN_TEST_ENV) PYTHONPATH=workflow python benchmarks/grammar_shap.py $(ARGS)
+	set -e; for name in $(BENCHMARKS); do echo "== $$name"; \
+		$(IN_TEST_ENV) PYTHONPATH=workflow python benchmarks/$$name.py $(ARGS); done
 
 .envs/launcher/.ready: envs/launcher.yaml
 	rm -rf $(@D)

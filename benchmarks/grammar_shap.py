@@ -3,8 +3,7 @@
 Run it on an idle machine. All explainers use the same classifier, batching and threads.
 """
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +12,8 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from grammar_truth import MODEL, Case, cases, parse_options
+from grammar_truth import Case, cases, parse_options
+from harness import MODEL, clocked, distance
 from textfocus import Classifier, GrammarSHAP
 from textfocus.grammar.baselines import PartitionShap, kernel_shap
 from textfocus.grammar.parsers import load_parser
@@ -48,12 +48,7 @@ class Judge:
         return np.concatenate([level[:, self.target] for level in levels if len(level) > 1])
 
     def _error(self, values: np.ndarray) -> float:
-        return float(np.linalg.norm(values - self._truth) / np.linalg.norm(self._truth))
-
-
-def clocked(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    started = time.perf_counter()
-    return work(*arguments), time.perf_counter() - started
+        return distance(values, self._truth)
 
 
 def kernel_on_each_level(case: Case, game: Any, samples: int) -> list[np.ndarray]:

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+import harness
+from harness import MODEL
 from textfocus.data.files import read_labelled
-from textfocus.data.hub import locate_data
 from textfocus.grammar.games import TokenGame
 from textfocus.grammar.levels import Hierarchy, group_of_word
 from textfocus.grammar.options import NAMED_BUDGETS
@@ -25,7 +26,6 @@ from textfocus.grammar.shapley.surrogate import Surrogate
 from textfocus.hashing import stable_hash
 from textfocus.model.classifier import Classifier
 
-MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MOST_EXACT_GROUPS = 14
 REFERENCE_BUDGET = 10 * NAMED_BUDGETS["standard"][0]
 REFERENCE_SEED = 1_000_003
@@ -61,11 +61,9 @@ class Case:
 
 def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]:
     """The first SST-2 validation sentences of 19 to 21 words, in the order of their hash."""
-    file = "data/validation-00000-of-00001.parquet"
-    texts = read_labelled(locate_data("stanfordnlp/sst2", file, None, options.mirror)).rows["text"]
+    texts = read_labelled(harness.sst2_file(options)).rows["text"]
     fitting = [text for text in texts if 19 <= len(text.split()) <= 21]
     parser = load_parser("spacy")
-    options.out.mkdir(parents=True, exist_ok=True)
     for text in sorted(fitting, key=lambda text: stable_hash(0, text))[: options.sentences]:
         token_ids, offsets = classifier.tokens.encode([text])[0]
         hierarchy = Hierarchy.build(parser.parse(text), offsets)
@@ -81,11 +79,7 @@ def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]
 
 
 def parse_options(description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--mirror", help="a folder that stands in for the hub")
-    parser.add_argument("--sentences", type=int, default=5)
-    parser.add_argument("--out", type=Path, default=Path("results/benchmarks/grammar"))
-    return parser.parse_args()
+    return harness.parse_options(description, "grammar", sentences=5)
 
 
 def main() -> None:

@@ -1,0 +1,120 @@
+"""Integrated Gradients to 1% completeness error, against Captum with its steps doubled from 16.
+
+Both explain each mosaic's first target, and stop by the same tolerance. The 1,000-step results
+that judge them are saved, since they take longer than the race.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import torch
+from captum.attr import LayerIntegratedGradients
+
+import harness
+from textfocus import Classifier
+from textfocus.hashing import stable_hash
+from textfocus.methods.integrated_gradients import along_paths, integrated_gradients
+from textfocus.methods.interface import Attribution, Example
+from textfocus.methods.options import IntegratedGradientsSettings
+from textfocus.methods.path import BaselinePath
+from textfocus.methods.running import examples_of
+
+SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
+REFERENCE_STEPS = 1000
+MOSAICS_IN_A_TURN = 5
+
+
+def reference(classifier: Classifier, example: Example, folder: Path) -> np.ndarray:
+    """By Gauss-Legendre, the rule that Captum uses."""
+    key = stable_hash(harness.MODEL, *example.targets, *example.token_ids.tolist())
+    if not (file := folder / f"reference-{key}.npy").exists():
+        nodes, weights = np.polynomial.legendre.leggauss(REFERENCE_STEPS)
+        path = BaselinePath(classifier, example, SETTINGS)
+        _, slopes = along_paths(classifier, [path], {0: (nodes + 1) / 2})[0]
+        np.save(file, example.pad_special(np.tensordot(weights / 2, slopes, 1)))
+    return np.load(file)
+
+
+def with_captum(
+    classifier: Classifier, example: Example, batch_size: int, most: int = SETTINGS.max_nodes
+) -> Attribution:
+    """On the stock model."""
+    model, [target] = classifier.model, example.targets
+    ids = torch.tensor(example.token_ids, device=classifier.device)[None]
+    is_text = torch.tensor(example.is_text, device=classifier.device)
+    baseline = ids.masked_fill(is_text, classifier.tokenizer.unk_token_id)
+    change = -model(torch.cat([ids, baseline])).logits[:, target].diff().cpu().numpy()
+    allowed = max(SETTINGS.tolerance * abs(change), SETTINGS.absolute_tolerance)
+    explainer = LayerIntegratedGradients(lambda x: model(x).logits, model.get_input_embeddings())
+    steps, calls = 16, 2
+    while True:
+        found = explainer.attribute(
+            ids, baseline, target, n_steps=steps, internal_batch_size=batch_size
+        )
+        values, calls = found.sum(-1).cpu().numpy(), calls + steps
+        gap = abs(change - values.sum(-1))
+        if gap <= allowed or steps >= most:
+            return Attribution(values, calls, gap / abs(change), gap <= allowed)
+        steps *= 2
+
+
+def ours(classifier: Classifier, examples: Sequence[Example]) -> list[tuple[Attribution, float]]:
+    """The mosaics share their batches, so each gets seconds in proportion to its tokens' passes."""
+    results, seconds = harness.clocked(list, integrated_gradients(classifier, examples, SETTINGS))
+    work = np.array([result.model_calls * result.values.size for result in results])
+    return list(zip(results, seconds * work / work.sum(), strict=True))
+
+
+def peer(
+    classifier: Classifier, examples: Sequence[Example], batch_size: int
+) -> list[tuple[Attribution, float]]:
+    return [harness.clocked(with_captum, classifier, example, batch_size) for example in examples]
+
+
+def race(classifier: Classifier, mosaics: pl.DataFrame, folder: Path) -> Iterator[dict[str, Any]]:
+    examples = [replace(one, targets=one.targets[:1]) for one in examples_of(mosaics, 0, "")]
+    references = [reference(classifier, example, folder) for example in examples]
+    typical = sorted(examples, key=lambda example: len(example.token_ids))[len(examples) // 2]
+    ours(classifier, [typical])
+    sizes = (2, 4, 8, 16) if classifier.device.type == "cpu" else (16, 64, 256)
+    batch_size = harness.fastest(partial(with_captum, classifier, typical, most=sizes[-1]), sizes)
+    for turn, start in enumerate(range(0, len(examples), MOSAICS_IN_A_TURN)):
+        group = examples[start : start + MOSAICS_IN_A_TURN]
+        sides, _ = harness.in_turn(
+            turn,
+            our=partial(ours, classifier, group),
+            peer=partial(peer, classifier, group, batch_size),
+        )
+        for place in range(len(group)):
+            row = {"mosaic": start + place, "peer_batch": batch_size}
+            for side in ("our", "peer"):
+                result, seconds = sides[side][place]
+                row |= {
+                    f"{side}_seconds": seconds,
+                    f"{side}_calls": result.model_calls,
+                    f"{side}_error": result.completeness_error.item(),
+                    f"{side}_converged": result.converged.item(),
+                    f"{side}_l2": harness.distance(result.values, references[start + place]),
+                }
+            yield row
+
+
+def main() -> None:
+    options = harness.parse_options(__doc__, "integrated_gradients", mosaics=20)
+    classifier = Classifier.load(harness.MODEL)
+    rows = race(classifier, harness.sst2_mosaics(classifier, options), options.out)
+    table = harness.collect(rows, options.out / "race.csv")
+    print("Times faster:", harness.ratio(table["peer_seconds"], table["our_seconds"]))
+    print("Times fewer calls:", harness.ratio(table["peer_calls"], table["our_calls"]))
+    for side in ("our", "peer"):
+        l2, converged = table[f"{side}_l2"].to_numpy(), table[f"{side}_converged"].sum()
+        print(f"{side}: median L2 {np.median(l2):.2%}, most {l2.max():.2%}, {converged} converged")
+
+
+if __name__ == "__main__":
+    main()

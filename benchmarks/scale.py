@@ -1,0 +1,95 @@
+"""Scoring and statistics for many mosaics, against the same for a tenth of them.
+
+The mosaics are real. The attributions are the two controls', since their values do not change the
+cost: each also stands in for methods, to make a ranking of ten.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import harness
+import textfocus
+from textfocus import schemas
+from textfocus.config import Config
+from textfocus.data.files import read_labelled
+from textfocus.data.rows import order_rows
+from textfocus.methods.registry import CONTROLS
+from textfocus.pools import classify, with_classes
+from textfocus.steps.controls import run_control
+from textfocus.steps.score import score_mosaics
+from textfocus.verdict.choice import choose
+from textfocus.verdict.standings import Standings
+
+SHARD_SIZE = Config.model_fields["shard_size"].default
+VARIANTS = (*CONTROLS, *(f"method_{number}" for number in range(8)))
+
+
+def shards(folder: Path, count: int) -> list[Path]:
+    return [folder / f"{start}.parquet" for start in range(0, count, SHARD_SIZE)]
+
+
+def prepare(options: argparse.Namespace, folder: Path) -> None:
+    classifier = textfocus.Classifier.load(harness.MODEL)
+    rows, _ = order_rows(read_labelled(harness.sst2_file(options)).rows, seed=0, block_rows=1000)
+    labelled = classify(classifier, with_classes(rows, classifier.classes, None))
+    schemas.PREDICTIONS.write(labelled, folder / "labelled.parquet")
+    parts = harness.sst2_mosaics(classifier, options).iter_slices(SHARD_SIZE)
+    for part, path in zip(parts, shards(folder / "mosaics", options.mosaics), strict=True):
+        schemas.MOSAICS.write(part, path, classes=classifier.classes)
+    controls(folder, options.mosaics)
+    for name in CONTROLS:
+        parts = schemas.ATTRIBUTIONS.read(folder / f"{name}.parquet").iter_slices(2 * SHARD_SIZE)
+        for part, path in zip(parts, shards(folder / name, options.mosaics), strict=True):
+            schemas.ATTRIBUTIONS.write(part, path)
+
+
+def controls(folder: Path, count: int) -> None:
+    mosaics, labelled = shards(folder / "mosaics", count), folder / "labelled.parquet"
+    for name in CONTROLS:
+        run_control(name, mosaics, labelled, count, 0, folder / f"{name}.parquet")
+
+
+def scoring(folder: Path, count: int) -> None:
+    for number, variant in enumerate(VARIANTS):
+        attributions = shards(folder / VARIANTS[number % len(CONTROLS)], count)
+        output = folder / "scores" / f"{variant}.parquet"
+        score_mosaics(attributions, shards(folder / "mosaics", count), output)
+
+
+def statistics(folder: Path, _: int) -> None:
+    run = {"task": "sst2", "model": harness.MODEL, "baseline": None}
+    runs = [run | {"method": variant, "variant": variant} for variant in VARIANTS]
+    [standings] = Standings.read(runs, [folder / "scores" / f"{one}.parquet" for one in VARIANTS])
+    standings.by_class()
+    choose(standings)
+
+
+def rounds(options: argparse.Namespace, folder: Path) -> Iterator[dict[str, Any]]:
+    for number in range(options.rounds):
+        for count in (options.mosaics // 10, options.mosaics)[:: -1 if number % 2 else 1]:
+            for stage in (controls, scoring, statistics):
+                (_, seconds), peak = harness.apart(harness.clocked, stage, folder, count)
+                facts = {"stage": stage.__name__, "round": number, "mosaics": count}
+                yield facts | {"seconds": seconds, "gigabytes": peak}
+
+
+def main() -> None:
+    options = harness.parse_options(__doc__, "scale", mosaics=100_000, rounds=3)
+    with tempfile.TemporaryDirectory(dir=options.out) as folder:
+        harness.apart(prepare, options, Path(folder))
+        table = harness.collect(rounds(options, Path(folder)), options.out / "stages.csv")
+    for stages in (["controls"], ["scoring"], ["statistics"], ["scoring", "statistics"]):
+        chosen = table.filter(table["stage"].is_in(stages))
+        totals = chosen.pivot("mosaics", index="round", values="seconds", aggregate_function="sum")
+        many, few = totals[str(options.mosaics)], totals[str(options.mosaics // 10)]
+        print(
+            f"{' and '.join(stages)}: {few.mean():.1f} s and {many.mean():.1f} s, a ratio of "
+            f"{harness.ratio(many, few)}, in at most {chosen['gigabytes'].max():.2f} GB"
+        )
+
+
+if __name__ == "__main__":
+    main()
