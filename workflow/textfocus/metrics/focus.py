@@ -58,7 +58,8 @@ def _finite(values: np.ndarray) -> np.ndarray:
 
 def score_attributions(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
     """Each row of `attributions`, with its scores and its mosaic's rows in place of its values."""
-    mosaics = mosaics.select(SCORED_COLUMNS)
+    # In one piece, or each filter below would visit every shard.
+    mosaics = mosaics.select(SCORED_COLUMNS).rechunk()
     parts = [pl.DataFrame(schema={**_SCORES, "rows": mosaics.schema["rows"]})]
     for part in attributions.select("mosaic", "target", "values").iter_slices(_ROWS_AT_ONCE):
         near = mosaics.filter(
