@@ -110,7 +110,8 @@ def integrate_one(function, *limits):
 @pytest.mark.parametrize("family", ["distilbert", "bert"])
 def test_mosaics_that_share_batches_get_what_they_get_alone(family):
     model, tokenizer = random_model(family, **({"n_layers": 3} if family == "distilbert" else {}))
-    classifier = Classifier(model, tokenizer, batch_tokens=100)
+    classifier = Classifier(model, tokenizer, device="cpu", batch_tokens=100)
+    assert classifier._packs == (family == "distilbert")
     examples = [
         example_of(classifier, *TEXTS),
         example_of(classifier, "warm", "dull", targets=(1,)),

@@ -37,7 +37,7 @@ def test_the_shortcut_matches_the_real_model(real_classifier):
     ids = real_classifier.tokenizer(TEXTS[2])["input_ids"]
     found = distilbert.pooled_logits(real_classifier.model, real_classifier.embed(np.array([ids])))
     assert found[0].cpu().numpy() == pytest.approx(stock_logits(real_classifier, ids), abs=1e-4)
-    assert real_classifier._packs
+    assert real_classifier._packs or real_classifier.device.type != "cpu"
     assert real_classifier.outputs([ids])[0] == pytest.approx(found[0].cpu().numpy(), abs=1e-4)
 
 

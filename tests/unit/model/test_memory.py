@@ -7,7 +7,7 @@ from textfocus.data import BUNDLED_SAMPLE
 
 
 def with_room_for(tokens, tiny_model):
-    classifier = textfocus.Classifier.load(tiny_model, device="cpu", batch_tokens=4000)
+    classifier = textfocus.Classifier.load(tiny_model, device="cpu", batch_tokens=500)
     calls = []
 
     def allocate(module, inputs, output):
@@ -16,7 +16,7 @@ def with_room_for(tokens, tiny_model):
         if len(calls) > 1 and output.shape[:-1].numel() > tokens:
             torch.empty(2**50)
 
-    classifier.model.base_model.embeddings.LayerNorm.register_forward_hook(allocate)
+    classifier.model.base_model.transformer.layer[0].sa_layer_norm.register_forward_hook(allocate)
     return classifier
 
 

@@ -69,20 +69,19 @@ def along_paths(
 def _one_batch(
     classifier: Classifier, runs: Sequence[tuple[BaselinePath, np.ndarray]]
 ) -> list[Values]:
-    steps, points = [], []
-    for path, positions in runs:
-        # One position for each token makes its derivative that token's share of the slope.
-        each = torch.as_tensor(positions).to(path.input)[:, None].repeat(1, path.input.shape[1])
-        steps.append(each.requires_grad_())
-        points.append(path.framed(path.baseline + each[..., None] * (path.input - path.baseline)))
-    logits = classifier._forward_runs(points).split(list(map(len, points)))
-    outputs = [path.explained(part) for (path, _), part in zip(runs, logits, strict=True)]
+    paths, lines = zip(*((path, path.line(positions)) for path, positions in runs), strict=True)
+    steps = [line.steps for line in lines]
+    logits = classifier._forward_on_lines(lines).split(list(map(len, steps)))
+    outputs = [path.explained(part) for path, part in zip(paths, logits, strict=True)]
     # One backward pass serves every path's first target, the next its second, and so on.
     totals = pad_sequence([output.sum(0) for output in outputs]).sum(1)
     by_target = [torch.autograd.grad(total, steps, retain_graph=True) for total in totals]
     return [
-        (output.detach().cpu().numpy(), torch.stack(slopes[: output.shape[1]], 1).cpu().numpy())
-        for output, *slopes in zip(outputs, *by_target, strict=True)
+        (
+            output.detach().cpu().numpy(),
+            path.of_text(torch.stack(slopes[: output.shape[1]], 1)).cpu().numpy(),
+        )
+        for path, output, *slopes in zip(paths, outputs, *by_target, strict=True)
     ]
 
 

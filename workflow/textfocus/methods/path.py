@@ -6,6 +6,7 @@ import torch
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import BaselineSettings
 from textfocus.model.classifier import Classifier, explained_output
+from textfocus.model.lines import Line
 
 
 class BaselinePath(torch.nn.Module):
@@ -28,13 +29,24 @@ class BaselinePath(torch.nn.Module):
         self.model_calls = 0
 
     def forward(self, text_embeddings: torch.Tensor) -> torch.Tensor:
-        return self.explained(self._classifier.forward(self.framed(text_embeddings)))
-
-    def framed(self, text_embeddings: torch.Tensor) -> torch.Tensor:
-        """With the special tokens, ready for the model. Each sequence counts as a call."""
         self.model_calls += len(text_embeddings)
+        return self.explained(self._classifier.forward(self._framed(text_embeddings)))
+
+    def line(self, positions: np.ndarray) -> Line:
+        """These points between the baseline, at 0, and the input. Each counts as a model call."""
+        self.model_calls += len(positions)
+        start = self._framed(self.baseline)[0]
+        # One step for each token makes its derivative that token's share of the slope.
+        steps = torch.as_tensor(positions).to(start)[:, None].repeat(1, self.length)
+        return Line(start, self._frame[0] - start, steps.requires_grad_())
+
+    def _framed(self, text_embeddings: torch.Tensor) -> torch.Tensor:
         frames = self._frame.expand(len(text_embeddings), -1, -1)
         return frames.index_copy(1, self._positions, text_embeddings)
+
+    def of_text(self, values: torch.Tensor) -> torch.Tensor:
+        """Without the special tokens, in the last dimension."""
+        return values[..., self._positions]
 
     def explained(self, logits: torch.Tensor) -> torch.Tensor:
         return explained_output(logits, self._settings.output)[:, list(self._example.targets)]

@@ -1,6 +1,7 @@
 """A sequence classifier, as a function from word embeddings to logits."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 from textfocus.data.hub import locate_model
 from textfocus.errors import TextFocusError
 from textfocus.model import distilbert
+from textfocus.model.lines import Line
 from textfocus.model.loading import choose_device, fresh_copy, load_pretrained, max_tokens
 from textfocus.model.memory import first_batch, halve_batches
 from textfocus.model.tokens import Tokens
@@ -98,11 +100,11 @@ class Classifier:
                 waiting = waiting[len(batch) :]
         return outputs
 
-    def _forward_runs(self, runs: Sequence[torch.Tensor]) -> torch.Tensor:
-        """`forward` for several batches of embeddings, whose lengths may differ."""
+    def _forward_on_lines(self, lines: Sequence[Line]) -> torch.Tensor:
+        """`forward` for each point of each line. The lines may differ in their tokens' count."""
         if self._packs:
-            return distilbert.packed_logits_of_embeddings(self.model, runs)
-        return torch.cat([self.forward(run) for run in runs])
+            return distilbert.packed_logits_on_lines(self.model, lines)
+        return torch.cat([self.forward(line.points()) for line in lines])
 
     def _logits(self, batch: Sequence[np.ndarray]) -> torch.Tensor:
         if self._packs:
@@ -134,19 +136,27 @@ class Classifier:
         probes = [frame.wrap(ids) for ids in (words, words[::-1], words[:3])]
         alone = (torch.tensor(ids, device=self.device)[None] for ids in probes)
         expected = torch.cat([model(input_ids=ids).logits for ids in alone])
-        runs = [self.embed(np.stack(probes[:2])), self.embed(probes[2][None])]
+        first, second, short = map(self.embed, probes)
+        steps = torch.arange(2.0, device=self.device)[:, None].expand(2, len(first))
+        lines = [
+            Line(first, second - first, steps),
+            Line(0 * short, short, steps[1:, : len(short)]),
+        ]
 
-        def matches(logits: torch.Tensor) -> bool:
+        def matches(path: Callable[[Any, Any], torch.Tensor], inputs: Any) -> bool:
+            logits = path(model, inputs)
             return torch.allclose(logits, expected[: len(logits)], 1e-3, 1e-3)
 
-        packs = (
-            distilbert.can_pack(model)
-            and matches(distilbert.packed_logits(model, probes))
-            and matches(distilbert.packed_logits_of_embeddings(model, runs))
-        )
+        packs = False
+        with suppress(NotImplementedError):  # a device may lack an operation
+            packs = (
+                distilbert.can_pack(model)
+                and matches(distilbert.packed_logits, probes)
+                and matches(distilbert.packed_logits_on_lines, lines)
+            )
         shortcuts = [distilbert.pooled_logits] if distilbert.fits(model) else []
         for forward in [*shortcuts, _stock_logits]:
-            if matches(forward(model, runs[0])):
+            if matches(forward, torch.stack([first, second])):
                 return forward, packs
         raise TextFocusError(
             f"{type(model).__name__} gives other logits from embeddings than from token ids, "

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from textfocus.model.lines import Line
+
 # For each run of packed sequences that are of one length: how many, and that length.
 Shapes = Sequence[tuple[int, int]]
 
@@ -29,7 +31,7 @@ def pooled_logits(model: Any, embeddings: torch.Tensor) -> torch.Tensor:
 
 def can_pack(model: Any) -> bool:
     """Packing reads the weights themselves, so an adapter around one rules it out."""
-    if not fits(model) or model.config.activation != "gelu":
+    if not fits(model) or model.config.activation != "gelu" or model.config.n_layers < 2:
         return False
     layers = model.distilbert.transformer.named_modules()
     return all(type(part) is torch.nn.Linear for name, part in layers if _LINEAR.search(name))
@@ -42,35 +44,71 @@ def packed_logits(model: Any, sequences: Sequence[np.ndarray]) -> torch.Tensor:
         torch.as_tensor(np.concatenate(parts), dtype=torch.long, device=model.device)
         for parts in (sequences, [np.arange(len(sequence)) for sequence in sequences])
     )
-    block, first = model.distilbert.embeddings, model.distilbert.transformer.layer[0]
-    summed = block.word_embeddings(ids).add_(block.position_embeddings(positions))
-    projected = _first_projections(block, _projections(first), ids, positions, summed)
+    block, (words, word_rows) = model.distilbert.embeddings, ids.unique(return_inverse=True)
+    places = block.position_embeddings.weight[: max(map(len, sequences))]
+    terms = torch.cat([block.word_embeddings(words), places])
+    rows = torch.stack([word_rows, len(words) + positions], 1)
+    embedded = _embed(model, terms, rows, terms.new_ones(len(ids)))
     # All layers write here: on a CPU, a fresh large tensor costs a page fault for each page.
-    room = summed.new_empty(3, len(ids) * max(model.config.dim, -(-model.config.hidden_dim // 3)))
-    return _packed_layers(model, block.LayerNorm(summed), shapes, projected, room)
+    room = terms.new_empty(3, len(ids) * max(model.config.dim, -(-model.config.hidden_dim // 3)))
+    return _packed_layers(model, *embedded, shapes, room)
 
 
-def packed_logits_of_embeddings(model: Any, runs: Sequence[torch.Tensor]) -> torch.Tensor:
-    """The same with gradients. Each of `runs` is sequences × tokens × width."""
-    embed = model.distilbert.embeddings
-    hidden = torch.cat([embed(input_ids=None, inputs_embeds=run).flatten(0, 1) for run in runs])
-    return _packed_layers(model, hidden, [(len(run), run.shape[1]) for run in runs])
+def packed_logits_on_lines(model: Any, lines: Sequence[Line]) -> torch.Tensor:
+    """The same for each point of each line, with gradients for the steps."""
+    places = model.distilbert.embeddings.position_embeddings.weight
+    shapes = [(len(line.steps), len(line.start)) for line in lines]
+    starts = torch.cat([line.start + places[: len(line.start)] for line in lines])
+    terms = torch.cat([starts, *(line.direction for line in lines)])
+    tokens = torch.arange(len(starts), device=model.device).split([size for _, size in shapes])
+    own = torch.cat([one.repeat(count) for one, (count, _) in zip(tokens, shapes, strict=True)])
+    rows = torch.stack([own, len(starts) + own], 1)
+    steps = torch.cat([line.steps.flatten() for line in lines])
+    return _packed_layers(model, *_embed(model, terms, rows, steps), shapes)
+
+
+def _embed(
+    model: Any, terms: torch.Tensor, rows: torch.Tensor, factors: torch.Tensor
+) -> tuple[torch.Tensor, list[torch.Tensor]]:
+    """The first layer's input, queries, keys and values, for tokens that are sums of two terms.
+
+    Token i is `terms[rows[i, 0]] + factors[i] * terms[rows[i, 1]]`. A LayerNorm is linear in the
+    terms but for one scale for each token, so each term is projected once, however often it recurs.
+    """
+    norm, ones = model.distilbert.embeddings.LayerNorm, torch.ones_like(factors)
+    terms = terms - terms.mean(1, keepdim=True)
+    summed = torch.addcmul(terms[rows[:, 0]], factors[:, None], terms[rows[:, 1]])
+    scale = (summed.square().mean(1) + norm.eps).rsqrt()
+    # The biases are one more term, which every token has once.
+    terms = torch.cat([terms * norm.weight, norm.bias[None]])
+    rows = functional.pad(rows, (0, 1), value=len(terms) - 1)
+    weights = torch.stack([scale, scale * factors, ones], 1)
+    tables = [terms]
+    for linear in _projections(model.distilbert.transformer.layer[0]):
+        tables.append(terms @ linear.weight.T)
+        tables[-1][-1] += linear.bias
+    hidden, *projected = (
+        functional.embedding_bag(rows, table, per_sample_weights=weights, mode="sum")
+        for table in tables
+    )
+    return hidden, projected
 
 
 def _packed_layers(
     model: Any,
     hidden: torch.Tensor,
+    projected: Sequence[torch.Tensor],
     shapes: Shapes,
-    projected: Sequence[torch.Tensor] = (),
     room: torch.Tensor | None = None,
 ) -> torch.Tensor:
     """`hidden` is tokens × width. Only attention sees where a sequence ends."""
     thirds = [None] * 3 if room is None else room
     gelu = functional.gelu if room is None else torch.ops.aten.gelu_
-    for layer in model.distilbert.transformer.layer[:-1]:
+    for depth, layer in enumerate(model.distilbert.transformer.layer[:-1]):
         attention, ffn = layer.attention, layer.ffn
-        projected = projected or list(map(_linear, _projections(layer), [hidden] * 3, thirds))
-        mixed, projected = _attend(projected, shapes, attention.n_heads), ()
+        if depth:
+            projected = list(map(_linear, _projections(layer), [hidden] * 3, thirds))
+        mixed = _attend(projected, shapes, attention.n_heads)
         hidden = layer.sa_layer_norm(_add_linear(hidden, attention.out_lin, mixed))
         inner = gelu(_linear(ffn.lin1, hidden, room))
         hidden = layer.output_layer_norm(_add_linear(hidden, ffn.lin2, inner))
@@ -79,33 +117,6 @@ def _packed_layers(
 
 def _projections(layer: Any) -> list[Any]:
     return [layer.attention.q_lin, layer.attention.k_lin, layer.attention.v_lin]
-
-
-def _first_projections(
-    block: Any,
-    linears: Sequence[Any],
-    ids: torch.Tensor,
-    positions: torch.Tensor,
-    summed: torch.Tensor,
-) -> list[torch.Tensor]:
-    """Project each distinct word and position once, since coalitions repeat them.
-
-    The LayerNorm of word + position is linear in both, but for one scale for each token.
-    """
-    norm, (words, word_rows) = block.LayerNorm, ids.unique(return_inverse=True)
-    places = block.position_embeddings.weight[: int(positions.max()) + 1]
-    terms = torch.cat([block.word_embeddings(words), places])
-    terms = torch.cat([(terms - terms.mean(1, keepdim=True)) * norm.weight, norm.bias[None]])
-    rows = torch.stack([word_rows, len(words) + positions, torch.full_like(ids, len(terms) - 1)], 1)
-    scale = (summed.var(1, correction=0) + norm.eps).rsqrt()
-    weights = torch.stack([scale, scale, torch.ones_like(scale)], 1)
-    tables = [terms @ linear.weight.T for linear in linears]
-    for table, linear in zip(tables, linears, strict=True):
-        table[-1] += linear.bias
-    return [
-        functional.embedding_bag(rows, table, per_sample_weights=weights, mode="sum")
-        for table in tables
-    ]
 
 
 def _linear(linear: Any, hidden: torch.Tensor, room: torch.Tensor | None) -> torch.Tensor:
