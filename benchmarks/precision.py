@@ -24,8 +24,6 @@ THINNING = {
     "deeplift": 1,
     "deeplift_full": 1,
     "integrated_gradients": 2,
-    "gradient_shap": 4,
-    "occlusion": 4,
     "lime": 4,
 }
 _PRODUCTS = (torch.ops.aten.mm.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default)
