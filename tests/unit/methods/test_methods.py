@@ -200,7 +200,7 @@ def test_gradient_shap_without_noise_tends_to_integrated_gradients():
 
 @pytest.mark.parametrize("weighting", ["cosine", "uniform"])
 def test_lime_recovers_known_weights(tiny_model, weighting):
-    classifier = Classifier.load(tiny_model, device="cpu")._without_shortcuts()
+    classifier = Classifier.load(tiny_model, device="cpu")
     direction = 20 * torch.randn(32, 2, generator=torch.Generator().manual_seed(0))
     classifier.forward = lambda embeddings: embeddings.sum(1) @ direction
     example = example_of(classifier, *TEXTS)

@@ -45,7 +45,7 @@ class Classifier:
             # Decoders refuse a batch without one, even where nothing is padded.
             model.config.pad_token_id = -1
         self._precision: Precision = "float32"
-        self._forward, self._packs = self._checked_paths()
+        self._forward, self._can_pack = self._checked_paths()
 
     @classmethod
     def load(
@@ -100,6 +100,11 @@ class Classifier:
                 waiting = waiting[len(batch) :]
         return outputs
 
+    @property
+    def _packs(self) -> bool:
+        """Packing goes around `forward`, so it gives way to one that the user has replaced."""
+        return self._can_pack and getattr(self.forward, "__func__", None) is Classifier.forward
+
     def _forward_on_lines(self, lines: Sequence[Line]) -> torch.Tensor:
         """`forward` for each point of each line. The lines may differ in their tokens' count."""
         if self._packs:
@@ -113,7 +118,7 @@ class Classifier:
 
     def _without_shortcuts(self) -> "Classifier":
         plain = copy(self)
-        plain._forward, plain._packs = _stock_logits, False
+        plain._forward, plain._can_pack = _stock_logits, False
         return plain
 
     def _in_precision(self, precision: Precision) -> "Classifier":
@@ -121,7 +126,7 @@ class Classifier:
             return self
         reduced = copy(self)
         # Packing works in place, where autocast does not reach.
-        reduced._precision, reduced._packs = precision, False
+        reduced._precision, reduced._can_pack = precision, False
         return reduced
 
     def _randomised(self, seed: int) -> "Classifier":
