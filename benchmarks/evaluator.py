@@ -13,7 +13,7 @@ import torch
 
 import harness
 from textfocus import Classifier
-from textfocus.model.coalitions import evaluate_coalitions
+from textfocus.models.coalitions import evaluate_coalitions
 
 # The model's own products for a batch, and a large square one.
 SHAPES = ((1024, 768, 768), (1024, 768, 3072), (1024, 3072, 768), (2048, 2048, 2048))

@@ -15,12 +15,12 @@ import polars as pl
 from grammar_truth import Case, cases, parse_options
 from harness import MODEL, clocked, distance
 from textfocus import Classifier, GrammarSHAP
-from textfocus.grammar.baselines import PartitionShap, kernel_shap
-from textfocus.grammar.parsers import load_parser
-from textfocus.grammar.shapley.estimator import estimate_levels, fewest_coalitions
-from textfocus.grammar.shapley.game import Estimate
+from textfocus.methods.baselines import PartitionShap, kernel_shap
+from textfocus.parsing import load_parser
 from textfocus.report.charts import save_chart
 from textfocus.report.tables import write_table
+from textfocus.shapley.estimator import estimate_levels, fewest_coalitions
+from textfocus.shapley.game import Estimate
 
 OURS, KERNEL, REGRESSION = "GrammarSHAP", "KernelExplainer on each level", "GrammarSHAP, regression"
 CURVE_BUDGETS = {"surrogate": (200, 400, 800, 1500), "regression": (800, 1500)}

@@ -13,18 +13,18 @@ import numpy as np
 
 import harness
 from harness import MODEL
+from textfocus.core.hashing import stable_hash
 from textfocus.data.files import read_labelled
-from textfocus.grammar.games import TokenGame
-from textfocus.grammar.levels import Hierarchy, group_of_word
-from textfocus.grammar.options import NAMED_BUDGETS
-from textfocus.grammar.parsers import load_parser
-from textfocus.grammar.shapley.exact import exact_values
-from textfocus.grammar.shapley.game import CachedGame
-from textfocus.grammar.shapley.regression import regression_values
-from textfocus.grammar.shapley.sampling import draw_sample
-from textfocus.grammar.shapley.surrogate import Surrogate
-from textfocus.hashing import stable_hash
-from textfocus.model.classifier import Classifier
+from textfocus.methods.games import TokenGame
+from textfocus.models.classifier import Classifier
+from textfocus.parsing import load_parser
+from textfocus.parsing.levels import Hierarchy, group_of_word
+from textfocus.shapley.exact import exact_values
+from textfocus.shapley.game import CachedGame
+from textfocus.shapley.options import NAMED_BUDGETS
+from textfocus.shapley.regression import regression_values
+from textfocus.shapley.sampling import draw_sample
+from textfocus.shapley.surrogate import Surrogate
 
 MOST_EXACT_GROUPS = 14
 REFERENCE_BUDGET = 10 * NAMED_BUDGETS["standard"][0]

@@ -17,12 +17,12 @@ from captum.attr import LayerIntegratedGradients
 
 import harness
 from textfocus import Classifier
-from textfocus.hashing import stable_hash
+from textfocus.core.hashing import stable_hash
 from textfocus.methods.integrated_gradients import along_paths, integrated_gradients
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.methods.path import BaselinePath
-from textfocus.methods.running import examples_of
+from textfocus.ranking.attributing import examples_of
 
 SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
 REFERENCE_STEPS = 1000

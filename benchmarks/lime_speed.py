@@ -15,7 +15,7 @@ from textfocus import Classifier
 from textfocus.methods.interface import Example
 from textfocus.methods.lime import draw_samples, lime
 from textfocus.methods.options import LimeSettings
-from textfocus.methods.running import examples_of
+from textfocus.ranking.attributing import examples_of
 
 
 def with_captum(

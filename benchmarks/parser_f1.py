@@ -9,9 +9,9 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from pathlib import Path
 
-from textfocus.grammar.parsers import load_parser
-from textfocus.grammar.parsers.bracketed import read_trees
-from textfocus.grammar.tree import Node, Parser
+from textfocus.parsing import load_parser
+from textfocus.parsing.bracketed import read_trees
+from textfocus.parsing.tree import Node, Parser
 
 _PUNCTUATION_TAGS = {",", ":", ".", "``", "''", "-LRB-", "-RRB-", "HYPH", "NFP"}
 

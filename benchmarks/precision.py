@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import harness
 import textfocus
-from textfocus.metrics.statistics import paired_difference
+from textfocus.stats.statistics import paired_difference
 
 # Each method runs on one in so many of the mosaics.
 THINNING = {

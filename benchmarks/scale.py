@@ -12,16 +12,16 @@ from typing import Any
 
 import harness
 import textfocus
-from textfocus import schemas
-from textfocus.config import Config
 from textfocus.data.files import read_labelled
 from textfocus.data.rows import order_rows
 from textfocus.methods.registry import CONTROLS
-from textfocus.pools import classify, with_classes
-from textfocus.steps.controls import run_control
-from textfocus.steps.score import score_mosaics
-from textfocus.verdict.choice import choose
-from textfocus.verdict.standings import Standings
+from textfocus.pipeline.config import Config
+from textfocus.pipeline.steps.controls import run_control
+from textfocus.pipeline.steps.score import score_mosaics
+from textfocus.ranking import schemas
+from textfocus.ranking.pools import classify, with_classes
+from textfocus.ranking.verdict.choice import choose
+from textfocus.ranking.verdict.standings import Standings
 
 SHARD_SIZE = Config.model_fields["shard_size"].default
 VARIANTS = (*CONTROLS, *(f"method_{number}" for number in range(8)))

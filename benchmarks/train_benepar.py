@@ -19,7 +19,7 @@ from benepar.ptb_unescape import guess_space_after, ptb_unescape
 from nltk import Tree
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from textfocus.grammar.parsers.benepar_model import WEIGHTS_FILE, build_network
+from textfocus.parsing.benepar_model import WEIGHTS_FILE, build_network
 
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH_SIZE = 16

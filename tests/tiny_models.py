@@ -15,7 +15,7 @@ from transformers import (
 
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.methods.interface import Example
-from textfocus.mosaics import join_rows
+from textfocus.ranking.mosaics import join_rows
 
 SAMPLE = [line.split("\t") for line in BUNDLED_SAMPLE.read_text().splitlines()[1:]]
 MARKED_UP_SAMPLE = [(f"{text} <img src=x>", label) for text, label in SAMPLE]

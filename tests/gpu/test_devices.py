@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import textfocus
+from textfocus.core.locking import CARD_LOCKS
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.locking import CARD_LOCKS
-from textfocus.planning.sources import LIBRARY
+from textfocus.pipeline.planning.sources import LIBRARY
 from tiny_models import FAMILIES, random_model
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -80,7 +80,7 @@ def test_a_full_card_halves_the_batch(real_classifier):
 
 @needs_cuda
 def test_a_job_names_the_card_that_it_holds(tmp_path):
-    code = "from textfocus.model.cards import claim_device; print(claim_device('auto'))"
+    code = "from textfocus.models.gpus import claim_device; print(claim_device('auto'))"
     environment = os.environ | {CARD_LOCKS: str(tmp_path)}
     card = subprocess.check_output(
         [sys.executable, "-c", code], cwd=LIBRARY.parent, env=environment

@@ -5,8 +5,8 @@ import pytest
 import textfocus
 from textfocus import TextFocusError
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.exchange import for_export, read_attributions
 from textfocus.methods.own import load_own, source_of
+from textfocus.ranking.exchange import for_export, read_attributions
 from tiny_models import SAMPLE
 
 ROWS = pl.DataFrame(SAMPLE, schema=["text", "label"], orient="row")

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 import yaml
 
-from textfocus.experiments import BEYOND_THE_PAPERS, EXPERIMENTS
+from textfocus.experiments.registry import BEYOND_THE_PAPERS, EXPERIMENTS
 
 STUDIES = [
     name for name in EXPERIMENTS if name not in ("runtime", "phrase_evaluation", *BEYOND_THE_PAPERS)

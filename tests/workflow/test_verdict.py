@@ -6,7 +6,7 @@ import shutil
 import polars as pl
 import pytest
 
-from textfocus.experiments import BEYOND_THE_PAPERS
+from textfocus.experiments.registry import BEYOND_THE_PAPERS
 from tiny_models import random_model
 
 

@@ -8,15 +8,15 @@ ROOT = Path(workflow.basedir)
 IN_CHECKOUT = (ROOT / "workflow" / "textfocus").is_dir()
 sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 
-from textfocus.config import NAME_PATTERN, load_config
-from textfocus.errors import TextFocusError
-from textfocus.experiments import BEYOND_THE_PAPERS, EXPERIMENTS
-from textfocus.locking import lock
-from textfocus.planning.commands import as_json, fingerprint, shell_prelude
-from textfocus.planning.plan import Plan
-from textfocus.planning.runs import Run
-from textfocus.planning.sources import code_hash
-from textfocus.studies.options import SHORTCUT_KINDS
+from textfocus.pipeline.config import NAME_PATTERN, load_config
+from textfocus.core.errors import TextFocusError
+from textfocus.experiments.registry import BEYOND_THE_PAPERS, EXPERIMENTS
+from textfocus.core.locking import lock
+from textfocus.pipeline.planning.commands import as_json, fingerprint, shell_prelude
+from textfocus.pipeline.planning.plan import Plan
+from textfocus.pipeline.planning.runs import Run
+from textfocus.pipeline.planning.sources import code_hash
+from textfocus.experiments.studies.options import SHORTCUT_KINDS
 
 
 def stop(cause):

@@ -1,4 +1,4 @@
-from textfocus.planning.explainers import TIMED_EXPLAINERS, explainer_settings
+from textfocus.pipeline.planning.explainers import TIMED_EXPLAINERS, explainer_settings
 
 GRAMMAR = CONFIG.grammar
 BENEPAR = str(RESULTS / "parsers/benepar_en3")

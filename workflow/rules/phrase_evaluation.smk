@@ -1,4 +1,4 @@
-from textfocus.planning.explainers import EXPLAINERS
+from textfocus.pipeline.planning.explainers import EXPLAINERS
 
 TREES = GRAMMAR.sentiment_trees
 

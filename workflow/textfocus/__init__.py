@@ -6,15 +6,15 @@ The names in `__all__` are the public interface. Every submodule is private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 
 if TYPE_CHECKING:
     from textfocus.api import attribute, build_mosaics, rank, score
-    from textfocus.grammar.explainer import GrammarSHAP
-    from textfocus.grammar.explanation import Explanation, Phrase
+    from textfocus.explanations.explanation import Explanation, Phrase
+    from textfocus.methods.explainer import GrammarSHAP
     from textfocus.methods.interface import Attribution, Example
-    from textfocus.metrics.focus import text_focus
-    from textfocus.model.classifier import Classifier
+    from textfocus.models.classifier import Classifier
+    from textfocus.ranking.focus import text_focus
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,10 +36,10 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("attribute", "build_mosaics", "rank", "score"), "api"),
     **dict.fromkeys(("Attribution", "Example"), "methods.interface"),
-    **dict.fromkeys(("Explanation", "Phrase"), "grammar.explanation"),
-    "Classifier": "model.classifier",
-    "GrammarSHAP": "grammar.explainer",
-    "text_focus": "metrics.focus",
+    **dict.fromkeys(("Explanation", "Phrase"), "explanations.explanation"),
+    "Classifier": "models.classifier",
+    "GrammarSHAP": "methods.explainer",
+    "text_focus": "ranking.focus",
 }
 
 

@@ -7,25 +7,31 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from textfocus import mosaics as building
-from textfocus.config import Config, Task, method_settings
+from textfocus.core.errors import TextFocusError
+from textfocus.core.settings import validated
 from textfocus.data.files import read_labelled
 from textfocus.data.labels import canonical_label
 from textfocus.data.rows import order_rows
-from textfocus.errors import TextFocusError
-from textfocus.layout import Layout
 from textfocus.methods.interface import Method
 from textfocus.methods.options import OwnSettings
 from textfocus.methods.registry import load_method
-from textfocus.methods.running import run_method
-from textfocus.metrics.focus import score_attributions
-from textfocus.metrics.statistics import summarise
-from textfocus.pools import check_accuracy, classify, count_by_class, select_pool, with_classes
-from textfocus.sampling import has_enough
-from textfocus.settings import validated
+from textfocus.pipeline.config import Config, Task, method_settings
+from textfocus.ranking import mosaics as building
+from textfocus.ranking.attributing import run_method
+from textfocus.ranking.focus import score_attributions
+from textfocus.ranking.layout import Layout
+from textfocus.ranking.pools import (
+    check_accuracy,
+    classify,
+    count_by_class,
+    select_pool,
+    with_classes,
+)
+from textfocus.ranking.sampling import has_enough
+from textfocus.stats.statistics import summarise
 
 if TYPE_CHECKING:
-    from textfocus.model.classifier import Classifier
+    from textfocus.models.classifier import Classifier
 
 
 def build_mosaics(

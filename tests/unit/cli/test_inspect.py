@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from textfocus.cli import inspect
+from textfocus.core.errors import TextFocusError
 from textfocus.data.options import ReadOptions
-from textfocus.errors import TextFocusError
 
 
 def _parse(*arguments):

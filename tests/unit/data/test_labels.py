@@ -1,7 +1,7 @@
 import pytest
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.labels import canonical_label, map_labels
-from textfocus.errors import TextFocusError
 
 SENTIMENT = ["NEGATIVE", "POSITIVE"]
 THREE = ["negative", "neutral", "positive"]

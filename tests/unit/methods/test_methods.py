@@ -7,10 +7,10 @@ import torch
 from captum.attr import LayerIntegratedGradients
 
 from textfocus import Classifier
-from textfocus.config import method_settings
 from textfocus.methods.quadrature import integrate
 from textfocus.methods.registry import METHODS, load_method
-from textfocus.methods.running import _shared_evenly
+from textfocus.pipeline.config import method_settings
+from textfocus.ranking.attributing import _shared_evenly
 from tiny_models import FAMILIES, example_of, random_model
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")

@@ -6,9 +6,9 @@ import pytest
 import torch
 from captum.attr import FeatureAblation
 
-from textfocus.config import method_settings
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 from textfocus.methods.registry import load_method
+from textfocus.pipeline.config import method_settings
 from tiny_models import example_of
 
 TEXTS = ("warm zqx film", "dull soup")

@@ -9,9 +9,9 @@ from typing import NoReturn
 
 from textfocus import __version__
 from textfocus.cli import explain, inspect, run
-from textfocus.errors import TextFocusError
-from textfocus.progress import log
-from textfocus.terminal import printable
+from textfocus.core.errors import TextFocusError
+from textfocus.core.progress import log
+from textfocus.core.terminal import printable
 
 _COMMANDS = {"run": run, "explain": explain, "inspect": inspect}
 

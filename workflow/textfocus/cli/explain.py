@@ -6,10 +6,10 @@ import os
 import sys
 from pathlib import Path
 
-from textfocus.errors import TextFocusError
-from textfocus.grammar.options import ExplainerSettings
-from textfocus.settings import validated
-from textfocus.terminal import writable
+from textfocus.core.errors import TextFocusError
+from textfocus.core.settings import validated
+from textfocus.core.terminal import writable
+from textfocus.shapley.options import ExplainerSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,11 +46,11 @@ def run(args: argparse.Namespace) -> None:
         raise TextFocusError("the text is empty. Give one to explain.")
     background = [] if args.background is None else _read_background(args.background)
 
-    from textfocus.files import write_text
-    from textfocus.grammar.explainer import GrammarSHAP
-    from textfocus.grammar.parsers import load_parser
-    from textfocus.model.classifier import Classifier
-    from textfocus.report.console import explanation_lines
+    from textfocus.core.files import write_text
+    from textfocus.explanations.terminal import explanation_lines
+    from textfocus.methods.explainer import GrammarSHAP
+    from textfocus.models.classifier import Classifier
+    from textfocus.parsing import load_parser
 
     parser = load_parser(args.parser)
     classifier = Classifier.load(

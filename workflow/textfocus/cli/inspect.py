@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from textfocus.core.errors import TextFocusError
+from textfocus.core.terminal import printable, writable
 from textfocus.data.options import ReadOptions, flag
-from textfocus.errors import TextFocusError
-from textfocus.terminal import printable, writable
 
 if TYPE_CHECKING:
     from textfocus.data.files import LabelledFile

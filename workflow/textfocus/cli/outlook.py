@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
-from textfocus import schemas
-from textfocus.files import read_json
+from textfocus.core.files import read_json
+from textfocus.core.progress import duration, log
 from textfocus.methods.registry import METHODS
-from textfocus.planning.plan import Plan
-from textfocus.planning.runs import Run
-from textfocus.progress import duration, log
-from textfocus.report.names import with_titles
+from textfocus.pipeline.planning.plan import Plan
+from textfocus.pipeline.planning.runs import Run
+from textfocus.ranking import schemas
+from textfocus.ranking.names import with_titles
 from textfocus.report.tables import read_table
 
 _SECONDS_TO_START_A_JOB = 8

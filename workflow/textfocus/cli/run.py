@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from textfocus.cli.inspect import add_read_options, read_options
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 from textfocus.methods.own import source_of
 from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from textfocus.cli import outlook
-from textfocus.config import CONFIG_FORMAT, load_config
-from textfocus.errors import TextFocusError
-from textfocus.files import write_text
-from textfocus.locking import lock
-from textfocus.planning.plan import Plan
-from textfocus.planning.runs import MAIN_DESIGN
-from textfocus.planning.sources import LIBRARY
-from textfocus.progress import JOB_PREFIX, log
-from textfocus.terminal import printable, writable
+from textfocus.core.errors import TextFocusError
+from textfocus.core.files import write_text
+from textfocus.core.locking import lock
+from textfocus.core.progress import JOB_PREFIX, log
+from textfocus.core.terminal import printable, writable
+from textfocus.pipeline.config import CONFIG_FORMAT, load_config
+from textfocus.pipeline.planning.plan import Plan
+from textfocus.pipeline.planning.runs import MAIN_DESIGN
+from textfocus.pipeline.planning.sources import LIBRARY
 
 TASK = "data"
 

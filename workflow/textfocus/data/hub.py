@@ -10,7 +10,7 @@ from typing import NamedTuple
 import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
 
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _USE_MIRROR = "pass --config mirror=DIR to snakemake, or --mirror DIR to textfocus run"

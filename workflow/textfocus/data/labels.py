@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.options import setting
-from textfocus.errors import TextFocusError
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.[0-9]*(e[+-]?[0-9]{1,2})?|e[+-][0-9]{1,2})?")
 _INDEX = re.compile(r"(?:label )?([0-9]{1,18})")

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from textfocus.hashing import stable_hash
+from textfocus.core.hashing import stable_hash
 
 
 def order_rows(

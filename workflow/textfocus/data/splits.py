@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.labels import listed
-from textfocus.errors import TextFocusError
 
 # Held-out rows first. Validation comes before test, whose labels are often withheld.
 _SPLITS = ("validation|valid|val|dev", "test", "train")

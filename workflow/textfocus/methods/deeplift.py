@@ -13,7 +13,7 @@ from captum.attr import DeepLift
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import BaselineSettings
 from textfocus.methods.path import BaselinePath, per_token
-from textfocus.model.classifier import Classifier
+from textfocus.models.classifier import Classifier
 
 
 def deeplift(

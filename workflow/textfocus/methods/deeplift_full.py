@@ -12,13 +12,13 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 from textfocus.methods import deeplift_rules as rules
 from textfocus.methods.deeplift_rules import Pair
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import FullDeepLiftSettings
 from textfocus.methods.path import BaselinePath, per_token
-from textfocus.model.classifier import Classifier
+from textfocus.models.classifier import Classifier
 
 _LINEAR = {
     *("add", "radd", "iadd", "sub", "rsub", "isub", "neg", "sum", "mean", "masked_fill", "where"),

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from captum.attr import GradientShap
 
+from textfocus.core.seeding import global_numpy_seed
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import GradientShapSettings
 from textfocus.methods.path import BaselinePath, per_token
-from textfocus.model.classifier import Classifier
-from textfocus.seeding import global_numpy_seed
+from textfocus.models.classifier import Classifier
 
 # Fixed, not taken from the batch size: the draws must not depend on the hardware.
 _SAMPLES_AT_ONCE = 4

@@ -7,7 +7,7 @@ from captum.attr import LayerGradientXActivation
 
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import MethodSettings
-from textfocus.model.classifier import Classifier, explained_output
+from textfocus.models.classifier import Classifier, explained_output
 
 # A mean this much smaller than the gradient's entries is float32 rounding error.
 _ROUNDING = 1e-6

@@ -14,8 +14,8 @@ from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.methods.path import BaselinePath, per_token
 from textfocus.methods.quadrature import Values, integrate
-from textfocus.model.classifier import Classifier
-from textfocus.model.memory import batches
+from textfocus.models.classifier import Classifier
+from textfocus.models.memory import batches
 
 _FIRST_CAPTUM_STEPS = 16
 

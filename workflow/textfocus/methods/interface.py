@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from textfocus.model.classifier import Classifier
+    from textfocus.models.classifier import Classifier
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from sklearn.linear_model import Lasso
 
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import LimeSettings
-from textfocus.model.classifier import Classifier
-from textfocus.model.coalitions import evaluate_coalitions
+from textfocus.models.classifier import Classifier
+from textfocus.models.coalitions import evaluate_coalitions
 
 _MAX_ITERATIONS = 10_000
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import ReplacementSettings
-from textfocus.model.classifier import Classifier
-from textfocus.model.coalitions import evaluate_coalitions
+from textfocus.models.classifier import Classifier
+from textfocus.models.coalitions import evaluate_coalitions
 
 
 def occlusion(

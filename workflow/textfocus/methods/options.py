@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from textfocus.grammar.options import ExplainerSettings
-from textfocus.settings import Output, Precision, Settings, SpecialToken
+from textfocus.core.settings import Output, Precision, Settings, SpecialToken
+from textfocus.shapley.options import ExplainerSettings
 
 _BASELINE = "The token that replaces each of the text's tokens."
 

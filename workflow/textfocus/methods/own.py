@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from textfocus.errors import TextFocusError, unknown
+from textfocus.core.errors import TextFocusError, unknown
 
 
 def source_of(reference: str) -> Path | None:

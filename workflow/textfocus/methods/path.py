@@ -5,8 +5,8 @@ import torch
 
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import BaselineSettings
-from textfocus.model.classifier import Classifier, explained_output
-from textfocus.model.lines import Line
+from textfocus.models.classifier import Classifier, explained_output
+from textfocus.models.lines import Line
 
 
 class BaselinePath(torch.nn.Module):

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from textfocus.errors import unknown
+from textfocus.core.errors import unknown
 from textfocus.methods import options
 from textfocus.methods.own import load_own
 

@@ -5,12 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from textfocus.grammar import baselines
-from textfocus.grammar.games import TokenGame
-from textfocus.grammar.levels import Hierarchy, group_of_word
-from textfocus.grammar.parsers import load_parser
-from textfocus.grammar.shapley.estimator import coalitions_within, estimate_levels
-from textfocus.grammar.tree import Node, plain_words
+from textfocus.methods import baselines
+from textfocus.methods.games import TokenGame
 from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import (
     GrammarShapSettings,
@@ -18,7 +14,11 @@ from textfocus.methods.options import (
     PartitionShapSettings,
     ReplacementSettings,
 )
-from textfocus.model.classifier import Classifier
+from textfocus.models.classifier import Classifier
+from textfocus.parsing import load_parser
+from textfocus.parsing.levels import Hierarchy, group_of_word
+from textfocus.parsing.tree import Node, plain_words
+from textfocus.shapley.estimator import coalitions_within, estimate_levels
 
 
 def kernel_shap(

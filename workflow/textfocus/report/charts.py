@@ -8,7 +8,7 @@ from typing import Any
 import altair as alt
 import vl_convert
 
-from textfocus.files import atomic, write_text
+from textfocus.core.files import atomic, write_text
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, GREY = (

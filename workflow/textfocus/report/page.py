@@ -7,16 +7,16 @@ from typing import Any
 
 import polars as pl
 
-from textfocus import schemas
-from textfocus.experiments import EXPERIMENTS
-from textfocus.files import read_json
-from textfocus.grammar.records import load_explanation
+from textfocus.core.files import read_json
+from textfocus.core.pages import render
+from textfocus.experiments.phrases.records import load_explanation
+from textfocus.experiments.registry import EXPERIMENTS
+from textfocus.explanations.page import viewer_data
 from textfocus.methods.registry import METHODS
+from textfocus.ranking import schemas
+from textfocus.ranking.names import EXPLAINER_TITLES, method_title, with_titles
 from textfocus.report.examples import colour_mosaic
-from textfocus.report.html import render
-from textfocus.report.names import EXPLAINER_TITLES, method_title, with_titles
 from textfocus.report.tables import read_table
-from textfocus.report.viewer import viewer_data
 
 _EXAMPLES = 2
 _EXPLAINED_TEXTS = 4

@@ -5,8 +5,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from textfocus.ranking.names import EXPLAINER_TITLES
 from textfocus.report.charts import BLUE, PALETTE, log_scale
-from textfocus.report.names import EXPLAINER_TITLES
 
 _MEASURES = {
     "deletion_by_deleting": "Top phrases deleted (lower is better)",

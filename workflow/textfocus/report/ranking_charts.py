@@ -6,8 +6,8 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from textfocus.ranking.names import with_titles
 from textfocus.report.charts import BLUE, GREY, PALETTE, log_scale
-from textfocus.report.names import with_titles
 
 _WIDTH = 560
 _MOST_DOTS = 400

@@ -6,11 +6,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from textfocus.experiments.studies.arms import Arm, grouped
+from textfocus.experiments.studies.completeness import PAPER_ERROR, each_mosaic
+from textfocus.ranking.names import method_title
 from textfocus.report.charts import BLUE, GREY, ORANGE, PALETTE, log_scale
-from textfocus.report.names import method_title
 from textfocus.report.ranking_charts import score_boxes
-from textfocus.studies.arms import Arm, grouped
-from textfocus.studies.completeness import PAPER_ERROR, each_mosaic
 
 _SMALLEST_ERROR = 1e-5  # where a log scale starts
 

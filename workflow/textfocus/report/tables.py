@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from textfocus.files import FORMAT_VERSION, write_text
+from textfocus.core.files import FORMAT_VERSION, write_text
 
 _NAMES = (
     *("task", "variant", "model", "baseline", "group", "setting", "paper"),

@@ -1,6 +1,6 @@
 import pytest
 
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 
 ROWS = [("a fine film", "1"), ("a dull plot", "0")] * 2
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 
 ROWS = [
     ("A charming, moving film", "pos"),

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits, read_labelled
 from textfocus.data.options import ReadOptions
-from textfocus.errors import TextFocusError
 
 ROWS = [("a fine\nfilm é", "1"), ("NA", "0"), ("null", "1"), ("007", "0"), ("007", "0")]
 

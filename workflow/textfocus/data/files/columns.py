@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.labels import canonical_label, listed
 from textfocus.data.options import ReadOptions, setting
-from textfocus.errors import TextFocusError
 
 SAMPLE_ROWS = 2000
 

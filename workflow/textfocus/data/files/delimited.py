@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.files.columns import column_values, look_like_labels
 from textfocus.data.files.encoding import TextFile
@@ -20,7 +21,6 @@ from textfocus.data.files.quotes import (
 )
 from textfocus.data.files.rows import LabelledFile
 from textfocus.data.options import DELIMITERS, ReadOptions, setting
-from textfocus.errors import TextFocusError
 
 _SAMPLE_CHARACTERS = 2**21
 _SAMPLE_ROWS = 200

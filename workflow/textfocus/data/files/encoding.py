@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.files.source import Source
 from textfocus.data.options import setting
-from textfocus.errors import TextFocusError
 
 # UTF-32 comes first: its little-endian mark begins with that of UTF-16.
 _MARKS = {

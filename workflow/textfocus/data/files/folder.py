@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.files.encoding import decode
 from textfocus.data.files.rows import LabelledFile, collect
 from textfocus.data.files.source import Source
 from textfocus.data.options import ReadOptions
-from textfocus.errors import TextFocusError
 
 # 20 Newsgroups and its like number their files and give them no suffix.
 _TEXT_SUFFIX = re.compile(r"(\.(txt|text|md|eml|[0-9]+))?", re.IGNORECASE)

@@ -5,6 +5,8 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
+from textfocus.core.errors import TextFocusError
+from textfocus.core.terminal import printable
 from textfocus.data.files.delimited import read_delimited
 from textfocus.data.files.encoding import decode
 from textfocus.data.files.folder import read_folder
@@ -14,8 +16,6 @@ from textfocus.data.files.rows import LabelledFile, clean
 from textfocus.data.files.source import Source
 from textfocus.data.files.workbook import read_workbook
 from textfocus.data.options import ReadOptions
-from textfocus.errors import TextFocusError
-from textfocus.terminal import printable
 
 _DETECT_ALL = ReadOptions()
 _OTHER_FORMATS = {

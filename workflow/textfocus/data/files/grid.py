@@ -6,12 +6,12 @@ from itertools import chain, islice
 
 import polars as pl
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import SAMPLE_ROWS, look_like_labels, name_key
 from textfocus.data.files.header import Layout, Row, filled_cells, find_layout
 from textfocus.data.files.rows import LabelledFile, collect
 from textfocus.data.labels import canonical_label, listed
 from textfocus.data.options import ReadOptions, setting
-from textfocus.errors import TextFocusError
 
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
 _MOST_CLOSING_NOTES = 10

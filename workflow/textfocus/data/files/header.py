@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import (
     LABEL_NAMES,
     TEXT_NAMES,
@@ -15,7 +16,6 @@ from textfocus.data.files.columns import (
 )
 from textfocus.data.labels import canonical_label, listed
 from textfocus.data.options import ReadOptions, setting
-from textfocus.errors import TextFocusError
 
 Row = Sequence[str]
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.files.columns import SAMPLE_ROWS, choose_columns, name_key
 from textfocus.data.files.encoding import TextFile
@@ -14,7 +15,6 @@ from textfocus.data.files.grid import read_grid
 from textfocus.data.files.rows import EMPTY_ROW, LabelledFile, collect
 from textfocus.data.labels import listed
 from textfocus.data.options import ReadOptions, setting
-from textfocus.errors import TextFocusError
 
 # Numbers keep their spelling, and NaN is a missing value.
 _DECODER = json.JSONDecoder(

@@ -1,6 +1,6 @@
 """How much is read. Each limit lies well above real use."""
 
-from textfocus.errors import TextFocusError
+from textfocus.core.errors import TextFocusError
 
 MAX_BYTES = 2**30
 MAX_ROWS = 5_000_000

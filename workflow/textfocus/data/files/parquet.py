@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 import polars as pl
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.files.columns import SAMPLE_ROWS, choose_columns
 from textfocus.data.files.rows import LabelledFile
 from textfocus.data.files.source import Source
 from textfocus.data.options import ReadOptions, setting
-from textfocus.errors import TextFocusError
 
 _SLICE_ROWS = 100_000
 

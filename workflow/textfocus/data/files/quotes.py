@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.files.encoding import TextFile
 from textfocus.data.options import setting
-from textfocus.errors import TextFocusError
 
 _MOST_LABELS_CHECKED = 1000
 

@@ -7,9 +7,9 @@ from itertools import islice
 
 import polars as pl
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.labels import canonical_label
-from textfocus.errors import TextFocusError
 
 EMPTY_ROW = ("", "")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self, cast
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
-from textfocus.errors import TextFocusError
 
 _BLOCK_BYTES = 2**20
 

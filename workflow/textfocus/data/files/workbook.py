@@ -14,6 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.files import limits
 from textfocus.data.files.columns import SAMPLE_ROWS, position_of
 from textfocus.data.files.grid import read_grid
@@ -22,7 +23,6 @@ from textfocus.data.files.rows import LabelledFile
 from textfocus.data.files.source import Source
 from textfocus.data.labels import listed
 from textfocus.data.options import ReadOptions, setting
-from textfocus.errors import TextFocusError
 
 # The addresses of cells that have a value: one with only a style closes its own tag.
 _COLUMN_AFTER_Z = re.compile(rb' r="([A-Z]{2,3})[0-9]+"[^>/]*>')

@@ -1,0 +1,68 @@
+import pytest
+
+from textfocus.experiments.claims.checks import check_claims
+from textfocus.experiments.claims.evidence import Evidence
+from textfocus.experiments.claims.ranking import ranking_claims
+from textfocus.experiments.claims.verdicts import ABOVE_ZERO, verdict
+from textfocus.pipeline.config import Task
+from textfocus.stats.statistics import NO_INTERVAL, Interval
+
+SST2 = {
+    "model": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "data": {"dataset": "stanfordnlp/sst2"},
+}
+NEAR_PAPER = [0.91, 0.92, 0.93] * 3
+
+
+@pytest.mark.parametrize(
+    ("measured", "agrees", "expected"),
+    [
+        (Interval(0.5, 0.48, 0.52, 9), (0.45, 0.55), "reproduced"),
+        (Interval(0.5, 0.40, 0.60, 9), (0.45, 0.55), "too few samples to say"),
+        (Interval(0.6, 0.54, 0.66, 9), (0.45, 0.55), "too few samples to say"),
+        (Interval(0.6, 0.56, 0.64, 9), (0.45, 0.55), "differs"),
+        (Interval(0.6, 0.56, 0.64, 4), (0.45, 0.55), "too few samples to say"),
+        (Interval(0.0, 0.0, 0.0, 9), ABOVE_ZERO, "too few samples to say"),
+        (NO_INTERVAL, ABOVE_ZERO, "too few samples to say"),
+    ],
+)
+def test_the_rule(measured, agrees, expected):
+    assert verdict(measured, agrees) == expected
+
+
+def judged(claims, task, **arms):
+    return {c.claim: c.row() for c in claims(Evidence({"t": Task(**SST2 | task)}, arms))}
+
+
+def test_a_measurement_meets_the_papers_figure(arm_of):
+    arms = [arm_of([0.2] * 9, baseline="pad"), arm_of(NEAR_PAPER)]
+    rows = judged(ranking_claims, {}, ranking=arms)
+    assert rows["Integrated Gradients on SST-2"]["verdict"] == "reproduced"
+    accuracy = rows["Accuracy on SST-2"]
+    assert (accuracy["measured"], accuracy["verdict"]) == (794 / 872, "differs")
+    assert rows["LIME on SST-2"]["note"].startswith("Not run")
+    assert rows["Integrated Gradients on IMDB"]["measured"] is None
+
+
+@pytest.mark.parametrize(
+    ("task", "arm"),
+    [
+        ({"model": "another/model"}, {}),
+        ({"fine_tune": {"data": "rows.csv"}}, {}),
+        ({"data": SST2["data"] | {"file": "data/train.parquet"}}, {}),
+        ({"design": {"size": 2}}, {}),
+        ({}, {"baseline": "pad"}),
+        ({}, {"randomised": True}),
+    ],
+)
+def test_a_match_under_another_set_up_is_no_reproduction(arm_of, task, arm):
+    rows = judged(ranking_claims, task, ranking=[arm_of(NEAR_PAPER, **arm)])
+    row = rows["Integrated Gradients on SST-2"]
+    assert (row["measured"], row["verdict"]) == (pytest.approx(0.92), "not comparable")
+
+
+def test_checks_read_their_arms_in_order(arm_of):
+    arms = [arm_of(NEAR_PAPER), arm_of([0.50, 0.51, 0.52] * 3)]
+    rows = judged(check_claims, {}, randomised_model=arms, order=arms)
+    assert rows["Score on a randomised model"]["verdict"] == "reproduced"
+    assert rows["Change when the texts' order is reversed"]["measured"] == pytest.approx(-0.41)

@@ -1,0 +1,1 @@
+"""The GrammarSHAP paper's experiments."""

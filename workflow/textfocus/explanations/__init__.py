@@ -1,0 +1,1 @@
+"""The result of explaining one input, and its views: terminal, page and notebook."""

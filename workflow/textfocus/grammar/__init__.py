@@ -1,1 +1,0 @@
-"""GrammarSHAP: Shapley values over the phrases of a constituency parse."""

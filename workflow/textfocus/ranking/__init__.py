@@ -1,0 +1,1 @@
+"""Ranking methods on mosaics: pools of rows, mosaics, scores and the verdict."""

@@ -1,0 +1,106 @@
+"""The TextFocus score: Equations 1 to 5 of Mariotti et al."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from textfocus.core.errors import TextFocusError
+
+SCORED_COLUMNS = ("mosaic", "segments", "classes", "rows")  # what scoring reads of a mosaic
+
+_SCORES = dict.fromkeys(("textfocus", "sparse_textfocus"), pl.Float64)
+_KEPT_SHARE = 0.2
+_ROWS_AT_ONCE = 2000
+
+
+def text_focus(attributions: ArrayLike, segments: ArrayLike, is_target: ArrayLike) -> float | None:
+    """The share of attribution whose sign agrees with its sentence's class, from 0 to 1.
+
+    `attributions` has a value for each token. `segments` has each token's sentence, or -1 for a
+    special token, which is left out. `is_target` says for each sentence whether it is of the
+    explained class. Each sentence's sums are divided by its length. If every attribution is
+    zero, the score is undefined, and the result is None.
+    """
+    values, sentences, wanted = _checked(attributions, segments, is_target)
+    if not values.any():
+        return None
+    # Scaled first, so that extreme values neither overflow nor vanish.
+    weights = np.abs(values) / np.abs(values).max() / np.bincount(sentences)[sentences]
+    agrees = (values > 0) == wanted[sentences]
+    right, wrong = weights[agrees].sum(), weights[~agrees].sum()
+    return float(right / (right + wrong))
+
+
+def _checked(
+    attributions: ArrayLike, segments: ArrayLike, is_target: ArrayLike
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    values = np.asarray(attributions, dtype=float)
+    sentences, wanted = np.asarray(segments), np.asarray(is_target)
+    if values.ndim != 1 or values.shape != sentences.shape:
+        raise TextFocusError(
+            "attributions and segments need one entry for each token, but their shapes are "
+            f"{values.shape} and {sentences.shape}."
+        )
+    if (sentences < -1).any() or (sentences % 1).any():
+        raise TextFocusError("segments must be sentence numbers from 0, or -1 for special tokens.")
+    count = int(sentences.max(initial=-1)) + 1
+    if wanted.shape != (count,) or not np.isin(wanted, (0, 1)).all():
+        raise TextFocusError(f"is_target needs True or False for each of the {count} sentences.")
+    is_text = sentences >= 0
+    return _finite(values[is_text]), sentences[is_text].astype(int), wanted.astype(bool)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise TextFocusError("attributions hold NaN or infinity. Check the method that made them.")
+    return values
+
+
+def score_attributions(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
+    """Each row of `attributions`, with its scores and its mosaic's rows in place of its values."""
+    # In one piece, or each filter below would visit every shard.
+    mosaics = mosaics.select(SCORED_COLUMNS).rechunk()
+    parts = [pl.DataFrame(schema={**_SCORES, "rows": mosaics.schema["rows"]})]
+    for part in attributions.select("mosaic", "target", "values").iter_slices(_ROWS_AT_ONCE):
+        near = mosaics.filter(
+            pl.col("mosaic").is_between(part["mosaic"].min(), part["mosaic"].max())
+        )
+        rows = part.join(near, on="mosaic", how="left", maintain_order="left")
+        parts.append(_scores(rows).with_columns(rows["rows"]))
+    return attributions.drop("values").with_columns(*pl.concat(parts))
+
+
+def _scores(rows: pl.DataFrame) -> pl.DataFrame:
+    """`text_focus` for all rows at once, on their tokens laid end to end."""
+    lengths, sizes = (rows[name].list.len().to_numpy() for name in ("segments", "classes"))
+    if rows["values"].list.len().ne_missing(rows["segments"].list.len()).any():
+        raise TextFocusError("attributions need one entry for each token of their mosaic.")
+    values, segments, classes = (
+        rows[name].explode(empty_as_null=False).to_numpy()
+        for name in ("values", "segments", "classes")
+    )
+    is_text = segments >= 0
+    owners = np.repeat(np.arange(rows.height), lengths)[is_text]
+    values = _finite(values[is_text].astype(float))
+    sentences = (sizes.cumsum() - sizes).astype(int)[owners] + segments[is_text]
+    agrees = (values > 0) == (classes[sentences] == rows["target"].to_numpy()[owners])
+    magnitudes = np.abs(values)
+    least, largest = _sparsity_limits(magnitudes, owners, rows.height)
+    weights = magnitudes / np.where(largest, largest, 1)[owners] / np.bincount(sentences)[sentences]
+    scores = []
+    for kept in (weights, weights * (magnitudes >= least[owners])):
+        right, total = (np.bincount(owners, part, rows.height) for part in (kept * agrees, kept))
+        scores.append(np.divide(right, total, out=np.full(rows.height, np.nan), where=total > 0))
+    return pl.DataFrame(scores, schema=_SCORES, orient="col").fill_nan(None)
+
+
+def _sparsity_limits(
+    magnitudes: np.ndarray, owners: np.ndarray, rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the least and the greatest of its largest fifth."""
+    counts = np.bincount(owners, minlength=rows)
+    table = np.zeros((rows, max(1, counts.max())))
+    table[np.arange(table.shape[1]) < counts[:, None]] = magnitudes
+    table.sort()
+    kept = np.maximum(1, np.round(_KEPT_SHARE * counts)).astype(int)
+    return table[np.arange(rows), -kept], table[:, -1]

@@ -1,0 +1,90 @@
+"""From labelled rows to the pool that mosaics draw on: classify, check and filter."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from textfocus.core.errors import TextFocusError
+from textfocus.core.progress import with_progress
+from textfocus.data.labels import listed, map_labels
+
+if TYPE_CHECKING:
+    from textfocus.models.classifier import Classifier
+
+IS_CORRECT = pl.col("predicted") == pl.col("label_index")
+
+_ROWS_AT_ONCE = 200
+# A model is near chance if it closes less than this share of the gap between chance and 1.
+_NEAR_CHANCE = 0.15
+# Matching keeps one row in so many, which leaves it enough to choose from.
+_ROWS_FOR_EACH_MATCH = 5
+
+
+def with_classes(
+    rows: pl.DataFrame, classes: Sequence[str], labels: Mapping[str, str] | None
+) -> pl.DataFrame:
+    mapping = map_labels(sorted(rows["label"].unique()), classes, labels or None)
+    return rows.with_columns(label_index=pl.col("label").replace_strict(mapping))
+
+
+def count_by_class(rows: pl.DataFrame, classes: Sequence[str]) -> list[int]:
+    counts = dict(rows.group_by("label_index").len().iter_rows())
+    return [counts.get(index, 0) for index in range(len(classes))]
+
+
+def classify(classifier: "Classifier", rows: pl.DataFrame, together: int = 2) -> pl.DataFrame:
+    """The rows with their tokens and, if so many of their length fit together, their class."""
+    frame = classifier.tokens.frame
+    encoded = classifier.tokens.encode(rows["text"].to_list())
+    lengths = [len(text.token_ids) for text in encoded]
+    room = frame.room(together)
+    fitting = [index for index, length in enumerate(lengths) if 0 < length <= room]
+    fitting.sort(key=lengths.__getitem__)
+    batches = [fitting[i : i + _ROWS_AT_ONCE] for i in range(0, len(fitting), _ROWS_AT_ONCE)]
+    predicted: dict[int, int] = {}
+    for batch in with_progress(batches, len(batches), "classifying, batches"):
+        logits = classifier.outputs([frame.wrap(encoded[index].token_ids) for index in batch])
+        predicted.update(zip(batch, logits.argmax(-1).tolist(), strict=True))
+    integers = pl.List(pl.Int32)
+    return rows.with_columns(
+        predicted=pl.Series([predicted.get(i) for i in range(rows.height)], dtype=pl.Int32),
+        token_ids=pl.Series([text.token_ids.tolist() for text in encoded], dtype=integers),
+        starts=pl.Series([text.offsets[:, 0].tolist() for text in encoded], dtype=integers),
+        ends=pl.Series([text.offsets[:, 1].tolist() for text in encoded], dtype=integers),
+    )
+
+
+def check_accuracy(rows: pl.DataFrame, classes: Sequence[str], least: float | None) -> None:
+    """Each class counts equally, so that always guessing the commonest one is chance."""
+    recalls = rows.drop_nulls("predicted").group_by("label_index").agg(recall=IS_CORRECT.mean())
+    if recalls.height < 2:
+        return  # building mosaics will say what is missing
+    accuracy, chance = recalls["recall"].sum() / recalls.height, 1 / recalls.height
+    if accuracy < (chance + _NEAR_CHANCE * (1 - chance) if least is None else least):
+        pairs = rows.select("label", "label_index").unique().sort("label").iter_rows()
+        raise TextFocusError(
+            f"the model's accuracy is {accuracy:.0%}, averaged over the classes, and chance is "
+            f"{chance:.0%}. The labels may be swapped: they were read as "
+            f"{listed(f'{label}={classes[index]}' for label, index in pairs)}. Correct them with "
+            "--labels (config key labels), or go on with --min-accuracy 0 (min_accuracy)."
+        )
+
+
+def select_pool(rows: pl.DataFrame, pool: str, max_tokens: int) -> pl.DataFrame:
+    wanted = IS_CORRECT if pool == "correct" else ~IS_CORRECT
+    return rows.filter(wanted, pl.col("token_ids").list.len() <= max_tokens)
+
+
+def match_lengths(pool: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
+    """For the reference's rows in turn, the unused row of that class that is nearest in length."""
+    matched = [pool.clear()]
+    for (label,), rows in pool.group_by("label_index", maintain_order=True):
+        unused = dict(enumerate(rows["token_ids"].list.len()))
+        wanted = reference.filter(label_index=label)["token_ids"].list.len()
+        chosen = []
+        for length in wanted[: -(-rows.height // _ROWS_FOR_EACH_MATCH)]:
+            chosen.append(min((abs(has - length), index) for index, has in unused.items())[1])
+            del unused[chosen[-1]]
+        matched.append(rows[chosen] if chosen else rows.clear())
+    return pl.concat(matched)

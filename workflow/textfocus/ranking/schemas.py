@@ -1,0 +1,74 @@
+"""The Parquet files through which stages talk. docs/results.md describes their columns."""
+
+import polars as pl
+
+from textfocus.core.store import Schema
+
+_INTEGERS = pl.List(pl.Int32)
+_ROW = {"row": pl.Int64, "text": pl.String, "label": pl.String}
+_TOKENS = {"token_ids": _INTEGERS, "starts": _INTEGERS, "ends": _INTEGERS}
+_KEY = {"mosaic": pl.Int32, "target": pl.Int32}
+_COST = {
+    "model_calls": pl.Int64,
+    "seconds": pl.Float64,
+    "completeness_error": pl.Float64,
+    "converged": pl.Boolean,
+}
+
+ROWS = Schema("rows", {**_ROW, "block": pl.Int32})
+PREDICTIONS = Schema(
+    "predictions", {**_ROW, "label_index": pl.Int32, "predicted": pl.Int32, **_TOKENS}
+)
+MOSAICS = Schema(
+    "mosaics",
+    {
+        "mosaic": pl.Int32,
+        "targets": _INTEGERS,
+        "text": pl.String,
+        "rows": pl.List(pl.Int64),
+        "classes": _INTEGERS,
+        "segments": _INTEGERS,
+        **_TOKENS,
+    },
+)
+EXPORT = Schema("exported mosaics", {**_KEY, "text": pl.String, "segments": _INTEGERS, **_TOKENS})
+ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
+SCORES = Schema(
+    "scores",
+    {
+        **_KEY,
+        "textfocus": pl.Float64,
+        "sparse_textfocus": pl.Float64,
+        "rows": pl.List(pl.Int64),
+        "tokens": pl.Int32,
+        **_COST,
+    },
+)
+PREMISE = Schema("premise", {**_KEY, "row": pl.Int64, "class": pl.Int32, "value": pl.Float64})
+STABILITY = Schema(
+    "stability",
+    {
+        "text": pl.Int32,
+        "size": pl.Int32,
+        "separator": pl.String,
+        "sas": pl.Float64,
+        "chance": pl.Float64,
+    },
+)
+
+# A text without trees is a candidate for the background set.
+TEXTS = Schema("texts", {"text": pl.String, "trees": pl.String, "seconds": pl.Float64})
+EXPLANATIONS = Schema(
+    "explanations",
+    {
+        "tokens": pl.Int32,
+        "words": pl.Int32,
+        "seconds": pl.Float64,
+        "model_calls": pl.Int64,
+        "explanation": pl.String,
+    },
+)
+MEASURES = Schema(
+    "measures",
+    {"text": pl.Int32, "explainer": pl.String, "measure": pl.String, "value": pl.Float64},
+)

@@ -1,0 +1,94 @@
+"""Which methods can be told apart: paired tests, corrected for their number, and tiers."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri, stdtr
+
+from textfocus.stats.shared_texts import uncertainty
+from textfocus.stats.statistics import FEWEST_SAMPLES, paired_values
+
+ALPHA = 0.05
+_POWER = 0.8
+_COLUMNS = {
+    "variant": pl.String,
+    "other": pl.String,
+    "mosaics": pl.Int64,
+    **dict.fromkeys(("lead", "lead_low", "lead_high", "p_value"), pl.Float64),
+    "ahead": pl.Boolean,
+    "more_mosaics": pl.Int64,
+}
+
+
+def compare_methods(scores: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """A row for each ordered pair of methods that share enough mosaics."""
+    tests = {
+        pair: test
+        for pair in itertools.combinations(scores, 2)
+        if (test := _paired_test(*(scores[name] for name in pair)))
+    }
+    rows = []
+    corrected = holm(np.array([test["p_value"] for test in tests.values()]))
+    for (pair, test), p_value in zip(tests.items(), corrected.tolist(), strict=True):
+        more = None if p_value < ALPHA else _more_mosaics(test, len(tests))
+        for names, lead in ((pair, test["lead"]), (pair[::-1], -test["lead"])):
+            bounds = max(-1, lead - test["margin"]), min(1, lead + test["margin"])
+            ahead = p_value < ALPHA and lead > 0
+            rows.append((*names, test["mosaics"], lead, *bounds, p_value, ahead, more))
+    return pl.DataFrame(rows, schema=_COLUMNS, orient="row")
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return stepped.clip(max=1)[np.argsort(order)]
+
+
+def tiers(comparisons: pl.DataFrame) -> dict[str, int]:
+    """Tier 1 has the methods that none is ahead of. Without those, the same gives tier 2."""
+    found: dict[str, int] = {}
+    waiting = set(comparisons["variant"])
+    for tier in itertools.count(1):
+        if not waiting:
+            break
+        # On different prefixes, leads could form a circle.
+        leaders = unbeaten(waiting, comparisons) or waiting
+        found |= dict.fromkeys(leaders, tier)
+        waiting = waiting - leaders
+    return found
+
+
+def unbeaten(names: Iterable[str], comparisons: pl.DataFrame) -> set[str]:
+    names = set(names)
+    return names - set(comparisons.filter("ahead", pl.col("variant").is_in(list(names)))["other"])
+
+
+def _paired_test(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Any] | None:
+    leads, texts = paired_values(first, second)
+    if len(leads) < FEWEST_SAMPLES:
+        return None
+    lead, spread = float(leads.mean()), uncertainty(leads, texts)
+    # The floor keeps rounding error from counting as a difference.
+    error = max(spread.standard_error, 1e-6)
+    return {
+        "mosaics": len(leads),
+        "lead": lead,
+        "margin": spread.margin,
+        "error": error,
+        "p_value": 2 * stdtr(spread.freedom, -abs(lead) / error),
+    }
+
+
+def _more_mosaics(test: Mapping[str, Any], tests: int) -> int | None:
+    """A projection: how many more, of fresh texts, would probably show a lead of this size."""
+    if abs(test["lead"]) < 1e-6 or math.isinf(test["error"]):
+        return None
+    quantile = ndtri(1 - ALPHA / 2 / tests)
+    wanted = ((quantile + ndtri(_POWER)) * test["error"] / test["lead"]) ** 2 * test["mosaics"]
+    # Guenther's term, for the spread that a t test must estimate.
+    more = max(1, math.ceil(wanted + quantile**2 / 2 - test["mosaics"]))
+    return round(more, 2 - len(str(more)))
