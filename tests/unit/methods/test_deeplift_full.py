@@ -5,7 +5,8 @@ from captum.attr import DeepLift
 from torch import nn
 
 from textfocus import Classifier, TextFocusError
-from textfocus.methods.deeplift_full import contributions, deeplift_full
+from textfocus.methods.deeplift_full import deeplift_full
+from textfocus.methods.deeplift_passes import contributions
 from textfocus.pipeline.config import method_settings
 from tiny_models import FAMILIES, example_of, random_model
 
