@@ -1,20 +1,21 @@
-"""A text's Shapley values at every level."""
+"""The result of explaining one input, whatever the method and the model."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from textfocus.core.errors import TextFocusError, unknown
 from textfocus.core.files import FORMAT_VERSION
-from textfocus.parsing.levels import Hierarchy, Level, Span
-from textfocus.shapley.game import Estimate
 
 if TYPE_CHECKING:
     import polars as pl
     import shap
+
+Span = tuple[int, int]
 
 # An interaction is marked if it passes two standard errors and this share of the largest value.
 _NOTABLE_SHARE = 0.05
@@ -22,7 +23,11 @@ _NOTABLE_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Phrase:
-    """A group of words. `spans` has its characters: several spans if they are not adjacent."""
+    """A token, a word or a group of words, with its value for the explained class.
+
+    `spans` has its characters: several spans if its words are not adjacent. They count within
+    the text if `field` is 0, and within a pair's second text if it is 1.
+    """
 
     text: str
     start: int
@@ -33,60 +38,112 @@ class Phrase:
     stderr: float
     parts_sum: float | None  # of its parts on the level below, if it has several there
     interacts: bool  # whether `value` clearly differs from `parts_sum`
+    field: int = 0
+
+
+class PhraseValues(NamedTuple):
+    """A phrase with a value and a standard error for each explained class."""
+
+    field: int
+    spans: tuple[Span, ...]
+    label: str
+    values: list[float]
+    stderr: list[float]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What an explanation knows of all its classes, and of how it was made."""
+
+    title: str  # the method's name for readers
+    output_kind: str  # logit, probability or score
+    outputs: list[float]  # for each class
+    baseline_outputs: list[float]  # for each class, with every word absent
+    probabilities: list[float] | None  # for each class
+    explained: list[int]  # the classes that have values, in the order of those
+    levels: list[list[PhraseValues]]  # each in reading order
+    unit: Literal["token", "word", "sentence", "phrase"] = "phrase"
+    absent: str = "replaced"  # what becomes of an absent word: "deleted", "replaced by [MASK]"
+    model: str | None = None
+    parser: str | None = None  # with its language, if that is known
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """Each level's values sum to `output − baseline_output`, for the class `target`."""
+    """How much each part of an input adds to the model's output for the class `target`.
+
+    Where the method is complete, each level's values sum to `output - baseline_output`.
+    """
 
     text: str
     classes: list[str]
     target: str
     model_calls: int
     cut_characters: int  # from the end of the text, to fit the model
-    _explainer: str = field(repr=False)
-    _output_kind: str = field(repr=False)
-    # For each class: the outputs for the text and for its masked form.
-    _ends: list[list[float]] = field(repr=False)
-    # For each group of each level: its spans, its label, and a value and an error for each class.
-    _groups: list[list[dict[str, Any]]] = field(repr=False)
+    method: str
+    _facts: Facts = field(repr=False)
+    pair: str | None = None  # a pair's second text
+    answer: str | None = None  # what a generative model wrote; a classifier has none
+    notes: tuple[str, ...] = ()  # what a reader should know before trusting the values
 
     @property
     def predicted(self) -> str:
-        return self.classes[int(np.argmax(self._ends[0]))]
+        return self.classes[int(np.argmax(self._facts.outputs))]
+
+    @property
+    def probability(self) -> float | None:
+        """The model's probability of `target`, or None if it gives none, as in regression."""
+        probabilities = self._facts.probabilities
+        return None if probabilities is None else probabilities[self.classes.index(self.target)]
 
     @property
     def output(self) -> float:
-        return self._ends[0][self.classes.index(self.target)]
+        return self._facts.outputs[self.classes.index(self.target)]
 
     @property
     def baseline_output(self) -> float:
-        return self._ends[1][self.classes.index(self.target)]
+        """The output with every word absent."""
+        return self._facts.baseline_outputs[self.classes.index(self.target)]
 
     @cached_property
     def levels(self) -> list[list[Phrase]]:
-        """From the words up to whole sentences."""
-        column = self.classes.index(self.target)
+        """Partitions of the input, from the smallest parts up. Most methods have only one."""
+        column = self._facts.explained.index(self.classes.index(self.target))
         levels: list[list[Phrase]] = []
-        for groups in self._groups:
-            notable = _NOTABLE_SHARE * max(abs(group["values"][column]) for group in groups)
+        for level in self._facts.levels:
+            notable = _NOTABLE_SHARE * max(abs(phrase.values[column]) for phrase in level)
             below = levels[-1] if levels else []
-            levels.append([self._phrase(group, column, below, notable) for group in groups])
+            levels.append([self._phrase(phrase, column, below, notable) for phrase in level])
         return levels
 
     def for_class(self, target: str | int) -> "Explanation":
         """The same explanation for another class, by name or index. It costs no model call."""
-        return replace(self, target=class_name(self.classes, target))
+        index = class_index(self.classes, target)
+        if index not in self._facts.explained:
+            raise TextFocusError(
+                f"only {len(self._facts.explained)} of this model's classes were explained. "
+                f"Explain the text again, with target={self.classes[index]!r}."
+            )
+        return replace(self, target=self.classes[index])
 
     def to_dict(self) -> dict[str, Any]:
         """What `textfocus explain --json` prints."""
-        names = ("text", "cut_characters", "classes", "predicted", "target", "model_calls")
         return {
             "format_version": FORMAT_VERSION,
-            **{name: getattr(self, name) for name in names},
-            "output_kind": self._output_kind,
+            "method": self.method,
+            "text": self.text,
+            "pair": self.pair,
+            "answer": self.answer,
+            "cut_characters": self.cut_characters,
+            "classes": self.classes,
+            "predicted": self.predicted,
+            "target": self.target,
+            "probability": self.probability,
+            "model_calls": self.model_calls,
+            "output_kind": self._facts.output_kind,
             "output": self.output,
             "baseline_output": self.baseline_output,
+            "notes": list(self.notes),
             "levels": [[dict(vars(phrase)) for phrase in level] for level in self.levels],
         }
 
@@ -126,54 +183,43 @@ class Explanation:
         return notebook_frame(self)
 
     def _phrase(
-        self, group: dict[str, Any], column: int, below: Sequence[Phrase], notable: float
+        self, phrase: PhraseValues, column: int, below: Sequence[Phrase], notable: float
     ) -> Phrase:
-        spans = tuple((start, end) for start, end in group["spans"])
-        start, end = spans[0][0], spans[-1][1]
-        value, stderr = group["values"][column], group["stderr"][column]
-        parts = [part for part in below if start <= part.start and part.end <= end]
+        start, end = phrase.spans[0][0], phrase.spans[-1][1]
+        value, stderr = phrase.values[column], phrase.stderr[column]
+        first, stop = (
+            bisect_left(below, (phrase.field, edge), key=lambda part: (part.field, part.start))
+            for edge in (start, end)
+        )
+        parts = below[first:stop]
         parts_sum = sum(part.value for part in parts) if len(parts) > 1 else None
         noise = 2 * np.linalg.norm([stderr, *(part.stderr for part in parts)])
-        interacts = parts_sum is not None and bool(
-            abs(value - parts_sum) > max(noise, notable, 1e-9)
+        source = self.pair if phrase.field and self.pair is not None else self.text
+        return Phrase(
+            text=" … ".join(source[slice(*span)] for span in phrase.spans),
+            start=start,
+            end=end,
+            spans=phrase.spans,
+            label=phrase.label,
+            value=value,
+            stderr=stderr,
+            parts_sum=parts_sum,
+            interacts=parts_sum is not None
+            and bool(abs(value - parts_sum) > max(noise, notable, 1e-9)),
+            field=phrase.field,
         )
-        text = " … ".join(self.text[slice(*span)] for span in spans)
-        return Phrase(text, start, end, spans, group["label"], value, stderr, parts_sum, interacts)
 
 
-def assemble(
-    explainer: str,
-    text: str,
-    hierarchy: Hierarchy,
-    levels: Sequence[Level],
-    estimates: Sequence[Estimate],
-    *,
-    ends: np.ndarray,
-    classes: list[str],
-    output_kind: str,
-    model_calls: int,
-    cut_characters: int = 0,
-) -> Explanation:
-    """The explanation of the predicted class. `ends` has the outputs with all words and none."""
-    groups = [
-        [
-            {"spans": hierarchy.spans(group), "label": group.label, "values": v, "stderr": e}
-            for group, v, e in zip(level, values.tolist(), stderr.tolist(), strict=True)
-        ]
-        for level, (values, stderr) in zip(levels, estimates, strict=True)
-    ]
-    predicted = classes[int(ends[0].argmax())]
-    facts = (model_calls, cut_characters, explainer, output_kind)
-    return Explanation(text, classes, predicted, *facts, ends.tolist(), groups)
-
-
-def class_name(classes: Sequence[str], target: str | int) -> str:
+def class_index(classes: Sequence[str], target: str | int) -> int:
+    """The class of that name, or else of that index."""
     if isinstance(target, str):
         matches = [name for name in classes if name.casefold() == target.casefold()]
         if target in matches or len(matches) == 1:
-            return target if target in matches else matches[0]
+            return classes.index(target if target in matches else matches[0])
         if not target.isdecimal():
             raise unknown("class", target, classes)
+    elif not isinstance(target, int | np.integer | np.bool_):
+        raise TextFocusError(f"give a class's name or index as the target, not {target!r}.")
     if not 0 <= int(target) < len(classes):
         raise TextFocusError(f"there is no class {target}. Use 0 to {len(classes) - 1}, or a name.")
-    return classes[int(target)]
+    return int(target)
