@@ -1,6 +1,5 @@
 """The workflow's stages as functions on polars frames, for notebooks."""
 
-import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,34 +8,24 @@ import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import validated
-from textfocus.data.files import read_labelled
-from textfocus.data.labels import canonical_label
-from textfocus.data.rows import order_rows
 from textfocus.methods.interface import Method
 from textfocus.methods.options import OwnSettings
 from textfocus.methods.registry import load_method
 from textfocus.pipeline.config import Config, Task, method_settings
+from textfocus.ranking import in_memory
 from textfocus.ranking import mosaics as building
 from textfocus.ranking.attributing import run_method
-from textfocus.ranking.focus import score_attributions
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.pools import (
-    check_accuracy,
-    classify,
-    count_by_class,
-    select_pool,
-    with_classes,
-)
-from textfocus.ranking.sampling import has_enough
-from textfocus.stats.statistics import summarise
+from textfocus.ranking.pools import classify
 
 if TYPE_CHECKING:
+    from textfocus.data.frames import AnyFrame
     from textfocus.models.classifier import Classifier
 
 
 def build_mosaics(
     classifier: "Classifier",
-    data: str | Path | pl.DataFrame,
+    data: "str | Path | AnyFrame",
     count: int = 20,
     *,
     size: int = 4,
@@ -46,25 +35,15 @@ def build_mosaics(
 ) -> pl.DataFrame:
     """The first `count` mosaics of `size` texts: the same ones that the workflow builds.
 
-    `data` is a labelled file, or a frame with the columns `text` and `label`.
+    `data` is a labelled file, or a polars or pandas frame with the columns `text` and `label`.
     """
-    given = {"labels": dict(labels or {}), "min_accuracy": min_accuracy, "design": {"size": size}}
+    given = {"labels": labels or {}, "min_accuracy": min_accuracy, "design": {"size": size}}
     task = validated(Task, {"model": "", "data": "", "mosaics": count, **given})
-    rows, _ = order_rows(_rows_of(data), seed, Config.model_fields["block_rows"].default)
-    classes, frame = classifier.classes, classifier.tokens.frame
-    rows, pools = with_classes(rows, classes, task.labels), []
-    for block in itertools.count():
-        classified = classify(classifier, rows.filter(block=block))
-        check_accuracy(classified, classes, 0 if block else task.min_accuracy)
-        pools.append(select_pool(classified, "correct", frame.room(size)))
-        sizes, unread = (
-            dict(enumerate(count_by_class(table, classes)))
-            for table in (pl.concat(pools), rows.filter(pl.col("block") > block))
-        )
-        if has_enough(sizes, unread, size, seed, count):
-            break
     layout = Layout(**task.design.model_dump())
-    return building.build_mosaics(pl.concat(pools), classes, frame, range(count), layout, seed)
+    block_rows = Config.model_fields["block_rows"].default
+    return in_memory.build_mosaics(
+        classifier, data, task.mosaics, layout, task.labels, task.min_accuracy, seed, block_rows
+    )
 
 
 def attribute(
@@ -99,27 +78,17 @@ def attribute(
     return table.select(pl.lit(name).alias("method"), pl.all())
 
 
-def score(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
+def score(attributions: "AnyFrame", mosaics: "AnyFrame") -> pl.DataFrame:
     """Each row of `attributions`, with its scores in place of its values."""
-    if not set(attributions["mosaic"]) <= set(mosaics["mosaic"]):
-        raise TextFocusError(
-            "some attributions have no mosaic. Give those that they were made for."
-        )
-    return score_attributions(attributions, mosaics)
+    return in_memory.score(attributions, mosaics)
 
 
-def rank(scores: pl.DataFrame | Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """Each method's mean score, its 95% interval and its cost, best first."""
-    table = scores if isinstance(scores, pl.DataFrame) else pl.concat(list(scores))
-    if table.select("method", "mosaic", "target").is_duplicated().any():
-        raise TextFocusError(
-            "two results share a method's name. Give `attribute` a `name` for each."
-        )
-    rows = [
-        {"method": part["method"][0], **summarise(part)} for part in table.partition_by("method")
-    ]
-    board = pl.DataFrame(rows, infer_schema_length=None)
-    return board.sort("textfocus", descending=True, nulls_last=True)
+def rank(scores: "AnyFrame | Iterable[AnyFrame]") -> pl.DataFrame:
+    """Each method's mean score, its 95% interval, its cost and its tier, best first.
+
+    No method is clearly ahead of those in tier 1. Without them, the same rule gives tier 2.
+    """
+    return in_memory.rank(scores)
 
 
 def _alone(classifier: "Classifier", texts: Sequence[str]) -> pl.DataFrame:
@@ -137,15 +106,3 @@ def _alone(classifier: "Classifier", texts: Sequence[str]) -> pl.DataFrame:
     return building.single_texts(
         rows.with_columns(label_index="predicted"), classifier.tokens.frame
     )
-
-
-def _rows_of(data: str | Path | pl.DataFrame) -> pl.DataFrame:
-    if isinstance(data, str | Path):
-        return read_labelled(Path(data)).rows
-    if not isinstance(data, pl.DataFrame) or not {"text", "label"} <= set(data.columns):
-        raise TextFocusError("give a file, or a polars frame with the columns `text` and `label`.")
-    rows = data.select(pl.col("text", "label").cast(pl.String).str.strip_chars())
-    if rows.is_empty() or any(rows.null_count().row(0)):
-        raise TextFocusError("the frame is empty or has missing values. Drop those rows first.")
-    spellings = {label: canonical_label(label) for label in rows["label"].unique()}
-    return rows.with_columns(pl.col("label").replace_strict(spellings))

@@ -102,7 +102,19 @@ def test_a_hub_that_is_down_names_the_mirror(hub):
     with pytest.raises(TextFocusError, match=r"cannot be reached.*mirror=DIR"):
         locate_data("org/reviews", "dev.csv", None, None)
     with pytest.raises(TextFocusError, match=r"cannot be reached.*mirror=DIR"):
-        locate_model("org/model")
+        locate_model("org/model", advise_mirror=True)
+
+
+def test_a_caller_without_a_mirror_is_not_sent_to_one(hub):
+    with pytest.raises(TextFocusError, match=r"no such id.*give its folder as the model\.$"):
+        locate_model("org/absent")
+
+
+@pytest.mark.parametrize("weights", ["adapter_model.safetensors", "adapter_model.bin"])
+def test_a_lora_adapter_is_downloaded(hub, monkeypatch, weights):
+    monkeypatch.setitem(globals(), "MODEL_FILES", ["adapter_config.json", weights, "optimizer.bin"])
+    folder = locate_model("org/adapter").folder
+    assert sorted(path.name for path in folder.iterdir()) == ["adapter_config.json", weights]
 
 
 def test_a_mirror_never_falls_back_to_the_hub(hub, tmp_path):

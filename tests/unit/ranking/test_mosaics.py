@@ -10,8 +10,8 @@ from textfocus import TextFocusError
 from textfocus.data.rows import order_rows
 from textfocus.models.vocabulary import Frame
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.mosaics import build_mosaics
-from textfocus.ranking.pools import match_lengths
+from textfocus.ranking.mosaics import build_mosaics, mosaics_from_pools
+from textfocus.ranking.pools import Block, match_lengths
 from textfocus.ranking.sampling import draw_mosaics, has_enough
 
 FRAME = Frame(
@@ -131,8 +131,10 @@ def test_matching_takes_the_nearest_unused_length_within_each_class():
 
 
 def test_too_few_rows_gives_the_counts_and_the_setting():
-    with pytest.raises(TextFocusError, match=r"bad: 3, good: 1.*design\.size"):
-        build_mosaics(pool_of("abc", "d"), ["bad", "good"], FRAME, range(1), FOUR, 0)
+    notes = {"classes": ["bad", "good"], "labels": {"0": "bad", "1": "good"}, "tally": {"read": 9}}
+    pool = Block(pool_of("abc", "d"), notes | {"frame": FRAME.model_dump()})
+    with pytest.raises(TextFocusError, match=r"bad: 3, good: 1.*Of 9 rows.*design\.size"):
+        mosaics_from_pools([pool], range(1), FOUR, 0)
 
 
 def test_row_order_ignores_the_file_and_drops_duplicates():

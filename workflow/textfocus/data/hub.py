@@ -14,7 +14,9 @@ from textfocus.core.errors import TextFocusError
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _USE_MIRROR = "pass --config mirror=DIR to snakemake, or --mirror DIR to textfocus run"
-_MODEL_FILES = ["*.json", "*.txt", "*.model"]
+_MODEL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.jinja"]
+# The older formats of a model's weights and of a LoRA adapter's.
+_PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
 
 
 class LocatedModel(NamedTuple):
@@ -50,17 +52,25 @@ def list_data(dataset: str, revision: str | None, mirror: str | None) -> list[st
         return api.list_repo_files(dataset, repo_type="dataset", revision=revision)
 
 
-def locate_model(model: str, revision: str | None = None, with_code: bool = False) -> LocatedModel:
+def locate_model(
+    model: str, revision: str | None = None, with_code: bool = False, *, advise_mirror: bool = False
+) -> LocatedModel:
+    """The folder of a model or a LoRA adapter, downloaded if `model` is an id on the hub.
+
+    `advise_mirror` is for the workflow, the only caller that can take a mirror in the hub's place.
+    """
     if Path(model).is_dir():
         return LocatedModel(Path(model), None)
     if model.startswith((".", "/", "~")) or model.count("/") > 1:
         raise TextFocusError(f"there is no model folder {model!r}. Check the path.")
-    remedy = f"give its folder as the model, or put it at DIR/{model} and {_USE_MIRROR}"
+    remedy = "give its folder as the model"
+    if advise_mirror:
+        remedy += f", or put it at DIR/{model} and {_USE_MIRROR}"
     with _explained(f"the model {model}", remedy):
         files = [*_MODEL_FILES, "*.py"] if with_code else _MODEL_FILES
         folder = _snapshot(model, revision, [*files, "*.safetensors"])
         if not any(folder.glob("*.safetensors")):
-            folder = _snapshot(model, revision, [*files, "pytorch_model*.bin"])
+            folder = _snapshot(model, revision, [*files, *_PICKLED_WEIGHTS])
     return LocatedModel(folder, folder.name)
 
 
@@ -80,7 +90,7 @@ def _snapshot(model: str, revision: str | None, patterns: list[str]) -> Path:
     if revision and _COMMIT.fullmatch(revision):
         with suppress(hub_errors.LocalEntryNotFoundError):
             folder = download(offline=True)
-            if any(folder.glob("*.safetensors")) or any(folder.glob("pytorch_model*.bin")):
+            if any(any(folder.glob(name)) for name in ("*.safetensors", *_PICKLED_WEIGHTS)):
                 return folder
     return download(offline=False)
 

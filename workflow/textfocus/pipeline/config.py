@@ -1,6 +1,7 @@
 """The workflow's config: the one source of its defaults, validation and schema."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -107,7 +108,7 @@ class Task(Settings):
     @field_validator("labels", mode="before")
     @classmethod
     def _spell_out_labels(cls, labels: Any) -> Any:
-        if not isinstance(labels, dict):
+        if not isinstance(labels, Mapping):
             return labels
         if any(isinstance(name, bool) for pair in labels.items() for name in pair):
             raise ValueError("YAML reads yes, no, true and false as booleans: put them in quotes.")

@@ -22,13 +22,9 @@ def text_focus(attributions: ArrayLike, segments: ArrayLike, is_target: ArrayLik
     zero, the score is undefined, and the result is None.
     """
     values, sentences, wanted = _checked(attributions, segments, is_target)
-    if not values.any():
-        return None
-    # Scaled first, so that extreme values neither overflow nor vanish.
-    weights = np.abs(values) / np.abs(values).max() / np.bincount(sentences)[sentences]
-    agrees = (values > 0) == wanted[sentences]
-    right, wrong = weights[agrees].sum(), weights[~agrees].sum()
-    return float(right / (right + wrong))
+    owners = np.zeros(len(values), dtype=int)
+    score = _focus(values, sentences, wanted[sentences], owners, 1)[0, 0]
+    return None if np.isnan(score) else float(score)
 
 
 def _checked(
@@ -47,13 +43,7 @@ def _checked(
     if wanted.shape != (count,) or not np.isin(wanted, (0, 1)).all():
         raise TextFocusError(f"is_target needs True or False for each of the {count} sentences.")
     is_text = sentences >= 0
-    return _finite(values[is_text]), sentences[is_text].astype(int), wanted.astype(bool)
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
-    if not np.isfinite(values).all():
-        raise TextFocusError("attributions hold NaN or infinity. Check the method that made them.")
-    return values
+    return values[is_text], sentences[is_text].astype(int), wanted.astype(bool)
 
 
 def score_attributions(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
@@ -71,7 +61,7 @@ def score_attributions(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.
 
 
 def _scores(rows: pl.DataFrame) -> pl.DataFrame:
-    """`text_focus` for all rows at once, on their tokens laid end to end."""
+    """Both scores of each row of attributions, which is joined with its mosaic."""
     lengths, sizes = (rows[name].list.len().to_numpy() for name in ("segments", "classes"))
     if rows["values"].list.len().ne_missing(rows["segments"].list.len()).any():
         raise TextFocusError("attributions need one entry for each token of their mosaic.")
@@ -81,17 +71,31 @@ def _scores(rows: pl.DataFrame) -> pl.DataFrame:
     )
     is_text = segments >= 0
     owners = np.repeat(np.arange(rows.height), lengths)[is_text]
-    values = _finite(values[is_text].astype(float))
     sentences = (sizes.cumsum() - sizes).astype(int)[owners] + segments[is_text]
-    agrees = (values > 0) == (classes[sentences] == rows["target"].to_numpy()[owners])
-    magnitudes = np.abs(values)
-    least, largest = _sparsity_limits(magnitudes, owners, rows.height)
-    weights = magnitudes / np.where(largest, largest, 1)[owners] / np.bincount(sentences)[sentences]
-    scores = []
-    for kept in (weights, weights * (magnitudes >= least[owners])):
-        right, total = (np.bincount(owners, part, rows.height) for part in (kept * agrees, kept))
-        scores.append(np.divide(right, total, out=np.full(rows.height, np.nan), where=total > 0))
+    is_target = classes[sentences] == rows["target"].to_numpy()[owners]
+    scores = _focus(values[is_text].astype(float), sentences, is_target, owners, rows.height)
     return pl.DataFrame(scores, schema=_SCORES, orient="col").fill_nan(None)
+
+
+def _focus(
+    values: np.ndarray, sentences: np.ndarray, is_target: np.ndarray, owners: np.ndarray, rows: int
+) -> np.ndarray:
+    """2 × rows: the score, and the score of only the largest fifth of the values. NaN if undefined.
+
+    The arrays have an entry for each token of all rows: its attribution, a number for its sentence
+    that no other row uses, whether that sentence is of the explained class, and its row.
+    """
+    if not np.isfinite(values).all():
+        raise TextFocusError("attributions hold NaN or infinity. Check the method that made them.")
+    agrees, magnitudes = (values > 0) == is_target, np.abs(values)
+    least, largest = _sparsity_limits(magnitudes, owners, rows)
+    # Scaled first, so that extreme values neither overflow nor vanish.
+    weights = magnitudes / np.where(largest, largest, 1)[owners] / np.bincount(sentences)[sentences]
+    scores = np.full((2, rows), np.nan)
+    for score, kept in zip(scores, (weights, weights * (magnitudes >= least[owners])), strict=True):
+        right, total = (np.bincount(owners, part, rows) for part in (kept * agrees, kept))
+        np.divide(right, total, out=score, where=total > 0)
+    return scores
 
 
 def _sparsity_limits(

@@ -1,5 +1,6 @@
 """Mosaics: texts of a target class and of others, joined into one token sequence."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -10,7 +11,50 @@ from textfocus.core.errors import TextFocusError
 from textfocus.models.vocabulary import Frame
 from textfocus.ranking import schemas
 from textfocus.ranking.layout import Layout
+from textfocus.ranking.pools import Block, count_by_class
 from textfocus.ranking.sampling import Draw, draw_mosaics, usable_classes
+
+
+def mosaics_from_pools(
+    pools: Sequence[Block],
+    indices: range,
+    layout: Layout,
+    seed: int,
+    size_setting: str = "design.size",
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The mosaics with these indices, and notes on the classes and rows behind them.
+
+    `pools` are the filtered blocks, in order. `size_setting` is what the caller calls the size.
+    """
+    pool, notes = pl.concat(block.rows for block in pools), pools[0].notes
+    classes, frame = notes["classes"], Frame(**notes["frame"])
+    tally: Counter[str] = Counter()
+    for block in pools:
+        tally.update(block.notes["tally"])
+    sizes = count_by_class(pool, classes)
+    usable = usable_classes(dict(enumerate(sizes)), layout.drawn_size)
+    if len(usable) < 2:
+        counts = ", ".join(f"{name}: {size}" for name, size in zip(classes, sizes, strict=True))
+        remedy = "Add rows" + (" of a second class" if len(notes["labels"]) < 2 else "")
+        if layout.size > 2 and len(notes["labels"]) > 1:
+            remedy += (
+                f", or lower `{'studies.stability.sizes' if layout.repeats else size_setting}`"
+            )
+        raise TextFocusError(
+            f"mosaics of {layout.size} texts need two classes with at least "
+            f"{layout.drawn_size // 2} usable rows each, but the counts are {counts}. A usable row "
+            f"has a {layout.pool} prediction and at most "
+            f"{frame.room(layout.size, layout.separator)} tokens. Of {tally['read']:,} rows read, "
+            f"{tally['too_long']:,} are too long, and {tally['classified'] - tally['correct']:,} "
+            f"have a wrong prediction. {remedy}."
+        )
+    return build_mosaics(pool, classes, frame, indices, layout, seed), {
+        "classes": classes,
+        "classes_left_out": [name for index, name in enumerate(classes) if index not in usable],
+        "labels": notes["labels"],
+        "substitutes": frame.substitutes,
+        "tally": tally,
+    }
 
 
 def build_mosaics(
@@ -21,12 +65,10 @@ def build_mosaics(
     layout: Layout,
     seed: int,
 ) -> pl.DataFrame:
-    """The mosaics with these indices, from a pool of rows in hash order."""
+    """The mosaics with these indices, from a pool in hash order that has two usable classes."""
     by_class = {label: pool.filter(label_index=label) for label in range(len(classes))}
     sizes = {label: rows.height for label, rows in by_class.items()}
     usable = usable_classes(sizes, layout.drawn_size)
-    if len(usable) < 2:
-        raise _too_few(dict(zip(classes, sizes.values(), strict=True)), frame, layout)
     draws = list(islice(draw_mosaics(sizes, layout.drawn_size, seed), layout.draws(indices.stop)))
     mosaics = []
     for index in indices:
@@ -55,17 +97,6 @@ def _arranged(draw: Draw, layout: Layout, index: int) -> tuple[list[tuple[int, i
         copies, separator = layout.repeats[index % len(layout.repeats)]
         return [member for member in draw.members if member[0] == draw.target] * copies, separator
     return draw.members[:: -1 if layout.reverse else 1], layout.separator
-
-
-def _too_few(sizes: Mapping[str, int], frame: Frame, layout: Layout) -> TextFocusError:
-    counts = ", ".join(f"{name}: {count}" for name, count in sizes.items())
-    key = "studies.stability.sizes" if layout.repeats else "design.size"
-    return TextFocusError(
-        f"mosaics of {layout.size} texts need two classes with at least {layout.drawn_size // 2} "
-        f"usable rows each, but the counts are {counts}. A usable row has a {layout.pool} "
-        f"prediction and at most {frame.room(layout.size, layout.separator)} tokens. "
-        f"Lower `{key}`, or add rows."
-    )
 
 
 def join_rows(rows: Sequence[Mapping[str, Any]], frame: Frame, separator: str) -> dict[str, Any]:

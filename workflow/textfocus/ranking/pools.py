@@ -1,13 +1,18 @@
 """From labelled rows to the pool that mosaics draw on: classify, check and filter."""
 
+import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import with_progress
 from textfocus.data.labels import listed, map_labels
+from textfocus.models.vocabulary import Frame
+from textfocus.ranking import schemas
+from textfocus.ranking.layout import Layout
 
 if TYPE_CHECKING:
     from textfocus.models.classifier import Classifier
@@ -19,6 +24,76 @@ _ROWS_AT_ONCE = 200
 _NEAR_CHANCE = 0.15
 # Matching keeps one row in so many, which leaves it enough to choose from.
 _ROWS_FOR_EACH_MATCH = 5
+
+
+class Block(NamedTuple):
+    """Classified rows, with the notes that their file holds."""
+
+    rows: pl.DataFrame
+    notes: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> "Block":
+        return cls(schemas.PREDICTIONS.read(path), schemas.PREDICTIONS.notes(path))
+
+
+def classify_block(
+    classifier: "Classifier", rows: pl.DataFrame, labels: Mapping[str, str], index: int
+) -> Block:
+    """Classify block `index` of all `rows`. `labels` maps the data's labels to classes."""
+    classes = classifier.classes
+    rows, started = with_classes(rows, classes, labels), time.perf_counter()
+    classified = classify(classifier, rows.filter(block=index))
+    notes = {
+        "seconds": time.perf_counter() - started,
+        "classes": classes,
+        "labels": _class_by_label(rows, classes),
+        "unread": count_by_class(rows.filter(pl.col("block") > index), classes),
+        "frame": classifier.tokens.frame.model_dump(),
+    }
+    return Block(classified, notes)
+
+
+def filter_block(
+    block: Block, layout: Layout, min_accuracy: float | None, lengths_of: pl.DataFrame | None = None
+) -> Block:
+    """The block's pool: the rows that mosaics of this layout can hold, with a tally in the notes.
+
+    With `lengths_of`, only rows are kept whose lengths imitate those of that other pool.
+    """
+    rows, notes = block
+    check_accuracy(rows, notes["classes"], min_accuracy)
+    frame, classified = Frame(**notes["frame"]), rows.drop_nulls("predicted")
+    max_tokens = frame.room(layout.size, layout.separator)
+    pool = select_pool(rows, layout.pool, max_tokens)
+    if lengths_of is not None:
+        pool = match_lengths(pool, lengths_of)
+    tokens = classified["token_ids"].list
+    unknown = None if "unk" in frame.substitutes else frame.special_ids.get("unk")
+    tally = {
+        "read": rows.height,
+        "classified": classified.height,
+        "correct": classified.filter(IS_CORRECT).height,
+        "too_long": (rows["token_ids"].list.len() > max_tokens).sum(),
+        "in_pool": pool.height,
+        "tokens": tokens.len().sum(),
+        "unknown_tokens": 0 if unknown is None else tokens.count_matches(unknown).sum(),
+        "seconds": notes["seconds"],
+    }
+    return Block(pool, notes | {"tally": tally})
+
+
+def class_counts(pool: Block) -> dict[str, list[int]]:
+    """For each class, the rows that this pool `kept`, and those still `unread` in later blocks."""
+    return {
+        "kept": count_by_class(pool.rows, pool.notes["classes"]),
+        "unread": pool.notes["unread"],
+    }
+
+
+def _class_by_label(rows: pl.DataFrame, classes: Sequence[str]) -> dict[str, str]:
+    pairs = rows.select("label", "label_index").unique().sort("label")
+    return {label: classes[index] for label, index in pairs.iter_rows()}
 
 
 def with_classes(
@@ -62,11 +137,11 @@ def check_accuracy(rows: pl.DataFrame, classes: Sequence[str], least: float | No
         return  # building mosaics will say what is missing
     accuracy, chance = recalls["recall"].sum() / recalls.height, 1 / recalls.height
     if accuracy < (chance + _NEAR_CHANCE * (1 - chance) if least is None else least):
-        pairs = rows.select("label", "label_index").unique().sort("label").iter_rows()
+        pairs = _class_by_label(rows, classes).items()
         raise TextFocusError(
             f"the model's accuracy is {accuracy:.0%}, averaged over the classes, and chance is "
             f"{chance:.0%}. The labels may be swapped: they were read as "
-            f"{listed(f'{label}={classes[index]}' for label, index in pairs)}. Correct them with "
+            f"{listed(f'{label}={name}' for label, name in pairs)}. Correct them with "
             "--labels (config key labels), or go on with --min-accuracy 0 (min_accuracy)."
         )
 

@@ -2,11 +2,12 @@
 
 import itertools
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from textfocus.core.hashing import stable_hash
+from textfocus.ranking.layout import Layout
 
 
 class Draw(NamedTuple):
@@ -26,6 +27,22 @@ def draw_mosaics(pool_sizes: Mapping[int, int], size: int, seed: int) -> Iterato
         target, labels = _labels(classes, size, seed, index)
         taken = {label: pools[label].take(count) for label, count in Counter(labels).items()}
         yield Draw(target, [(label, taken[label].pop()) for label in labels])
+
+
+def blocks_needed(
+    counts: Iterable[Mapping[str, Sequence[int]]], layout: Layout, seed: int, mosaics: int
+) -> int:
+    """How many blocks of rows settle the first mosaics.
+
+    `counts` yields `pools.class_counts` for one block after another, and is read no further.
+    """
+    sizes: Counter[int] = Counter()
+    for blocks, block in enumerate(counts, 1):
+        sizes.update(dict(enumerate(block["kept"])))
+        unread = dict(enumerate(block["unread"]))
+        if has_enough(sizes, unread, layout.drawn_size, seed, layout.draws(mosaics)):
+            return blocks
+    raise ValueError("the counts ended before the unread rows did")
 
 
 def has_enough(

@@ -19,7 +19,7 @@ from textfocus.pipeline.planning.shards import shard_ranges
 from textfocus.pipeline.planning.sources import code_hash
 from textfocus.pipeline.planning.studies import REPEATED_DESIGN, StudyPlan
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.sampling import has_enough
+from textfocus.ranking.sampling import blocks_needed
 
 
 class Plan:
@@ -190,19 +190,9 @@ class Plan:
 
     def pool_blocks(self, design: Layout, mosaics: int, block: Callable[[int], Any]) -> list[str]:
         """The fewest blocks of rows that settle the first mosaics. `block` is the checkpoint."""
-        pools: list[str] = []
-        sizes: dict[int, int] = {}
-        for index in itertools.count():
-            output = block(index).output
-            counts = read_json(Path(output.counts))
-            pools.append(output.pool)
-            sizes = {label: sizes.get(label, 0) + n for label, n in enumerate(counts["kept"])}
-            unread = dict(enumerate(counts["unread"]))
-            if has_enough(
-                sizes, unread, design.drawn_size, self.config.seed, design.draws(mosaics)
-            ):
-                break
-        return pools
+        counts = (read_json(Path(block(index).output.counts)) for index in itertools.count())
+        needed = blocks_needed(counts, design, self.config.seed, mosaics)
+        return [block(index).output.pool for index in range(needed)]
 
     def data_path(self, source: DataSource) -> Path | None:
         """The data, if it is on this machine."""

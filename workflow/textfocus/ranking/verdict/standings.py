@@ -8,8 +8,11 @@ import polars as pl
 
 from textfocus.methods.registry import CONTROLS
 from textfocus.ranking import schemas
-from textfocus.stats.comparison import compare_methods, tiers
-from textfocus.stats.statistics import score_interval, summarise
+from textfocus.ranking.leaderboard import leaderboard, sparse_scores
+from textfocus.stats.comparison import compare_methods
+from textfocus.stats.statistics import score_interval
+
+_DESCRIPTION = ("task", "method", "baseline", "model")
 
 
 class Standings:
@@ -22,23 +25,17 @@ class Standings:
         """`runs` describes each method, and `scores` is by variant."""
         self.task: str = runs[0]["task"]
         self.scores, self.classes = scores, classes
-        sparse = {name: t.with_columns(textfocus="sparse_textfocus") for name, t in scores.items()}
         self.comparisons = compare_methods(scores)
-        self.sparse_comparisons = compare_methods(sparse)
-        tier_of = tiers(self.comparisons)
-        rows = [
-            {
-                **{key: run[key] for key in ("task", "method", "baseline")},
-                **summarise(scores[run["variant"]]),
-                "tier": tier_of.get(run["variant"]),
-                **score_interval(sparse[run["variant"]]).columns("sparse_textfocus", "sparse"),
-                "control": run["method"] in CONTROLS,
-                **{key: run[key] for key in ("variant", "model")},
-            }
-            for run in runs
-        ]
-        board = pl.DataFrame(rows, infer_schema_length=None).cast({"textfocus": pl.Float64})
-        self.board = board.sort(-pl.col("textfocus"), "variant", nulls_last=True)
+        self.sparse_comparisons = compare_methods({n: sparse_scores(t) for n, t in scores.items()})
+        run_of = {run["variant"]: run for run in runs}
+        ranked = leaderboard(scores, self.comparisons)
+        described = pl.DataFrame(
+            [{key: run_of[name][key] for key in _DESCRIPTION} for name in ranked["variant"]]
+        )
+        self.board = described.hstack(ranked).select(
+            *("task", "method", "baseline", *ranked.drop("variant").columns),
+            *(pl.col("method").is_in(list(CONTROLS)).alias("control"), "variant", "model"),
+        )
 
     @classmethod
     def read(cls, runs: Sequence[Mapping[str, Any]], files: Sequence[Path]) -> list["Standings"]:
