@@ -1,105 +1,138 @@
-"""DeepLIFT with a rule for every operation, whatever the architecture.
+"""DeepLIFT for any function that is written in torch's operations.
 
 A pass on the baseline records the arguments of each nonlinear operation. A pass on the input
 meets the same operations in the same order, and swaps each for its rule.
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves
 
 from textfocus.core.errors import TextFocusError
-from textfocus.methods import deeplift_rules as rules
+from textfocus.methods.deeplift_operations import Call, varies
 from textfocus.methods.deeplift_rules import Pair
 
-_LINEAR = {
-    *("add", "radd", "iadd", "sub", "rsub", "isub", "neg", "sum", "mean", "masked_fill", "where"),
-    *("view", "reshape", "flatten", "squeeze", "unsqueeze", "transpose", "permute", "expand"),
-    *("getitem", "gather", "index_select", "index_copy", "cat", "stack", "split", "chunk"),
-    *("unbind", "repeat", "repeat_interleave", "contiguous", "clone", "to", "float", "type"),
-    *("type_as", "dropout", "get", "zeros_like", "ones_like", "new_zeros", "new_ones"),
-}
-_BILINEAR = {"mul", "rmul", "imul", "matmul", "bmm", "einsum", "linear", "addmm"}
-_ELEMENTWISE = {"gelu", "relu", "silu", "tanh", "sigmoid", "exp", "log", "sqrt", "rsqrt", "pow"}
-_COMPOSITE: dict[str, Callable[..., Pair]] = {
-    "softmax": rules.softmax,
-    "layer_norm": rules.layer_norm,
-    "scaled_dot_product_attention": rules.attention,
-}
+# Their results may differ between the passes, and say nothing of the values.
+_ABOUT_MEMORY = {"stride", "is_contiguous", "data_ptr", "empty_like", "new_empty"}
+# As multiples of the outputs' size. The gap is far above rounding error, even in half precision.
+_LARGEST_VALUE, _LARGEST_GAP = 100, 0.1
+_REMEDY = "Use integrated_gradients or occlusion, which need no rules."
 
 
 @torch.enable_grad()
 def contributions(
-    function: Callable[[torch.Tensor], torch.Tensor], point: torch.Tensor, baseline: torch.Tensor
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """For a batch of one: outputs × the shape of `point`, and each output's change."""
-    start, end = (side.detach().requires_grad_() for side in (baseline, point))
-    recorded: deque[Any] = deque()
-    with _Rules(recorded, recording=True):
+    function: Callable[[Tensor], Tensor], point: Tensor, baseline: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Share out the change of each output of `function`, from `baseline` to `point`.
+
+    Both are a batch of one, and the function's weights must be frozen. Returns the contributions
+    (outputs × the shape of `point`) and each output's change, which they add up to.
+    """
+    start, end = (side.detach().clone().requires_grad_() for side in (baseline, point))
+    recorded: deque[tuple[str, list[Any]]] = deque()
+    with _Pass(recorded, on_baseline=True):
         before = function(start)
     before = before[0].detach()
-    with _Rules(recorded, recording=False):
+    if torch.equal(point, baseline):  # the passes round differently, which would pass for a change
+        return point.new_zeros(len(before), *point.shape), torch.zeros_like(before)
+    with _Pass(recorded, on_baseline=False):
         after = function(end)
     multipliers = [torch.autograd.grad(output, end, retain_graph=True)[0] for output in after[0]]
-    return torch.stack(multipliers) * (point - baseline), after[0].detach() - before
+    values, change = torch.stack(multipliers) * (point - baseline), after[0].detach() - before
+    _check(values, change, size=(before.abs() + change.abs()).max())
+    return values, change
 
 
-def _varies(argument: Any) -> bool:
-    """The weights are frozen, so only what depends on the text asks for a gradient."""
-    return isinstance(argument, torch.Tensor) and argument.requires_grad
+def _check(values: Tensor, change: Tensor, size: Tensor) -> None:
+    """Refuse values that are huge and cancel each other, or that do not add up."""
+    largest, gap = values.sum(-1).abs().max(), (values.flatten(1).sum(1) - change).abs().max()
+    if not largest <= _LARGEST_VALUE * size.clamp_min(1):
+        raise TextFocusError(
+            f"deeplift_full's values grow to {largest:.3g} on this model, as they can from a "
+            f"baseline whose embedding is nearly zero. Try another baseline token. {_REMEDY}"
+        )
+    if gap > _LARGEST_GAP * size.clamp_min(1e-3):
+        raise TextFocusError(
+            f"deeplift_full's values miss the change of this model's output by {gap:.3g}: the "
+            f"model may run compiled code, which the rules cannot see. {_REMEDY}"
+        )
 
 
-class _Rules(TorchFunctionMode):
-    def __init__(self, recorded: deque[Any], recording: bool):
+class _Pass(TorchFunctionMode):
+    """Sees each of torch's operations while the function runs, in this thread alone."""
+
+    def __init__(self, recorded: deque[tuple[str, list[Any]]], on_baseline: bool):
         super().__init__()
-        self._recorded, self._recording = recorded, recording
+        self._recorded, self._on_baseline = recorded, on_baseline
+        self._winners: list[Tensor] = []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs, name = kwargs or {}, func.__name__.strip("_")
-        varying = list(filter(_varies, tree_leaves((args, kwargs))))
-        if not varying or _is_linear(name, args, len(varying)):
-            return func(*args, **kwargs)
-        rule = _rule(name, func, args, len(varying))
-        if rule is None or self._recording:
-            if rule is not None:
-                self._recorded.append([tensor.detach().clone() for tensor in varying])
-            result = func(*args, **kwargs)
-            # A shape or a type is no computation.
-            if rule is None and any(isinstance(x, torch.Tensor) for x in tree_leaves(result)):
-                raise TextFocusError(
-                    f"deeplift_full has no rule for this model's operation {name!r}. "
-                    "Use integrated_gradients, which needs none."
-                )
-            return result
-        baselines = iter(self._recorded.popleft())
-        args, kwargs = tree_map(
-            lambda x: Pair(x, next(baselines)) if _varies(x) else x, (args, kwargs)
-        )
-        return rule(*args, **kwargs).value
+        call = Call(func, args, kwargs or {})
+        if any(leaf is winners for winners in self._winners for leaf in call.leaves):
+            raise _diverged("max")
+        if not call.varying or call.name in _ABOUT_MEMORY:
+            return call.run()
+        if call.name == "detach":  # the result still depends on the text
+            return args[0].view_as(args[0])
+        rule = call.rule() if torch.is_grad_enabled() else None
+        if rule is None:
+            return self._without_rule(call)
+        baselines = self._at_baseline(call.name, call.varying)
+        if self._on_baseline:
+            return call.run()
+        result = rule(*map(Pair, call.varying, baselines)).value
+        if call.name == "max" and isinstance(stock := call.run(), tuple):
+            # The maximum has a rule, but its position has none, and so must stay unused.
+            self._winners.append(stock[1])
+            return torch.return_types.max((result, stock[1]))
+        return args[0].copy_(result) if call.in_place else result
+
+    def _without_rule(self, call: Call) -> Any:
+        """Run a linear operation, or one whose result is the same in both passes, like a shape."""
+        if call.name in ("numpy", "array"):
+            raise _no_rule(call.name)
+        result = call.run()
+        leaves = tree_leaves(result)
+        constants = [x for x in leaves if not (varies(x) and torch.is_grad_enabled())]
+        if len(constants) < len(leaves) and not call.is_linear():
+            raise _no_rule(call.name)
+        if constants and not all(map(_equal, constants, self._at_baseline(call.name, constants))):
+            raise _diverged(call.name) if torch.is_grad_enabled() else _no_rule("custom Function")
+        return result
+
+    def _at_baseline(self, name: str, values: list[Any]) -> list[Any]:
+        """What `values` were at this step of the baseline's pass."""
+        if self._on_baseline:
+            copies = [x.detach().clone() if isinstance(x, Tensor) else x for x in values]
+            self._recorded.append((name, copies))
+            return values
+        recorded_name, recorded = self._recorded.popleft() if self._recorded else ("", [])
+        if recorded_name != name or _shapes(recorded) != _shapes(values):
+            raise _diverged(name)
+        return recorded
 
 
-def _is_linear(name: str, args: Sequence[Any], varying: int) -> bool:
-    if name in ("div", "truediv"):
-        return not _varies(args[1])
-    return name in _LINEAR or (name in _BILINEAR and varying == 1)
+def _shapes(values: list[Any]) -> list[Any]:
+    return [getattr(value, "shape", None) for value in values]
 
 
-def _rule(name: str, func: Any, args: Sequence[Any], varying: int) -> Callable[..., Pair] | None:
-    if func.__name__.endswith("_") and not func.__name__.endswith("__"):
-        return None  # a rule cannot work in place
-    if name in _ELEMENTWISE and varying == 1 and _varies(args[0]):
-        return lambda x, *rest, **options: rules.rescale(
-            lambda v: func(v.clone(), *rest, **options), x
-        )
-    if name in ("mul", "matmul", "bmm"):
-        return lambda a, b: rules.product(func, a, b)
-    if name == "einsum" and len(args) == 3:
-        return lambda equation, a, b: rules.product(lambda *xs: func(equation, *xs), a, b)
-    if name in ("div", "truediv") and varying == 2:
-        return rules.quotient
-    takes = 3 if name == "scaled_dot_product_attention" else 1
-    return _COMPOSITE.get(name) if varying == takes else None
+def _equal(a: Any, b: Any) -> bool:
+    return a is b or (torch.equal(a, b) if isinstance(a, Tensor) else a == b)
+
+
+def _no_rule(name: str) -> TextFocusError:
+    return TextFocusError(
+        f"deeplift_full has no rule for this model's operation {name!r}. {_REMEDY}"
+    )
+
+
+def _diverged(name: str) -> TextFocusError:
+    return TextFocusError(
+        f"deeplift_full cannot follow this model: at its operation {name!r} it takes another path "
+        f"for the text than for the baseline, as in choosing among experts. {_REMEDY}"
+    )
