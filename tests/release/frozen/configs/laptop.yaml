@@ -1,0 +1,115 @@
+# yaml-language-server: $schema=schema.json
+# The papers' real data, at sizes for two cores.
+format_version: 1
+seed: 0
+
+tasks:
+  sst2:
+    model: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    data:
+      dataset: stanfordnlp/sst2
+      file: data/validation-00000-of-00001.parquet
+    mosaics: 200
+    explained_texts: 4
+  # Only the target `sensitivity` reads this.
+  sst2_train:
+    model: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    data:
+      dataset: stanfordnlp/sst2
+      file: data/train-00000-of-00001.parquet
+    mosaics: 0
+    explained_texts: 0
+  emotion:
+    # A stand-in for the paper's Emotion model: a small encoder, trained by the rule fine_tune.
+    model: sentence-transformers/all-MiniLM-L6-v2
+    fine_tune:
+      data:
+        dataset: dair-ai/emotion
+        file: split/train-00000-of-00001.parquet
+      classes: [sadness, joy, love, anger, fear, surprise]
+      learning_rate: 0.0003
+    data:
+      dataset: dair-ai/emotion
+      file: split/validation-00000-of-00001.parquet
+    mosaics: 50
+    explained_texts: 0
+  imdb:
+    # A stand-in for a model fine-tuned on IMDB.
+    model: distilbert/distilbert-base-uncased-finetuned-sst-2-english
+    data:
+      dataset: stanfordnlp/imdb
+      file: plain_text/test-00000-of-00001.parquet
+    design:
+      size: 2
+    mosaics: 12
+    explained_texts: 2
+
+methods:
+  gradient: {}
+  gradient_l2: {}
+  gradient_x_activation: {}
+  integrated_gradients:
+    baseline: unk
+    mosaics: {sst2: 100, imdb: 5}
+  deeplift:
+    baseline: mask
+  # Not in the paper. It shows what DeepLIFT scores once its rules apply.
+  deeplift_full: {}
+  gradient_shap:
+    baseline: mask
+    mosaics: {sst2: 40, emotion: 18, imdb: 3}
+  lime:
+    mosaics: {sst2: 40, emotion: 18, imdb: 5}
+  occlusion:
+    mosaics: {sst2: 10, emotion: 18, imdb: 0}
+  # The Shapley methods, at reduced budgets.
+  grammar_shap:
+    budget: quick
+    mosaics: {sst2: 0, emotion: 6, imdb: 0}
+  kernel_shap:
+    samples: 400
+    mosaics: {sst2: 0, emotion: 6, imdb: 0}
+  partition_shap:
+    calls: 400
+    mosaics: {sst2: 0, emotion: 6, imdb: 0}
+
+studies:
+  baselines:
+    mosaics: {emotion: 12}
+  randomised_model:
+    mosaics: {sst2: 20}
+  wrong_labels:
+    mosaics: {emotion: 50}
+  stability:
+    texts: {sst2: 8}
+    sizes: [2, 4]
+    separators: [sep, pad]
+  order:
+    mosaics: {sst2: 10}
+  completeness:
+    captum_mosaics: {sst2: 1}
+  sensitivity:
+    mosaics: {sst2: 5}
+    lasso: [0.01]
+    training_tasks: {sst2: sst2_train}
+    split_mosaics: 16
+  premise:
+    mosaics: {sst2: 25, emotion: 24}
+  seeds:
+    mosaics: {emotion: 5}
+  second_opinions:
+    texts: {sst2: 12}
+  shortcuts:
+    task: sst2_train
+
+grammar:
+  parser: spacy
+  budget: quick
+  max_tokens: 80
+  background_texts: 3
+  kernel_samples: 200
+  sentiment_trees:
+    # docs/grammarshap.md says where Stanford publishes this file.
+    file: resources/trees/dev.txt
+    task: sst2
+    texts: 6
