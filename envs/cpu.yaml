@@ -10,8 +10,10 @@ dependencies:
   - numpy=2.4.6
   - pip=26.2.1
   - polars=1.44.2
+  - pyarrow=25.0.0
   - pydantic=2.14.1
   - python-calamine=0.6.1
+  - regex=2026.9.29
   - scikit-learn=1.9.1
   - scipy=1.17.1
   - shap=0.51.0
@@ -22,6 +24,7 @@ dependencies:
   - pip:
       - benepar==0.2.0
       - captum==0.9.0
+      - chardet==7.8.0  # as in requirements.txt, so that a file is read alike in both
       - nltk==3.10.4
       - protobuf==7.37.1
       - sentencepiece==0.2.3
