@@ -1,4 +1,5 @@
-# `make` runs the workflow and `make test` the tests. Each sets up what it needs, under .envs/.
+# `make` runs the workflow, `make test` the tests and `make test-quick` the quick ones.
+# Each sets up what it needs, under .envs/.
 #
 #   make CONFIGFILE=config/laptop.yaml CONFIG="mirror=/data seed=1" ARGS="runtime all"
 #   make CONDA=    uses a virtual environment, even where conda exists
@@ -25,7 +26,7 @@ endif
 SETTINGS = $(strip $(if $(HAS_GPU),environment=gpu) $(WITHOUT_PARSER) $(CONFIG))
 IN_TEST_ENV := PATH="$(CURDIR)/$(TEST_ENV)/bin:$$PATH"
 
-.PHONY: run test test-slurm lint benchmark
+.PHONY: run test test-quick test-slurm lint benchmark
 
 run: $(RUN_ENV)/.ready
 	$(if $(WITHOUT_PARSER),@echo "Leaving out GrammarSHAP. To add it: $(RUN_ENV)/bin/python -m spacy download en_core_web_sm")
@@ -37,6 +38,9 @@ test: $(TEST_ENV)/.ready
 		|| $(TEST_ENV)/bin/playwright install chromium || echo "No Chromium: the page tests will skip."
 	$(IN_TEST_ENV) OMP_NUM_THREADS=1 pytest -n 2 --dist loadfile $(ARGS)
 
+test-quick: $(TEST_ENV)/.ready
+	$(IN_TEST_ENV) OMP_NUM_THREADS=1 pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
 test-slurm: $(TEST_ENV)/.ready
 	$(IN_TEST_ENV) tests/slurm/run $(ARGS)
 
@@ -44,6 +48,8 @@ lint: $(TEST_ENV)/.ready
 	$(IN_TEST_ENV) ruff check .
 	$(IN_TEST_ENV) ruff format --check .
 	$(IN_TEST_ENV) mypy
+	$(IN_TEST_ENV) PYTHONPATH=workflow lint-imports --no-cache
+	$(IN_TEST_ENV) pytest -q tests/test_private_names.py
 	$(IN_TEST_ENV) snakefmt --check Snakefile workflow/rules
 	$(IN_TEST_ENV) snakemake --lint
 

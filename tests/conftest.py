@@ -1,12 +1,38 @@
+import hashlib
 import os
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+TESTS = Path(__file__).parent
+SLOW_FOLDERS = [TESTS / "workflow", TESTS / "gpu"]
+# These download, train, read a whole data set or start a browser.
+SLOW_FIXTURES = {
+    "real_classifier",
+    "real_data",
+    "benepar_parser",
+    "toy_benepar_folder",
+    "t5_benepar_parser",
+    "browser",
+}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects by the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        # Tests of the parsers choose their fixture by a parameter, with or without its suffix.
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names = [name for name in parameters if isinstance(name, str)]
+        fixtures = {*item.fixturenames, *names, *(f"{name}_parser" for name in names)}
+        if fixtures & SLOW_FIXTURES or any(map(item.path.is_relative_to, SLOW_FOLDERS)):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -19,11 +45,21 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
-def tiny_model(tmp_path_factory):
-    """The folder of a small DistilBERT, trained for a moment on the bundled sample."""
-    from tiny_models import train_on_sample
+def tiny_model(tmp_path_factory, pytestconfig):
+    """The folder of a small DistilBERT, trained for a moment on the bundled sample.
 
-    return train_on_sample(tmp_path_factory.mktemp("models") / "tiny {model}'s")
+    pytest's cache keeps it for other workers and later runs, until what it is made from changes.
+    """
+    from tiny_models import SAMPLE, train_on_sample
+
+    recipe = (TESTS / "tiny_models.py").read_text(encoding="utf-8")
+    sources = repr([recipe, SAMPLE, version("torch"), version("transformers")])
+    cache = pytestconfig.cache.mkdir("tiny_model")
+    trained = cache / hashlib.sha256(sources.encode()).hexdigest()
+    with FileLock(cache / "lock"):
+        if not trained.exists():
+            train_on_sample(cache / "unfinished").rename(trained)
+    return shutil.copytree(trained, tmp_path_factory.mktemp("models") / "tiny {model}'s")
 
 
 @pytest.fixture(scope="session")
