@@ -10,6 +10,14 @@ CORES ?= all
 BENCHMARKS ?= evaluator lime_speed ig_speed scale memory precision grammar_shap
 HAS_GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 
+SYSTEM := $(if $(filter Windows_NT,$(OS)),Windows,$(shell uname -sm))
+ifneq ($(filter Windows MINGW% MSYS% CYGWIN%,$(SYSTEM)),)
+$(error textfocus needs Linux or macOS. On Windows, use WSL)
+endif
+ifeq ($(SYSTEM),Darwin x86_64)
+$(error PyTorch has no build for an Intel Mac. Use Linux, or Apple silicon without Rosetta)
+endif
+
 ifneq ($(CONDA),)
 RUN_ENV := .envs/launcher
 TEST_ENV := .envs/test
@@ -57,9 +65,12 @@ benchmark: $(TEST_ENV)/.ready
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; \
 		$(IN_TEST_ENV) PYTHONPATH=workflow python benchmarks/$$name.py $(ARGS); done
 
+# `conda env create` would add the user's channels, and Miniconda's stop until their terms are accepted.
 .envs/launcher/.ready: envs/launcher.yaml
 	rm -rf $(@D)
-	$(CONDA) env create --quiet --yes --prefix "$(CURDIR)/$(@D)" --file $<
+	$(CONDA) create --quiet --yes --prefix "$(CURDIR)/$(@D)" \
+		--override-channels --channel conda-forge $$(sed -n 's/^  - \(.*[=<].*\)/\1/p' $<)
+	$(@D)/bin/python -m pip install --quiet $$(sed -n 's/^      - \([^ ]*\).*/\1/p' $<)
 	touch $@
 
 # The launcher's conda builds this one, so it shares its downloads with the jobs' environment.
@@ -71,6 +82,7 @@ benchmark: $(TEST_ENV)/.ready
 
 # pip's usual torch for Linux brings gigabytes of CUDA. uv knows where the CPU build is.
 .envs/venv/.ready: envs/requirements.txt envs/tools.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("textfocus needs Python 3.11 or newer. Name one, as in make PYTHON=python3.12, or install conda.")'
 	rm -rf $(@D)
 	$(PYTHON) -m venv $(@D)
 	$(if $(HAS_GPU),true,$(@D)/bin/pip install --quiet torch==2.13.0+cpu 2>/dev/null) || { \

@@ -1,6 +1,11 @@
+import sys
+
 from snakemake.utils import min_version
 
 min_version("9.27")
+
+if sys.platform == "win32":
+    sys.exit("Error: the workflow needs Linux or macOS. On Windows, use WSL.")
 
 
 # Snakemake would merge a config file into this one, and the sample's task would leak into it.

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import textfocus
-from textfocus.core.locking import CARD_LOCKS
+from textfocus.core.locking import GPU_LOCKS
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.pipeline.planning.sources import LIBRARY
 from tiny_models import FAMILIES, random_model
@@ -81,7 +81,7 @@ def test_a_full_card_halves_the_batch(real_classifier):
 @needs_cuda
 def test_a_job_names_the_card_that_it_holds(tmp_path):
     code = "from textfocus.models.gpus import claim_device; print(claim_device('auto'))"
-    environment = os.environ | {CARD_LOCKS: str(tmp_path)}
+    environment = os.environ | {GPU_LOCKS: str(tmp_path)}
     card = subprocess.check_output(
         [sys.executable, "-c", code], cwd=LIBRARY.parent, env=environment
     )

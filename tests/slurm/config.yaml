@@ -1,5 +1,7 @@
 # On top of .ci/small.yaml.
 environment: gpu
+# Slurm hands out a GPU that does not exist.
+device: cpu
 experiments: []
 methods:
   hungry:

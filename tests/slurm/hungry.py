@@ -7,7 +7,8 @@ import numpy as np
 
 
 def hungry(classifier, examples, settings):
-    assert not os.environ["TEXTFOCUS_CARD_LOCKS"], "on a cluster, the scheduler hands out the cards"
+    assert not os.environ["TEXTFOCUS_GPU_LOCKS"], "on a cluster, the scheduler hands out the GPUs"
+    assert os.environ["TEXTFOCUS_GPU_REQUIRED"]
     query = ["squeue", "--noheader", "--jobs", os.environ["SLURM_JOB_ID"], "--format", "%m"]
     if subprocess.check_output(query, text=True).strip() != "12000M":
         os._exit(137)

@@ -1,10 +1,12 @@
 """Downloads from a stand-in for benepar's index, served on loopback."""
 
 import hashlib
+import runpy
 import shutil
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -77,3 +79,24 @@ def test_an_unreachable_index(site, tmp_path):
         silent.server_bind()  # Bound but not listening, so it refuses connections.
         with pytest.raises(TextFocusError, match="Check the connection"):
             download(tmp_path / "parser", f"http://127.0.0.1:{silent.server_port}/index.xml")
+
+
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
+def test_the_advised_command_installs_the_model_through_a_proxy(site, tmp_path, monkeypatch):
+    asked = []
+
+    class Proxy(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            asked.append(path)
+            return super().translate_path(urlsplit(path).path)
+
+    monkeypatch.setattr("nltk.data.path", [str(tmp_path / "nltk_data")])
+    monkeypatch.setattr("urllib.request._opener", None)  # it reads the proxies only once
+    with HTTPServer(("127.0.0.1", 0), partial(Proxy, directory=site)) as proxy:
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("no_proxy", "")
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        runpy.run_module("textfocus.parsing.benepar_parser", run_name="__main__")
+        proxy.shutdown()
+    assert [url.rpartition("/")[2] for url in asked] == ["index.xml", "model.zip"]
+    assert load_parser("benepar").name == "benepar (benepar_en3)"

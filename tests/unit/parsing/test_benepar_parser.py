@@ -54,7 +54,7 @@ def test_the_name_finds_the_model_in_nltk_data(folder, tmp_path, monkeypatch, be
 def test_a_missing_model_names_the_command(tmp_path, monkeypatch):
     pytest.importorskip("benepar")
     monkeypatch.setattr("nltk.data.path", [str(tmp_path)])
-    with pytest.raises(TextFocusError, match=r"benepar\.download\('benepar_en3'\)"):
+    with pytest.raises(TextFocusError, match=r"python -m textfocus\.parsing\.benepar_parser"):
         load_parser("benepar")
 
 

@@ -36,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]
     try:
+        if args.command == "run" and sys.platform == "win32":
+            raise TextFocusError("the workflow needs Linux or macOS. On Windows, use WSL.")
         _COMMANDS[args.command].run(args)
         sys.stdout.flush()
     except TextFocusError as error:

@@ -7,7 +7,9 @@ from typing import TextIO
 from textfocus.core.errors import TextFocusError
 
 # The variable that names the folder where a run's local jobs lock their GPUs.
-CARD_LOCKS = "TEXTFOCUS_CARD_LOCKS"
+GPU_LOCKS = "TEXTFOCUS_GPU_LOCKS"
+# The variable that is set if a run's jobs declare a GPU, and so must not fall back to the CPU.
+GPU_REQUIRED = "TEXTFOCUS_GPU_REQUIRED"
 
 
 def lock(folder: Path, name: str, remedy: str) -> TextIO:

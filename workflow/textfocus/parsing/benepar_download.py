@@ -1,6 +1,6 @@
 """Fetches a model from an index in NLTK's format, which is how benepar publishes them.
 
-`benepar.download` cannot choose the folder's name, and reports a failure only by printing it.
+`benepar.download` is refused behind a proxy, and reports a failure only by printing it.
 """
 
 import hashlib

@@ -22,11 +22,13 @@ _SPECIAL_TOKENS = 3
 _CUT_PREFERENCE = {";": 3, ":": 2, "--": 2, "...": 2, ",": 1}
 
 
-def download(folder: Path, index_url: str | None = None) -> None:
-    """Leaves benepar_en3 at `folder`, from benepar's own index of models or a copy of it."""
+def download(folder: Path | None = None, index_url: str | None = None) -> None:
+    """Leaves benepar_en3 at `folder`, by default where benepar looks for it."""
     _require_benepar()
+    import nltk.data
     from benepar.integrations.downloader import BENEPAR_SERVER_INDEX
 
+    folder = folder or Path(nltk.data.path[0], "models", _MODEL)
     fetch_model(_MODEL, index_url or BENEPAR_SERVER_INDEX, folder)
 
 
@@ -124,5 +126,12 @@ def _installed_model() -> Path:
             return folder
     raise TextFocusError(
         f"benepar's model {_MODEL} is not installed. "
-        f"""Run: python -c "import benepar; benepar.download('{_MODEL}')\""""
+        "Run: python -m textfocus.parsing.benepar_parser"
     )
+
+
+if __name__ == "__main__":
+    try:
+        download()
+    except TextFocusError as error:
+        raise SystemExit(f"error: {error}") from None

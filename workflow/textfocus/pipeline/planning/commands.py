@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from textfocus.core.hashing import checksum
-from textfocus.core.locking import CARD_LOCKS
+from textfocus.core.locking import GPU_LOCKS, GPU_REQUIRED
 from textfocus.pipeline.config import Config, Hardware
 from textfocus.pipeline.planning.sources import LIBRARY
 
@@ -17,12 +17,13 @@ def shell_prelude(config: Config, python: str, is_local: bool) -> str:
     """Defines `step`, `$hardware` and `$mirror`. As no rule's params, they rerun no job."""
     launch = shlex.join([python, "-P", str(LIBRARY / "pipeline" / "steps" / "launch.py")])
     hardware = as_json(config.model_dump(include=set(Hardware.model_fields)))
-    # On a cluster, the scheduler hands out the cards.
-    card_locks = str(Path(config.results, "logs")) if is_local else ""
+    # On a cluster, the scheduler hands out the GPUs.
+    gpu_locks = str(Path(config.results, "logs")) if is_local else ""
     return (
         f"set -euo pipefail; hardware={shlex.quote(hardware)}; "
         # Snakemake holds the other libraries to a job's threads, but does not know of polars.
-        f"export POLARS_MAX_THREADS=$OMP_NUM_THREADS {CARD_LOCKS}={shlex.quote(card_locks)}; "
+        f"export POLARS_MAX_THREADS=$OMP_NUM_THREADS {GPU_LOCKS}={shlex.quote(gpu_locks)}; "
+        f"export {GPU_REQUIRED}={'yes' if config.environment == 'gpu' else ''}; "
         f"mirror={shlex.quote(as_json(config.mirror))}; "
         f'step() {{ {launch} "$@"; }}; '
     )
