@@ -39,7 +39,7 @@ def test_colour_only_on_request_and_never_from_the_text(explain, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     _, out, _ = explain("a\x1b[2J b")
-    assert "Level 1, exact" in out
+    assert "Level 1\n" in out
     assert "\x1b" not in out
     monkeypatch.setenv("FORCE_COLOR", "1")
     _, out, _ = explain("a\x1b[2J b")
@@ -47,22 +47,13 @@ def test_colour_only_on_request_and_never_from_the_text(explain, monkeypatch):
     assert "\x1b[2J" not in out
 
 
-def test_the_page(explain, tmp_path, open_page):
+def test_the_page_shows_what_the_json_holds(explain, tmp_path, open_page):
     result = json.loads(explain("--json", "--target", "0", "--html", tmp_path / "a.html", TEXT)[1])
     page = open_page(tmp_path / "a.html")
-    assert (
-        page.inner_text(".classes")
-        == f"The model predicts {result['predicted']}. Explained: negative."
-    )
-    assert page.locator(".tree .phrase").count() == sum(map(len, result["levels"]))
-    for number, level in enumerate(result["levels"]):
-        page.fill("input[type=range]", str(number))
-        assert page.locator(".line .phrase").all_inner_texts() == [group["text"] for group in level]
-        assert page.locator(".line .interacts").count() == sum(
-            group["interacts"] for group in level
-        )
-        page.locator(".line .phrase").last.hover()
-        assert f"{level[-1]['value']:+.3f}".replace("-", "−") in page.inner_text(".readout")
+    assert page.inner_text("h1").startswith(f"The model predicts {result['predicted']}")
+    assert page.locator(".sides h3").first.inner_text() == "For negative"
+    shown = page.locator(".line .phrase").all_inner_texts()
+    assert shown == [group["text"] for group in result["levels"][1]]
 
 
 def test_a_background_file_is_read_by_line(explain, tmp_path):

@@ -1,5 +1,6 @@
-"""The interactive view of explanations, alone on a page or within the report."""
+"""The interactive view of explanations: alone on a page, in a notebook or within the report."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 from itertools import pairwise
@@ -7,54 +8,93 @@ from typing import Any
 
 from textfocus.core.pages import render, visible
 from textfocus.explanations.explanation import Explanation
+from textfocus.explanations.summary import Summary, decimals_for, percent
 
 
 def viewer_data(explanations: Sequence[Explanation]) -> dict[str, Any]:
-    """For explanations of one text and class, which the viewer shows under one slider."""
+    """What `viewer.js` draws, for explanations of one input that stand side by side."""
     first = explanations[0]
+    shown = sorted(set.intersection(*(set(each._facts.explained) for each in explanations)))
+    summaries = [Summary(explanation, "−") for explanation in explanations]
+    notes = dict.fromkeys(note for summary in summaries for note in summary.notes())
     return {
-        "predicted": first.predicted,
-        "target": first.target,
-        "cut": first.cut_characters,
-        "panels": [_panel(explanation) for explanation in explanations],
+        "prediction": visible(summaries[0].prediction()),
+        "notes": list(map(visible, notes)),
+        "panels": list(map(_panel, explanations)),
+        "classes": [_class([each.for_class(index) for each in explanations]) for index in shown],
+        "target": shown.index(first.classes.index(first.target)),
     }
 
 
 def explanation_page(explanation: Explanation) -> str:
-    return render("explanation.html", view=viewer_data([explanation]))
+    return render("explanation.html", view=viewer_data([explanation]), facts=explanation._facts)
 
 
 def notebook_frame(explanation: Explanation) -> str:
-    """In a frame, so that the page's styles and script keep to themselves."""
-    height = min(900, 400 + 30 * len(explanation.levels))
+    """In a frame, so that the page's styles keep to themselves. Its script fits the height."""
     page = escape(explanation_page(explanation))
-    return f'<iframe srcdoc="{page}" style="width:100%;height:{height}px;border:0"></iframe>'
+    style = "width:100%;height:640px;border:0"
+    return f'<iframe title="Explanation" srcdoc="{page}" style="{style}"></iframe>'
 
 
 def _panel(explanation: Explanation) -> dict[str, Any]:
-    """The text is cut here, since JavaScript counts UTF-16 units and our spans do not."""
-    spans = [span for level in explanation.levels for phrase in level for span in phrase.spans]
-    cuts = sorted({edge for span in spans for edge in span})
-    piece_at = {cut: index for index, cut in enumerate(cuts)}
+    """The texts in pieces, and each phrase as runs of them: JavaScript counts other characters."""
+    facts = explanation._facts
+    texts = [text for text in (explanation.text, explanation.pair) if text is not None]
+    edges = {(field, edge) for field, text in enumerate(texts) for edge in (0, len(text))}
+    for level in facts.levels:
+        edges.update((each.field, edge) for each in level for span in each.spans for edge in span)
+    piece_at = {edge: index for index, edge in enumerate(sorted(edges))}
     return {
-        "name": explanation._explainer,
-        "outputKind": explanation._output_kind,
-        "output": explanation.output,
-        "baseline": explanation.baseline_output,
+        "name": visible(facts.title),
+        "unit": facts.unit,
         "calls": explanation.model_calls,
-        "pieces": [visible(explanation.text[a:b]) for a, b in pairwise(cuts)],
+        "pieces": [
+            _as_typed(texts[field][start:end]) if field == next_field else ""
+            for (field, start), (next_field, end) in pairwise(piece_at)
+        ],
+        "texts": [[piece_at[i, 0], piece_at[i, len(text)]] for i, text in enumerate(texts)],
         "levels": [
             [
                 {
-                    "runs": [[piece_at[start], piece_at[end]] for start, end in phrase.spans],
+                    "field": phrase.field,
+                    "runs": [[piece_at[phrase.field, x] for x in span] for span in phrase.spans],
                     "label": visible(phrase.label),
-                    "value": round(phrase.value, 6),
-                    "stderr": round(phrase.stderr, 6),
-                    "parts": phrase.parts_sum,
-                    "interacts": phrase.interacts,
                 }
                 for phrase in level
             ]
-            for level in explanation.levels
+            for level in facts.levels
         ],
     }
+
+
+def _class(explanations: Sequence[Explanation]) -> dict[str, Any]:
+    """All that changes with the class switch."""
+    summaries = [Summary(explanation, "−") for explanation in explanations]
+    largest = max(summary.largest for summary in summaries)
+    decimals, probability = decimals_for(largest), explanations[0].probability
+    return {
+        "name": visible(explanations[0].target),
+        "probability": "" if probability is None else percent(probability),
+        "sides": list(map(visible, summaries[0].sides())),
+        "meaning": visible(summaries[0].meaning()),
+        "largest": largest,
+        "decimals": decimals,
+        "panels": [
+            {
+                "balance": visible(summary.balance()),
+                "top": [summary.top_phrases(sign) for sign in (1, -1)],
+                "levels": [
+                    [[each.value, each.stderr, each.parts_sum, each.interacts] for each in level]
+                    for level in summary.explanation.levels
+                ],
+            }
+            for summary in summaries
+        ],
+    }
+
+
+def _as_typed(text: str) -> str:
+    """Keeps line breaks, tabs and the marks of direction. Overrides of direction are spelt out."""
+    text = re.sub(r"\r\n?|[\x85\u2028\u2029]", "\n", text)
+    return re.sub(r"[^\n\t\u061c\u200e\u200f]+", lambda match: visible(match[0]), text)

@@ -1,111 +1,262 @@
 // Draws each `.viewer` from the JSON inside it. Users' text enters only as text nodes.
 (() => {
+  const LABELS = {
+    S: "clause", SBAR: "subordinate clause", SBARQ: "question", SQ: "yes-or-no question",
+    SINV: "inverted clause", NP: "noun phrase", NML: "part of a noun phrase", VP: "verb phrase",
+    PP: "prepositional phrase", ADJP: "adjective phrase", ADVP: "adverb phrase",
+    QP: "quantity", PRN: "aside", PRT: "particle", INTJ: "interjection", FRAG: "fragment",
+    CONJP: "conjunction", UCP: "unlike phrases, joined", WHNP: "wh- noun phrase",
+    WHADVP: "wh- adverb phrase", WHADJP: "wh- adjective phrase", WHPP: "wh- prepositional phrase",
+    X: "other",
+  };
+  // Longer texts get smaller type, and their tree is drawn only once it is opened.
+  const SHORT = 60;
+
   const make = (tag, className, ...children) => {
     const element = document.createElement(tag);
     element.className = className;
     element.append(...children);
     return element;
   };
-  const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(3);
+  const styled = (element, style) => (Object.assign(element.style, style), element);
+  const hue = (value) => (value > 0 ? "0 114 178" : "213 94 0");
+  // The power keeps words visible on a scale that whole sentences share.
+  const shade = (share) => `rgb(${hue(share)} / ${0.62 * Math.abs(share) ** 0.75})`;
   const textOf = (panel, [first, stop]) => panel.pieces.slice(first, stop).join("");
-  const largestOf = (level) => Math.max(...level.map((phrase) => Math.abs(phrase.value))) || 1;
+  const oneLine = (panel, phrase) =>
+    phrase.runs.map((run) => textOf(panel, run)).join(" … ").replace(/\s+/g, " ").trim() || "␣";
+  const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  const meaningOf = (label) => (Object.hasOwn(LABELS, label) ? LABELS[label] : "");
 
-  function describe(panel, phrase) {
-    const text = phrase.runs.map((run) => textOf(panel, run)).join(" … ");
-    const short = text.length > 70 ? `${text.slice(0, 69)}…` : text;
-    const label = phrase.label ? ` (${phrase.label})` : "";
-    const error = phrase.stderr ? ` ± ${phrase.stderr.toFixed(3)}` : "";
-    const parts = phrase.parts === null ? "" : `. Its parts sum to ${signed(phrase.parts)}`;
-    return `“${short}”${label}: ${signed(phrase.value)}${error}${parts}`;
-  }
+  function drawViewer(root, number) {
+    const view = JSON.parse(root.querySelector("script").textContent);
+    const [main] = view.panels;
+    const isAlone = root.closest(".explanation") !== null;
+    const isShort = main.levels[0].length <= SHORT;
+    const hasLevels = main.levels.length > 1;
+    let explained = view.classes[view.target];
 
-  function drawPhrase(panel, phrase, largest, content, readout) {
-    const element = make("span", phrase.interacts ? "phrase interacts" : "phrase", content);
-    const colour = phrase.value > 0 ? "0 114 178" : "213 94 0";
-    element.style.backgroundColor = `rgb(${colour} / ${(0.65 * Math.abs(phrase.value)) / largest})`;
-    element.title = describe(panel, phrase);
-    element.onmouseenter = element.onfocus = () => (readout.textContent = element.title);
-    return element;
-  }
-
-  function drawLevel(panel, level, readout) {
-    const largest = largestOf(level);
-    const runs = level.flatMap((phrase) => phrase.runs.map((run) => ({ phrase, run })));
-    let written = 0;
-    return runs
-      .sort((a, b) => a.run[0] - b.run[0])
-      .flatMap(({ phrase, run }) => {
-        const gap = textOf(panel, [written, run[0]]);
-        const element = drawPhrase(panel, phrase, largest, textOf(panel, run), readout);
-        element.tabIndex = 0;
-        written = run[1];
-        return [gap, element];
-      });
-  }
-
-  // One row for each level, sentences at the top. A phrase spans the columns of its words.
-  function drawTree(panel, readout) {
-    const tree = make("div", "tree");
-    panel.levels.forEach((level, number) => {
-      const row = panel.levels.length - number;
-      const largest = largestOf(level);
-      const heading = make("span", "level", `${number}`);
-      heading.style.gridArea = `${row} / 1`;
-      tree.append(heading);
-      for (const phrase of level) {
-        for (const run of phrase.runs) {
-          const isNew = phrase.parts !== null;
-          const content = number === 0 ? textOf(panel, run) : isNew ? phrase.label : "";
-          const cell = drawPhrase(panel, phrase, largest, content, readout);
-          cell.style.gridArea = `${row} / ${run[0] + 2} / auto / ${run[1] + 2}`;
-          tree.append(cell);
-        }
-      }
-    });
-    return tree;
-  }
-
-  function drawViewer(root) {
-    const { predicted, target, cut, panels } = JSON.parse(root.querySelector("script").textContent);
-    const [main] = panels;
-    const readout = make("p", "readout", "Point at a phrase for its value.");
-    const slider = Object.assign(make("input", ""), { type: "range", max: main.levels.length - 1 });
-    const caption = make("span", "note");
-    const lines = panels.map(() => make("p", "line"));
-    const tree = drawTree(main, readout);
-
-    slider.oninput = () => {
-      const number = slider.valueAsNumber;
-      const groups = main.levels[number].length;
-      caption.textContent = `${number} of ${slider.max}: ${groups} group${groups > 1 ? "s" : ""}`;
-      tree.querySelectorAll(".level").forEach((heading, index) => {
-        heading.classList.toggle("current", index === number);
-      });
-      panels.forEach((panel, index) => {
-        // Another explainer may have another tree: take its level of the nearest size.
-        const distance = (level) => Math.abs(level.length - groups);
-        const level = panel.levels.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-        lines[index].replaceChildren(...drawLevel(panel, level, readout));
-      });
+    const signed = (value) => {
+      const digits = Math.abs(value).toFixed(explained.decimals);
+      return (value < 0 && Number(digits) ? "−" : "+") + digits;
     };
-    slider.value = Math.min(1, Math.max(0, slider.max - 1));
-    slider.oninput();
+    const phraseAt = (index, level, place) => {
+      const [value, stderr, parts, interacts] = explained.panels[index].levels[level][place];
+      return { ...view.panels[index].levels[level][place], value, stderr, parts, interacts };
+    };
+    const phrasesOf = (index, level) =>
+      view.panels[index].levels[level].map((_, place) => ({ ...phraseAt(index, level, place), place }));
 
-    const strong = (text) => make("strong", "", text);
-    const classes = ["The model predicts ", strong(predicted), ". Explained: ", strong(target), "."];
-    if (cut) classes.push(" ", strong(`The text was cut: ${cut} characters are left out.`));
-    const sections = panels.map((panel, index) => {
-      const range = `${panel.outputKind} from ${signed(panel.baseline)} to ${signed(panel.output)}`;
-      const facts = make("div", "note", `${range}, ${panel.calls} model calls`);
-      return make("div", "panel", strong(panel.name), facts, lines[index]);
-    });
-    root.append(
-      make("p", "classes", ...classes),
-      make("label", "slider", "Level", slider, caption),
-      make("div", "panels", ...sections),
-      readout,
-      make("div", "scroll", tree),
-    );
+    function drawPhrase(phrase, content) {
+      const element = make("span", phrase.interacts ? "phrase interacts" : "phrase", content);
+      element.style.backgroundColor = shade(phrase.value / (explained.largest || 1));
+      return Object.assign(element, { phrase });
+    }
+
+    // The readout follows the pointer, then the focus, so it never outlives its phrase.
+    function drawReadout(panel, area) {
+      const readout = make("p", "readout");
+      let pointed;
+      const show = (element) => {
+        pointed?.classList.remove("pointed");
+        pointed = [element, document.activeElement].find((each) => each?.phrase && area.contains(each));
+        readout.classList.toggle("idle", !pointed);
+        if (!pointed) return readout.replaceChildren(`Point at or tap a ${panel.unit} for its value, or use the arrow keys.`);
+        pointed.classList.add("pointed");
+        const { label, value, stderr, parts } = pointed.phrase;
+        const characters = [...oneLine(panel, pointed.phrase)];
+        const text = characters.length > 60 ? `${characters.slice(0, 59).join("")}…` : characters.join("");
+        const kind = meaningOf(label) || (parts === null ? "" : label);
+        readout.replaceChildren(
+          make("strong", "", signed(value)),
+          stderr ? ` ± ${stderr.toFixed(explained.decimals)}` : "",
+          " for “", make("bdi", "", text), "”",
+          kind ? ` (${kind})` : "",
+          parts === null ? "" : `. Its parts sum to ${signed(parts)}.`,
+        );
+      };
+      readout.setAttribute("aria-live", "polite");
+      area.onpointerover = (event) => show(event.target);
+      area.addEventListener("focusin", () => show());
+      area.addEventListener("focusout", () => queueMicrotask(show));
+      area.onpointerleave = readout.reset = () => show();
+      return readout;
+    }
+
+    function drawLine(panel, phrases, [start, stop]) {
+      const line = Object.assign(make("p", "line"), { dir: "auto" });
+      const runs = phrases.flatMap((phrase) => phrase.runs.map((run) => ({ phrase, run })));
+      let written = start;
+      for (const { phrase, run } of runs.sort((a, b) => a.run[0] - b.run[0])) {
+        // Several tokens can share one character, which is written once.
+        const element = drawPhrase(phrase, textOf(panel, [Math.max(written, run[0]), run[1]]));
+        element.tabIndex = -1;
+        line.append(textOf(panel, [written, run[0]]), element);
+        written = Math.max(written, run[1]);
+      }
+      line.append(textOf(panel, [written, stop]));
+      return line;
+    }
+
+    // A text is one stop for the Tab key, however long. The arrow keys move within it.
+    function walkByKeys(texts) {
+      const all = () => [...texts.querySelectorAll(".phrase")];
+      texts.onclick = (event) => event.target.phrase && event.target.focus();
+      texts.addEventListener("focusin", ({ target }) => {
+        if (target.phrase) for (const each of all()) each.tabIndex = each === target ? 0 : -1;
+      });
+      texts.onkeydown = (event) => {
+        const phrases = all();
+        const at = phrases.indexOf(event.target);
+        const right = event.target.matches(":dir(rtl)") ? -1 : 1;
+        const to = { ArrowRight: at + right, ArrowLeft: at - right, Home: 0, End: phrases.length - 1 };
+        if (!(event.key in to)) return;
+        event.preventDefault();
+        phrases[to[event.key]]?.focus();
+      };
+    }
+
+    function drawPanel(panel, index) {
+      const texts = make("div", isShort ? "texts short" : "texts");
+      const readout = drawReadout(panel, texts);
+      const [sides, balance] = [make("div", "sides"), make("p", "note")];
+      const card = make("div", "card", texts, readout);
+      const calls = make("span", "note", ` ${counted(panel.calls, "model call")}`);
+      const parts = isAlone ? [card, colours, sides] : [make("strong", "", panel.name), calls, card, sides, balance];
+      walkByKeys(texts);
+
+      function showLevel(level) {
+        const phrases = phrasesOf(index, level);
+        texts.replaceChildren();
+        panel.texts.forEach((extent, field) => {
+          if (panel.texts.length > 1) texts.append(make("div", "field", field ? "Second text" : "First text"));
+          texts.append(drawLine(panel, phrases.filter((phrase) => phrase.field === field), extent));
+        });
+        texts.querySelector(".phrase").tabIndex = 0;
+        readout.reset();
+      }
+
+      function goTo(level, place) {
+        if (index === 0) setLevel(level);
+        else showLevel(level);
+        [...texts.querySelectorAll(".phrase")].find((each) => each.phrase.place === place).focus();
+      }
+
+      function showClass() {
+        const found = explained.panels[index].top;
+        const longest = Math.max(...found.flat().map((at) => Math.abs(phraseAt(index, ...at).value)));
+        const drawRow = (at) => {
+          const phrase = phraseAt(index, ...at);
+          const width = `${(100 * Math.abs(phrase.value)) / longest}%`;
+          const bar = styled(make("i", ""), { width, background: `rgb(${hue(phrase.value)} / .8)` });
+          const row = make("button", "top", make("bdi", "", oneLine(panel, phrase)), bar);
+          row.append(make("span", "number", signed(phrase.value)));
+          return Object.assign(row, { type: "button", onclick: () => goTo(...at) });
+        };
+        sides.replaceChildren(...found.map((top, side) => {
+          const rows = top.length ? top.map(drawRow) : [make("p", "note", "Nothing of note.")];
+          return make("div", "", make("h3", "", explained.sides[side]), ...rows);
+        }));
+        balance.textContent = explained.panels[index].balance;
+      }
+      return { element: make("div", "panel", ...parts), showLevel, showClass, goTo };
+    }
+
+    // A row for each level, with the words at the bottom. A phrase spans its pieces' columns.
+    function drawTree() {
+      tree.replaceChildren();
+      if (!treeBox.open) return;
+      tree.dir = root.querySelector(".line").matches(":dir(rtl)") ? "rtl" : "ltr";
+      main.levels.forEach((_, level) => {
+        const row = main.levels.length - level;
+        tree.append(styled(make("span", "level", `${level}`), { gridArea: `${row} / 1` }));
+        for (const phrase of phrasesOf(0, level)) {
+          for (const run of phrase.runs) {
+            const joined = phrase.parts === null ? "" : `${phrase.label} ${signed(phrase.value)}`;
+            const cell = drawPhrase(phrase, level ? joined : textOf(main, run));
+            cell.dir = level ? "ltr" : "auto";
+            cell.classList.toggle("above", level > 0);
+            cell.title = `${signed(phrase.value)} for “${oneLine(main, phrase)}”`;
+            cell.onclick = () => panels[0].goTo(level, phrase.place);
+            tree.append(styled(cell, { gridArea: `${row} / ${run[0] + 2} / auto / ${run[1] + 2}` }));
+          }
+        }
+      });
+      markLevel();
+    }
+
+    function markLevel() {
+      tree.querySelectorAll(".level").forEach((heading, level) => {
+        heading.classList.toggle("current", level === slider.valueAsNumber);
+      });
+    }
+
+    function drawKey() {
+      const values = explained.panels.flatMap((panel) => panel.levels.flat());
+      const joined = main.levels.flatMap((_, level) => phrasesOf(0, level)).filter((each) => each.parts !== null);
+      const labels = [...new Set(joined.map((phrase) => phrase.label))].filter(meaningOf).sort();
+      const entries = [
+        ["Value", explained.meaning],
+        isAlone && ["Sum", explained.panels[0].balance],
+        hasLevels && ["Level", "Each level joins parts of the one below into longer phrases, and values each as a whole. All levels share one colour scale."],
+        values.some((each) => each[1]) && ["±", "The standard error of a value that was estimated from a sample. More model calls make it smaller."],
+        values.some((each) => each[3]) && [make("span", "interacts", "Dashes"), "The phrase’s value clearly differs from the sum of its parts: its words act together."],
+        labels.length && ["Labels", `${labels.map((label) => `${label}: ${LABELS[label]}`).join("; ")}.`],
+      ];
+      key.replaceChildren(...entries.filter(Boolean).flatMap(([term, text]) => [make("dt", "", term), make("dd", "", text)]));
+    }
+
+    function setLevel(level) {
+      const count = main.levels[level].length;
+      slider.value = level;
+      position.textContent = `${level} of ${slider.max}: ${counted(count, "part")}`;
+      view.panels.forEach((panel, index) => {
+        // Another explainer may have another tree: take its level of the nearest size.
+        const distances = panel.levels.map((phrases) => Math.abs(phrases.length - count));
+        panels[index].showLevel(index ? distances.indexOf(Math.min(...distances)) : level);
+      });
+      markLevel();
+    }
+
+    function setClass(chosen) {
+      explained = chosen;
+      const stops = [-1, -0.5, -0.2, 0, 0.2, 0.5, 1].map((share) => `${shade(share)} ${50 + 50 * share}%`);
+      const ramp = styled(make("i", ""), { background: `linear-gradient(to right, ${stops})` });
+      colours.replaceChildren(signed(-explained.largest), ramp, signed(explained.largest));
+      panels.forEach((panel) => panel.showClass());
+      setLevel(slider.valueAsNumber);
+      drawTree();
+      drawKey();
+    }
+
+    function drawSwitch() {
+      const options = view.classes.map((each) => {
+        const input = Object.assign(make("input", ""), { type: "radio", name: `class-${number}` });
+        Object.assign(input, { checked: each === explained, onchange: () => setClass(each) });
+        return make("label", "", input, make("bdi", "", each.name), " ", make("small", "", each.probability));
+      });
+      const group = make("div", "switch", make("span", "caption", "Explain"), ...options);
+      return Object.assign(group, { role: "radiogroup", ariaLabel: "The class to explain" });
+    }
+
+    const [colours, tree, key] = [make("p", "colours"), make("div", "tree"), make("dl", "terms")];
+    const treeBox = make("details", "", make("summary", "", isAlone ? "All levels at once" : `${main.name}’s levels`), make("div", "scroll", tree));
+    const keyBox = make("details", "", make("summary", "", "How to read this"), key);
+    const slider = Object.assign(make("input", ""), { type: "range", max: main.levels.length - 1 });
+    const [position, controls] = [make("output", ""), make("div", "controls")];
+    const panels = view.panels.map(drawPanel);
+
+    slider.value = Math.min(1, Math.max(0, slider.max - 1));
+    slider.oninput = () => setLevel(slider.valueAsNumber);
+    Object.assign(treeBox, { open: hasLevels && isShort, ontoggle: () => tree.firstChild || drawTree() });
+    keyBox.open = isAlone && !window.frameElement;
+    if (view.classes.length > 1) controls.append(drawSwitch());
+    if (hasLevels) controls.append(make("label", "slider", make("span", "caption", "Level"), slider, position));
+    if (!isAlone) root.append(make("p", "prediction", view.prediction));
+    root.append(...view.notes.map((note) => make("p", "warning", note)), controls);
+    root.append(make("div", "panels", ...panels.map((panel) => panel.element)));
+    root.append(isAlone ? "" : colours, hasLevels ? treeBox : "", keyBox);
+    setClass(explained);
   }
 
   document.querySelectorAll(".viewer").forEach(drawViewer);

@@ -1,0 +1,133 @@
+"""What the terminal and the page both say of an explanation, in plain words."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+
+from textfocus.explanations.explanation import Explanation
+
+_TOP_PHRASES = 5
+# A top phrase has at least this share of the largest value.
+_SMALLEST_SHARE = 0.02
+# Values count as adding up within this share of the output's change, or of its size.
+_OF_CHANGE, _OF_OUTPUT = 0.01, 1e-4
+
+
+def percent(probability: float) -> str:
+    if probability > 0.999:
+        return ">99.9%"
+    return "<0.1%" if probability < 0.001 else f"{probability:.1%}"
+
+
+def decimals_for(largest: float) -> int:
+    """Enough to show three digits of `largest`, and at least two."""
+    return min(10, max(2, 2 - math.floor(math.log10(largest or 1))))
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Sentences and top phrases for an explanation's target. The names in them are not escaped."""
+
+    explanation: Explanation
+    minus: str = "-"
+
+    @cached_property
+    def largest(self) -> float:
+        """The largest magnitude on any level."""
+        return max(abs(phrase.value) for level in self.explanation.levels for phrase in level)
+
+    def signed(self, value: float, largest: float | None = None) -> str:
+        decimals = decimals_for(self.largest if largest is None else largest)
+        return f"{value:+z.{decimals}f}".replace("-", self.minus)
+
+    def prediction(self) -> str:
+        classes, facts = self.explanation.classes, self.explanation._facts
+        best, probabilities = self.explanation.predicted, facts.probabilities
+        if probabilities is None:
+            score = self.signed(max(facts.outputs), abs(max(facts.outputs)))
+            if len(classes) == 1:
+                return f"The model's score is {score}"
+            return f"The model scores {best} highest, at {score}"
+        ranked = sorted(zip(probabilities, classes, strict=True), reverse=True)
+        highest = percent(ranked[0][0])
+        if len(classes) == 1:
+            return f"The model gives {best} a probability of {highest}"
+        if math.isclose(sum(probabilities), 1, abs_tol=1e-4):
+            return f"The model predicts {best}, with probability {highest}"
+        # A multi-label model decides on each label alone.
+        if chosen := [f"{name} at {percent(share)}" for share, name in ranked if share >= 0.5]:
+            return f"The model predicts {', '.join(chosen)}"
+        return f"The model predicts no label: the likeliest is {best}, at {highest}"
+
+    def sides(self) -> tuple[str, str]:
+        """Headings for the positive values and for the negative ones."""
+        target = self.explanation.target
+        if self._is_one_score():
+            return "Raises the score", "Lowers the score"
+        return f"For {target}", f"Against {target}"
+
+    def notes(self) -> list[str]:
+        cut = self.explanation.cut_characters
+        cutting = [f"The text was cut: its last {cut:,} characters are left out."] if cut else []
+        return [*cutting, *self.explanation.notes]
+
+    def meaning(self) -> str:
+        """What a value is."""
+        facts, target = self.explanation._facts, self.explanation.target
+        output = f"the {facts.output_kind} of {target}"
+        if self._is_one_score():
+            output = "the model's score"
+        elif facts.output_kind == "logit":
+            output += ", the model's raw score before it becomes a probability"
+        signs = f"raises (+) or lowers ({self.minus})"
+        return f"A value estimates how much a {facts.unit} {signs} {output}."
+
+    def balance(self) -> str:
+        """Whether the values add up to the output minus the baseline's output."""
+        explanation, facts = self.explanation, self.explanation._facts
+        ends = explanation.output, explanation.baseline_output
+        change, size = ends[0] - ends[1], max(map(abs, ends))
+        totals = [sum(phrase.value for phrase in level) for level in explanation.levels]
+        total = max(totals, key=lambda total: abs(total - change))
+        values = "Each level's values" if len(totals) > 1 else "The values"
+        difference = (
+            f"the {facts.output_kind} for this input ({self.signed(ends[0], size)}) minus that for "
+            f"the baseline ({self.signed(ends[1], size)}), in which every "
+            f"{'token' if facts.unit == 'token' else 'word'} is {facts.absent}"
+        )
+        if abs(total - change) > max(_OF_CHANGE * abs(change), _OF_OUTPUT * size):
+            return (
+                f"{values} sum to {self.signed(total)}. They do not add up to "
+                f"{self.signed(change, size)}, {difference}, so compare them only with each other."
+            )
+        shown = self.signed(total, size)
+        nearly = "" if shown == self.signed(change, size) else "nearly "
+        return f"{values} add up to {shown}: {nearly}{difference}."
+
+    def top_phrases(self, sign: int) -> list[tuple[int, int]]:
+        """The level and place of the strongest phrases of this sign, of which no two overlap.
+
+        A phrase is weighed by its value over the root of its length, or whole sentences would win.
+        """
+        levels = self.explanation.levels
+        starts = [(part.field, part.start) for part in levels[0]]
+        candidates = []
+        for number, level in enumerate(levels):
+            for place, phrase in enumerate(level if len(level) > 1 or number == 0 else []):
+                edges = (bisect_left(starts, (phrase.field, x)) for x in (phrase.start, phrase.end))
+                parts = range(*edges) if number else range(place, place + 1)
+                is_new = number == 0 or len(parts) > 1
+                if is_new and sign * phrase.value > _SMALLEST_SHARE * self.largest:
+                    weight = abs(phrase.value) / math.sqrt(len(parts))
+                    candidates.append((-weight, number, place, parts))
+        chosen: list[tuple[int, int]] = []
+        taken: set[int] = set()
+        for _, number, place, parts in sorted(candidates):
+            if len(chosen) < _TOP_PHRASES and taken.isdisjoint(parts):
+                chosen.append((number, place))
+                taken.update(parts)
+        return sorted(chosen, key=lambda found: -abs(levels[found[0]][found[1]].value))
+
+    def _is_one_score(self) -> bool:
+        return self.explanation.probability is None and len(self.explanation.classes) == 1
