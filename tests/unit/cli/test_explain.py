@@ -53,7 +53,8 @@ def test_the_page_shows_what_the_json_holds(explain, tmp_path, open_page):
     assert page.inner_text("h1").startswith(f"The model predicts {result['predicted']}")
     assert page.locator(".sides h3").first.inner_text() == "For negative"
     shown = page.locator(".line .phrase").all_inner_texts()
-    assert shown == [group["text"] for group in result["levels"][1]]
+    level = result["levels"][int(page.input_value("input[type=range]"))]
+    assert shown == [group["text"] for group in level]
 
 
 def test_a_background_file_is_read_by_line(explain, tmp_path):

@@ -9,7 +9,9 @@ from textfocus.explanations.explanation import Explanation
 
 _TOP_PHRASES = 5
 # A top phrase has at least this share of the largest value.
-_SMALLEST_SHARE = 0.02
+_SMALLEST_SHARE = 0.05
+# Its value is divided by this power of its length, or whole sentences would always win.
+_LENGTH_POWER = 0.25
 # Values count as adding up within this share of the output's change, or of its size.
 _OF_CHANGE, _OF_OUTPUT = 0.01, 1e-4
 
@@ -106,10 +108,7 @@ class Summary:
         return f"{values} add up to {shown}: {nearly}{difference}."
 
     def top_phrases(self, sign: int) -> list[tuple[int, int]]:
-        """The level and place of the strongest phrases of this sign, of which no two overlap.
-
-        A phrase is weighed by its value over the root of its length, or whole sentences would win.
-        """
+        """The level and place of the strongest phrases of this sign, of which no two overlap."""
         levels = self.explanation.levels
         starts = [(part.field, part.start) for part in levels[0]]
         candidates = []
@@ -119,7 +118,7 @@ class Summary:
                 parts = range(*edges) if number else range(place, place + 1)
                 is_new = number == 0 or len(parts) > 1
                 if is_new and sign * phrase.value > _SMALLEST_SHARE * self.largest:
-                    weight = abs(phrase.value) / math.sqrt(len(parts))
+                    weight = abs(phrase.value) / len(parts) ** _LENGTH_POWER
                     candidates.append((-weight, number, place, parts))
         chosen: list[tuple[int, int]] = []
         taken: set[int] = set()

@@ -34,7 +34,7 @@ def _paragraphs(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
     yield 0, _prose(f"{summary.prediction()}.", _BOLD)
     for sign, heading in zip((1, -1), summary.sides(), strict=True):
         top = [_chip(levels[level][place], summary) for level, place in summary.top_phrases(sign)]
-        yield 0, [*_prose(f"{heading}:"), *(top or _prose("nothing"))]
+        yield from ((0, _prose(f"{heading}:")), (2, top or _prose("nothing of note")))
     for note in summary.notes():
         yield 0, [("Note:", _BOLD), *_prose(note)]
     for number, level in enumerate(levels):

@@ -202,6 +202,7 @@
         values.some((each) => each[1]) && ["±", "The standard error of a value that was estimated from a sample. More model calls make it smaller."],
         values.some((each) => each[3]) && [make("span", "interacts", "Dashes"), "The phrase’s value clearly differs from the sum of its parts: its words act together."],
         labels.length && ["Labels", `${labels.map((label) => `${label}: ${LABELS[label]}`).join("; ")}.`],
+        isAlone && ["Cost", `${counted(main.calls, "model call")}.`],
       ];
       key.replaceChildren(...entries.filter(Boolean).flatMap(([term, text]) => [make("dt", "", term), make("dd", "", text)]));
     }
@@ -246,7 +247,9 @@
     const [position, controls] = [make("output", ""), make("div", "controls")];
     const panels = view.panels.map(drawPanel);
 
-    slider.value = Math.min(1, Math.max(0, slider.max - 1));
+    // It opens at the level of the strongest top phrase.
+    const strength = (at) => Math.abs(phraseAt(0, ...at).value);
+    slider.value = explained.panels[0].top.flat().sort((a, b) => strength(b) - strength(a))[0]?.[0] ?? 0;
     slider.oninput = () => setLevel(slider.valueAsNumber);
     Object.assign(treeBox, { open: hasLevels && isShort, ontoggle: () => tree.firstChild || drawTree() });
     keyBox.open = isAlone && !window.frameElement;
