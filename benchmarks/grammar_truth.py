@@ -14,7 +14,7 @@ import numpy as np
 import harness
 from harness import MODEL
 from textfocus.core.hashing import stable_hash
-from textfocus.data.files import read_labelled
+from textfocus.data.files import read_table
 from textfocus.methods.games import TokenGame
 from textfocus.models.classifier import Classifier
 from textfocus.parsing import load_parser
@@ -61,7 +61,7 @@ class Case:
 
 def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]:
     """The first SST-2 validation sentences of 19 to 21 words, in the order of their hash."""
-    texts = read_labelled(harness.sst2_file(options)).rows["text"]
+    texts = read_table(harness.sst2_file(options)).rows["text"]
     fitting = [text for text in texts if 19 <= len(text.split()) <= 21]
     parser = load_parser("spacy")
     for text in sorted(fitting, key=lambda text: stable_hash(0, text))[: options.sentences]:

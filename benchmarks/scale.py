@@ -12,7 +12,7 @@ from typing import Any
 
 import harness
 import textfocus
-from textfocus.data.files import read_labelled
+from textfocus.data.files import read_table
 from textfocus.data.rows import order_rows
 from textfocus.methods.registry import CONTROLS
 from textfocus.pipeline.config import Config
@@ -33,7 +33,7 @@ def shards(folder: Path, count: int) -> list[Path]:
 
 def prepare(options: argparse.Namespace, folder: Path) -> None:
     classifier = textfocus.Classifier.load(harness.MODEL)
-    rows, _ = order_rows(read_labelled(harness.sst2_file(options)).rows, seed=0, block_rows=1000)
+    rows, _ = order_rows(read_table(harness.sst2_file(options)).rows, seed=0, block_rows=1000)
     labelled = classify(classifier, with_classes(rows, classifier.classes, None))
     schemas.PREDICTIONS.write(labelled, folder / "labelled.parquet")
     parts = harness.sst2_mosaics(classifier, options).iter_slices(SHARD_SIZE)

@@ -52,6 +52,23 @@ def test_flags_become_options():
     assert inspect.read_options(args) == ReadOptions(text_column=2, header_row=0, delimiter="tab")
 
 
+def test_repeated_text_columns_are_joined(tmp_path, capsys):
+    path = tmp_path / "news.csv"
+    path.write_text("1,Rain,It is wet.\n0,Sun,It is dry.\n1,Snow,It is cold.\n")
+    inspect.run(_parse(path, "--text-column", "2", "--text-column", "3", "--jsonl"))
+    first = json.loads(capsys.readouterr().out.splitlines()[0])
+    assert first == {"text": "Rain It is wet.", "label": "1"}
+
+
+@pytest.mark.parametrize(("flags", "stream"), [([], "out"), (["--jsonl"], "err")])
+def test_a_detected_encoding_is_named(path, capsys, flags, stream):
+    path.write_bytes("text;label\nОчень хороший фильм;pos\n".encode("cp1251"))
+    inspect.run(_parse(path, *flags))
+    printed = getattr(capsys.readouterr(), stream)
+    assert "Read as windows-1251, as in 'Очень хороший" in printed
+    assert "--encoding" in printed
+
+
 @pytest.mark.parametrize(
     ("flag", "value"),
     [("--delimiter", "ab"), ("--encoding", "hex"), ("--header-row", "x"), ("--quotes", "no")],

@@ -153,6 +153,15 @@ def test_a_data_sets_files_are_listed(hub):
             "train.csv test-1-of-2.jsonl test-0-of-2.jsonl",
             ["test-0-of-2.jsonl", "test-1-of-2.jsonl"],
         ),
+        (
+            "en/train/0000.parquet en/test/0000.parquet en/test/0001.parquet",
+            ["en/test/0000.parquet", "en/test/0001.parquet"],
+        ),
+        (
+            "dev-0-of-2-9a1f.parquet dev-1-of-2-c3.parquet",
+            ["dev-0-of-2-9a1f.parquet", "dev-1-of-2-c3.parquet"],
+        ),
+        ("dev/train.csv test_000.csv test_001.csv", ["test_000.csv", "test_001.csv"]),
         ("README.md devices.csv", ["devices.csv"]),
     ],
 )
@@ -160,6 +169,15 @@ def test_held_out_rows_are_chosen(files, chosen):
     assert choose_split("org/reviews", files.split()) == chosen
 
 
-def test_several_subsets_need_a_choice():
-    with pytest.raises(TextFocusError, match=r"--file.*cola/dev.tsv.*sst2/dev.tsv"):
-        choose_split("org/glue", ["sst2/dev.tsv", "cola/dev.tsv"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["cola/dev.tsv", "sst2/dev.tsv"],
+        ["de/test/0000.parquet", "en/test/0000.parquet"],
+        ["test_2019.csv", "test_2020.csv"],
+        ["dev_r1-0-of-1.parquet", "dev_r2-0-of-1.parquet"],
+    ],
+)
+def test_several_subsets_need_a_choice(files):
+    with pytest.raises(TextFocusError, match=".*".join(["--file", *files])):
+        choose_split("org/glue", files)

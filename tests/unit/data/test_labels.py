@@ -106,3 +106,23 @@ def test_message_stays_one_short_line():
         map_labels([f"{number}\n" + "x" * 500 for number in range(1000)], SENTIMENT)
     assert "\n" not in str(raised.value)
     assert len(str(raised.value)) < 3500
+
+
+@pytest.mark.parametrize(
+    ("classes", "given", "expected"),
+    [
+        (["NEGATIVE", "POSITIVE"], None, [1, 0]),
+        (["negative", "neutral", "positive"], None, [2, 0]),
+        (["LABEL_0", "LABEL_1"], None, [0, 1]),
+        (["NEGATIVE", "POSITIVE"], {"0": "negative", "1": "positive"}, [0, 1]),
+        (["bad", "positive"], {"neg": "bad"}, [1, 0]),
+    ],
+)
+def test_the_files_own_names_count_before_its_numbers(classes, given, expected):
+    found = map_labels(["0", "1"], classes, given, names={"0": "pos", "1": "neg"})
+    assert [found["0"], found["1"]] == expected
+
+
+def test_a_name_at_another_index_stops_the_mapping_by_index():
+    with pytest.raises(TextFocusError, match=r"number 'pos' differently.*'0 \(pos\)'.*--labels"):
+        map_labels(["0", "1"], ["bad", "positive"], names={"0": "pos", "1": "neg"})

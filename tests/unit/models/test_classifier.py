@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textfocus import Classifier, TextFocusError
-from textfocus.data.files import read_labelled
+from textfocus.data.files import read_table
 from textfocus.models import distilbert
 from textfocus.models.coalitions import evaluate_coalitions
 from tiny_models import FAMILIES, random_model
@@ -88,7 +88,7 @@ def test_an_unusual_distilbert_gives_its_own_logits(change):
 
 def test_accuracy_on_sst2_validation(real_classifier, real_data):
     file = real_data / "hub/stanfordnlp/sst2/data/validation-00000-of-00001.parquet"
-    rows, tokens = read_labelled(file).rows, real_classifier.tokens
+    rows, tokens = read_table(file).rows, real_classifier.tokens
     sequences = [tokens.frame.wrap(ids) for ids, _ in tokens.encode(rows["text"].to_list())]
     predicted = real_classifier.outputs(sequences).argmax(1)
     assert ((predicted == rows["label"].cast(int).to_numpy()).sum(), len(rows)) == (794, 872)

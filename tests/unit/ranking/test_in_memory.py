@@ -1,5 +1,7 @@
 """`build_mosaics`, `score` and `rank`, as a notebook calls them."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -83,3 +85,11 @@ def test_a_wrong_object_is_refused(tiny_classifier, mosaics, results):
 def test_too_few_rows_get_a_remedy_that_exists(tiny_classifier, rows, remedy):
     with pytest.raises(TextFocusError, match=remedy):
         textfocus.build_mosaics(tiny_classifier, rows, min_accuracy=0)
+
+
+def test_a_hub_files_classes_are_matched_by_name(tiny_classifier, mosaics, tmp_path):
+    names = ["positive", "negative"]
+    metadata = {"huggingface": json.dumps({"info": {"features": {"label": {"names": names}}}})}
+    numbered = ROWS.with_columns(pl.col("label").replace_strict(names, [0, 1]))
+    numbered.write_parquet(tmp_path / "hub.parquet", metadata=metadata)
+    assert textfocus.build_mosaics(tiny_classifier, tmp_path / "hub.parquet", 12).equals(mosaics)

@@ -16,7 +16,7 @@ from textfocus.core.terminal import printable, writable
 from textfocus.data.options import ReadOptions, flag
 
 if TYPE_CHECKING:
-    from textfocus.data.files import LabelledFile
+    from textfocus.data.files import Table
 
 _SHOWN_LABELS = 20
 _SHOWN_ROWS = 5
@@ -36,11 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_read_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the data", "Each is detected unless given.")
     for key, field in ReadOptions.model_fields.items():
-        group.add_argument(flag(key), metavar=key.split("_")[-1].upper(), help=field.description)
+        action = "append" if key == "text_column" else "store"
+        metavar = key.split("_")[-1].upper()
+        group.add_argument(flag(key), action=action, metavar=metavar, help=field.description)
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
     given = {key: getattr(args, key) for key in ReadOptions.model_fields}
+    if len(given["text_column"] or []) == 1:
+        [given["text_column"]] = given["text_column"]
     try:
         return ReadOptions(**{key: value for key, value in given.items() if value is not None})
     except ValidationError as error:
@@ -50,22 +54,25 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
 
 
 def run(args: argparse.Namespace) -> None:
-    from textfocus.data.files import read_labelled
+    from textfocus.data.files import read_table
 
-    found = read_labelled(args.file, read_options(args))
+    found = read_table(args.file, read_options(args))
     if not args.jsonl:
         for line in _summary(found):
             print(writable(printable(line)))
         return
     # JSON's ASCII escapes keep control characters off the terminal, in any locale.
-    for row in found.rows.iter_rows(named=True):
+    for row in found.rows.select("text", "label").iter_rows(named=True):
         print(json.dumps(row))
-    for line in _dropped(found):
+    for line in [*found.notices, *_dropped(found)]:
         print(printable(line), file=sys.stderr)
 
 
-def _summary(found: LabelledFile) -> Iterator[str]:
+def _summary(found: Table) -> Iterator[str]:
     yield from (f"{name}: {value}" for name, value in found.how.items())
+    yield from found.notices
+    if found.label_names:
+        yield "label names: " + ", ".join(f"{n}={name}" for n, name in found.label_names.items())
     yield f"rows: {len(found.rows):,}"
     yield from _dropped(found) or ["dropped: 0"]
     counts = found.rows["label"].value_counts().sort("count", "label", descending=[True, False])
@@ -75,11 +82,11 @@ def _summary(found: LabelledFile) -> Iterator[str]:
     if len(counts) > _SHOWN_LABELS:
         yield f"  and {len(counts) - _SHOWN_LABELS:,} more"
     yield "first rows:"
-    for text, label in found.rows.head(_SHOWN_ROWS).iter_rows():
+    for text, label in found.rows["text", "label"].head(_SHOWN_ROWS).iter_rows():
         yield f"  [{_shortened(label)}] {_shortened(text)}"
 
 
-def _dropped(found: LabelledFile) -> list[str]:
+def _dropped(found: Table) -> list[str]:
     return [f"dropped, {reason}: {count:,}" for reason, count in found.dropped.items()]
 
 

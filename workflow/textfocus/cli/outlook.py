@@ -20,6 +20,7 @@ def describe_data(rows: Path, mosaics: Path) -> Iterator[str]:
     data, notes = schemas.ROWS.notes(rows), schemas.MOSAICS.notes(mosaics)
     tally = notes["tally"]
     yield f"Data: {', '.join(data['sha256'])}, {data['rows']:,} distinct rows"
+    yield from data.get("notices", [])
     yield from (f"Dropped, {reason}: {count:,}" for reason, count in data["dropped"].items())
     yield "Labels: " + ", ".join(f"{label} = {name}" for label, name in notes["labels"].items())
     yield (

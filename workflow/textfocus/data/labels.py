@@ -31,21 +31,35 @@ def listed(names: Iterable[str]) -> str:
 
 
 def map_labels(
-    labels: Sequence[str], classes: Sequence[str], given: Mapping[str, str] | None = None
+    labels: Sequence[str],
+    classes: Sequence[str],
+    given: Mapping[str, str] | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> dict[str, int]:
     """Each label's class index: as `given`, or else by the only reading that fits.
 
     `classes` are the model's class names in index order. `given` maps labels to class names or
-    indices; a label that it leaves out must be a class's name.
+    indices; a label that it leaves out must be a class's name. `names` are the file's own names
+    for its numeric labels. They count before the numbers do.
     """
+    names = {label: name for label, name in (names or {}).items() if label in labels}
+    matches = _by_name(list(names.values()), classes)
+    named = {label: matches[name] for label, name in names.items() if name in matches}
     try:
-        return _as_given(labels, classes, given) if given else _inferred(labels, classes)
+        if given or (named and len(named) == len(set(labels))):
+            return _as_given(labels, classes, given or {}, names, named)
+        found = _inferred(labels, classes)
+        for label in named:
+            if found[label] != named[label] and not _INDEX.fullmatch(_key(names[label])):
+                raise _UnclearError(f"the file and the model number {names[label]!r} differently")
+        return found
     except _UnclearError as cause:
         remedy = setting("labels", "LABEL=CLASS,...")
         if "-1" in labels:
             remedy += f", or, if -1 marks rows without a label, {setting('unlabelled', '-1')}"
+        shown = (f"{label} ({names[label]})" if label in names else label for label in labels)
         raise TextFocusError(
-            f"{cause}. The data's labels: {listed(labels)}. "
+            f"{cause}. The data's labels: {listed(shown)}. "
             f"The model's classes, from index 0: {listed(classes)}. Pass {remedy}."
         ) from None
 
@@ -74,18 +88,26 @@ def _inferred(labels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
 
 
 def _as_given(
-    labels: Sequence[str], classes: Sequence[str], given: Mapping[str, str]
+    labels: Sequence[str],
+    classes: Sequence[str],
+    given: Mapping[str, str],
+    names: Mapping[str, str],
+    named: Mapping[str, int],
 ) -> dict[str, int]:
+    """`given` may call a label by its entry in `names`. `named` has the classes that those name."""
+    label_of = {
+        canonical_label(name): label for label, name in names.items() if not name.isdecimal()
+    }
     chosen: dict[str, int] = {}
     for label, name in given.items():
-        index = _given_class(name, classes)
-        if chosen.setdefault(canonical_label(label), index) != index:
+        index, spelling = _given_class(name, classes), canonical_label(label)
+        if chosen.setdefault(label_of.get(spelling, spelling), index) != index:
             raise _UnclearError(f"the label {label!r} is given two classes")
     spellings = {label: canonical_label(label) for label in labels}
     left_out = [label for label in labels if spellings[label] not in chosen]
     if left_out and (misspelt := sorted(chosen.keys() - spellings.values())):
         raise _UnclearError(f"the data has no label {listed(misspelt)}")
-    by_name = _by_name(left_out, classes)
+    by_name = _by_name(left_out, classes) | {key: named[key] for key in left_out if key in named}
     if unmatched := [label for label in left_out if label not in by_name]:
         raise _UnclearError(f"no class is given for {listed(unmatched)}")
     return {

@@ -1,10 +1,13 @@
-"""What a user can say about a labelled file, where its content leaves a doubt."""
+"""What a user can say about a data file, where its content leaves a doubt."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
+
+_Name = Annotated[str, Field(min_length=1)]
 
 
 class ReadOptions(BaseModel):
@@ -12,8 +15,9 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    text_column: str | None = Field(
-        default=None, min_length=1, description="Column of the texts: name, or position from 1."
+    text_column: _Name | Annotated[list[_Name], Field(min_length=1)] | None = Field(
+        default=None,
+        description="Column of the texts: name, or position from 1. Give several to join them.",
     )
     label_column: str | None = Field(
         default=None, min_length=1, description="Column of the labels: name, or position from 1."
@@ -55,6 +59,26 @@ class ReadOptions(BaseModel):
         except (LookupError, ValueError):
             raise ValueError("use an encoding's name, such as utf-8 or cp1252") from None
         return value
+
+
+class Request(ReadOptions):
+    """The user's options, with the columns that the caller needs."""
+
+    needs_labels: bool = True
+    others: dict[str, str] = {}  # each further column's role, with its name or position
+
+    @classmethod
+    def of(
+        cls, options: ReadOptions | None, needs_labels: bool, others: Mapping[str, str] | None
+    ) -> Self:
+        given = options.model_dump(include=set(ReadOptions.model_fields)) if options else {}
+        return cls(**given, needs_labels=needs_labels, others=dict(others or {}))
+
+    def given_columns(self) -> list[tuple[str, str]]:
+        """The role and the name of each column that is not to be detected."""
+        texts = self.text_column if isinstance(self.text_column, list) else [self.text_column]
+        given = [*(("text", name) for name in texts), ("label", self.label_column)]
+        return [(role, name) for role, name in [*given, *self.others.items()] if name is not None]
 
 
 def flag(key: str) -> str:

@@ -13,7 +13,7 @@ def order_rows(
     Each block takes equally many rows of each label, so a rare label costs no more blocks than
     a common one.
     """
-    distinct = rows.unique(["text", "label"])
+    distinct = rows.select("text", "label").unique()
     agreed = distinct.filter(pl.col("text").is_unique())
     dropped = {
         "duplicate": rows.height - distinct.height,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from itertools import product
 
 from textfocus.core.errors import TextFocusError
 from textfocus.data.labels import listed
@@ -10,15 +10,17 @@ from textfocus.data.labels import listed
 # Held-out rows first. Validation comes before test, whose labels are often withheld.
 _SPLITS = ("validation|valid|val|dev", "test", "train")
 _DATA_FILE = re.compile(r"\.(parquet|csv|tsv|jsonl?|txt)(\.gz)?$")
-_SHARD = re.compile(r"-\d+-of-\d+")
+# What tells shards apart, as in test-00000-of-00002-9a1f.parquet, test_001.csv or test/7.parquet.
+_SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?|(?<![a-z\d])0\d{2,}(?=\.)|(?<=/)\d+(?=\.)")
 
 
 def choose_split(dataset: str, files: Iterable[str]) -> list[str]:
     """All shards of one split."""
     candidates = sorted(file for file in files if _DATA_FILE.search(file))
-    for split in _SPLITS:
+    # A split is named by its files, or else by their folder.
+    for part, split in product((-1, -2), _SPLITS):
         pattern = re.compile(rf"(?<![a-z])({split})(?![a-z])")
-        if chosen := [f for f in candidates if pattern.search(PurePosixPath(f.lower()).name)]:
+        if chosen := [f for f in candidates if pattern.search(f"/{f}".lower().split("/")[part])]:
             candidates = chosen
             break
     if len({_SHARD.sub("", file) for file in candidates}) != 1:

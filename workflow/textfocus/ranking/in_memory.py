@@ -1,6 +1,7 @@
 """The ranking's stages on frames in memory. The workflow runs the same functions on files."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.files import read_labelled
+from textfocus.data.files import Table, read_table
 from textfocus.data.frames import as_polars, is_frame
 from textfocus.data.labels import canonical_label
 from textfocus.data.rows import order_rows
@@ -40,12 +41,15 @@ def build_mosaics(
             f"expected a Classifier, not {type(classifier).__name__}. Make one with "
             "Classifier.load(name) or Classifier(model, tokenizer)."
         )
-    rows, _ = order_rows(_labelled_rows(data), seed, block_rows)
+    table = read_table(Path(data)) if isinstance(data, str | Path) else Table(_rows_of(data), {})
+    for notice in table.notices:
+        warnings.warn(f"{data}: {notice}", stacklevel=3)
+    rows, _ = order_rows(table.rows, seed, block_rows)
     pools: list[Block] = []
 
     def filter_blocks() -> Iterator[dict[str, list[int]]]:
         for index in itertools.count():
-            block = classify_block(classifier, rows, labels, index)
+            block = classify_block(classifier, rows, labels, index, table.label_names)
             pools.append(filter_block(block, layout, 0 if index else min_accuracy))
             yield class_counts(pools[-1])
 
@@ -89,9 +93,7 @@ def rank(scores: Any) -> pl.DataFrame:
     return leaderboard(by_method, compare_methods(by_method)).rename({"variant": "method"})
 
 
-def _labelled_rows(data: Any) -> pl.DataFrame:
-    if isinstance(data, str | Path):
-        return read_labelled(Path(data)).rows
+def _rows_of(data: Any) -> pl.DataFrame:
     advice = "Give a file, or a frame with the columns `text` and `label`."
     rows = as_polars(data, ("text", "label"), advice, whole=False)
     if any(kind.is_nested() or kind.is_object() for kind in rows.dtypes):

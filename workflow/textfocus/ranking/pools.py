@@ -38,11 +38,15 @@ class Block(NamedTuple):
 
 
 def classify_block(
-    classifier: "Classifier", rows: pl.DataFrame, labels: Mapping[str, str], index: int
+    classifier: "Classifier",
+    rows: pl.DataFrame,
+    labels: Mapping[str, str],
+    index: int,
+    label_names: Mapping[str, str] | None = None,
 ) -> Block:
-    """Classify block `index` of all `rows`. `labels` maps the data's labels to classes."""
+    """Classify block `index` of all `rows`. `labels` and `label_names` are for `with_classes`."""
     classes = classifier.classes
-    rows, started = with_classes(rows, classes, labels), time.perf_counter()
+    rows, started = with_classes(rows, classes, labels, label_names), time.perf_counter()
     classified = classify(classifier, rows.filter(block=index))
     notes = {
         "seconds": time.perf_counter() - started,
@@ -97,9 +101,13 @@ def _class_by_label(rows: pl.DataFrame, classes: Sequence[str]) -> dict[str, str
 
 
 def with_classes(
-    rows: pl.DataFrame, classes: Sequence[str], labels: Mapping[str, str] | None
+    rows: pl.DataFrame,
+    classes: Sequence[str],
+    labels: Mapping[str, str] | None,
+    label_names: Mapping[str, str] | None = None,
 ) -> pl.DataFrame:
-    mapping = map_labels(sorted(rows["label"].unique()), classes, labels or None)
+    """The rows with `label_index`, from the user's `labels` and the file's names for its labels."""
+    mapping = map_labels(sorted(rows["label"].unique()), classes, labels, label_names)
     return rows.with_columns(label_index=pl.col("label").replace_strict(mapping))
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from textfocus.data.files import read_labelled
+from textfocus.data.files import read_table
 from textfocus.data.options import ReadOptions
 
 
@@ -9,9 +9,13 @@ def read(tmp_path_factory):
     """Reads content from a path that has no suffix and is awkward for shells and globs."""
     folder = tmp_path_factory.mktemp("files")
 
-    def read(content, name='it\'s {a} "[data]" *', **options):
+    def read(
+        content, name='it\'s {a} "[data]" *', needs_labels=True, others=None, lines=False, **options
+    ):
         path = folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_labelled(path, ReadOptions(**options))
+        table = read_table(path, ReadOptions(**options), needs_labels=needs_labels, others=others)
+        table.rows = table.rows if lines else table.rows.drop("line")
+        return table
 
     return read

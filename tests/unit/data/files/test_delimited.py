@@ -1,5 +1,7 @@
 import csv
 import io
+import itertools
+import re
 
 import pytest
 from hypothesis import given
@@ -47,20 +49,45 @@ def test_encodings_and_line_ends(read, encoding, line_end):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"),
+    ("good", "bad", "encoding"),
     [
-        ("хороший фильм", "cp1251"),
-        ("とても良い映画", "shift_jis"),
-        ("这部电影很好看", "gbk"),
-        ("it’s a café", "mac_roman"),
-        ("był wspaniały", "cp1250"),
+        ("Очень хороший фильм", "Скучный и слишком длинный", "cp1251"),
+        ("とても良い映画でした", "退屈で長すぎる", "shift_jis"),
+        ("这部电影很好看", "故事太无聊了", "gbk"),
+        ("Film był wspaniały", "Szkoda czasu i pieniędzy", "cp1250"),
+        ("Skvělý příběh", "Herci působí směšně", "cp1250"),
+        ("Müziği çok başarılı", "Sıkıcı bir hikâye", "cp1254"),
+        ("Un très beau début", "C’est déjà fini", "cp1252"),
+        ("Un très beau début", "C’est déjà fini", "utf-16"),
     ],
 )
-def test_other_code_pages_are_not_taken_for_windows_1252(read, text, encoding):
-    content = f"text,label\n{text},pos\n".encode(encoding)
-    with pytest.raises(TextFocusError, match=r"line 2 .*--encoding"):
-        read(content)
-    assert read(content, encoding=encoding).rows.rows() == [(text, "pos")]
+def test_another_encoding_is_read_and_named_with_its_letters(read, good, bad, encoding):
+    rows = [(good, "pos"), (bad, "neg")] * 2
+    content = _written(HEADER + rows).encode(encoding)
+    found = read(content)
+    [notice] = found.notices
+    assert found.rows.rows() == rows
+    assert re.search(f"{found.how['encoding']}, as in '.*{good[-5:]}.*--encoding", notice)
+    given = read(content, encoding=encoding)
+    assert (given.rows.rows(), given.notices) == (rows, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("a café", "cp1252"), ("Очень хороший фильм", "cp1251"), ("é", "utf-8")]
+)
+def test_one_row_decides_the_encoding_after_many_plain_ones(read, text, encoding):
+    found = read(_written([*PLAIN * 6000, (text, "pos")]).encode(encoding))
+    assert found.rows["text"][-1] == text
+    assert len(found.notices) == (encoding != "utf-8")
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [(b"a,1\nb\0,0\n", None), ("a,1\nb\xe9,0\n".encode("cp1252"), "utf-8")],
+)
+def test_bytes_that_are_not_text_are_refused(read, content, encoding):
+    with pytest.raises(TextFocusError, match=r"line 2 is not utf-8 text.*--encoding"):
+        read(content, encoding=encoding)
 
 
 def test_mixed_encodings_are_refused(read):
@@ -92,6 +119,45 @@ def test_paired_stray_quotes_do_not_swallow_rows(read, delimiter, order):
         read(content)
     assert read(content, quotes="text").rows.rows() == rows
     assert len(read(content, quotes="csv").rows) == len(PLAIN) + 1
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
+@pytest.mark.parametrize("column", [1, 2])
+def test_stray_quotes_swallow_no_rows_whatever_the_columns(read, order, column):
+    table = [[str(n), "A title", text, label] for n, (text, label) in enumerate(PLAIN * 2)]
+    table[2][column], table[5][column] = '"opens here', 'on a 12"'
+    table.insert(0, ["id", "title", "text", "label"])
+    content = _bare([[row[place] for place in order] for row in table], ",")
+    with pytest.raises(TextFocusError, match="--quotes text"):
+        read(content)
+    with pytest.raises(TextFocusError, match="--quotes text"):
+        read(content.replace("label", "source"), needs_labels=False)
+    assert len(read(content, quotes="text").rows) == 8
+
+
+TEXTS = ["Slow, but sweet", "Well, no", 'He said "never"; so do I', "Fine"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(TEXTS),
+        "\n".join(["Review", *TEXTS]),
+        _written([[text] for text in ["text", *TEXTS]]),
+        _written([["id", "text"], *enumerate(TEXTS)]),
+        _written([["source", "text"], *(("web", text) for text in TEXTS)], delimiter=";"),
+    ],
+)
+def test_texts_without_labels(read, content):
+    found = read(content, needs_labels=False)
+    assert found.rows.to_dict(as_series=False) == {"text": TEXTS}
+
+
+def test_where_labels_are_optional_a_row_without_one_stays(read):
+    content = "Reviews\ntext,label\nfine,1\n,0\nunsure,NA\nnew,\n"
+    found = read(content, needs_labels=False, lines=True)
+    assert found.rows.rows() == [(1, "fine", "1"), (3, "unsure", None), (4, "new", None)]
+    assert read(_bare(PLAIN, ";"), needs_labels=False).rows.rows() == PLAIN
 
 
 def test_a_file_cut_inside_quotes_is_refused(read):

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.files import limits, read_labelled
+from textfocus.data.files import read_table
+from textfocus.data.files.table import LIMITS
 from textfocus.data.options import ReadOptions
 
 ROWS = [("a fine\nfilm é", "1"), ("NA", "0"), ("null", "1"), ("007", "0"), ("007", "0")]
@@ -74,6 +75,36 @@ def test_formats_are_told_by_content(read, writer, pack):
     assert (found.rows.rows(), found.dropped) == (ROWS, {})
 
 
+PAIRS = {
+    "answer": ["yes", "", "no", "no"],
+    "title": ["Rain", "", "", "Sun"],
+    "body": ["It is wet, again.", "", "It is cold.", "It is dry."],
+}
+UNLABELLED = {
+    "csv": pl.DataFrame(PAIRS).write_csv(),
+    "tsv": pl.DataFrame(PAIRS).write_csv(separator="\t"),
+    "json": json.dumps(PAIRS),
+    "json lines": pl.DataFrame(PAIRS).write_ndjson(),
+    "parquet": _parquet(PAIRS),
+    "xlsx": _xlsx(data=[list(PAIRS), *zip(*PAIRS.values(), strict=True)]),
+}
+
+
+@pytest.mark.parametrize("kind", UNLABELLED)
+def test_any_named_columns_come_in_the_files_order_without_labels(read, kind):
+    asked = {"text_column": ["title", "3"], "others": {"pair": "Answer"}, "lines": True}
+    found = read(UNLABELLED[kind], needs_labels=False, **asked)
+    assert found.rows.columns == ["line", "text", "pair"]
+    assert found.rows.rows() == [
+        (1, "Rain It is wet, again.", "yes"),
+        (3, "It is cold.", "no"),
+        (4, "Sun It is dry.", "no"),
+    ]
+    assert (found.how["text column"], found.dropped) == ("title + body", {"empty row": 1})
+    with pytest.raises(TextFocusError, match=r"no column is called 'reply'.*--pair-column"):
+        read(UNLABELLED[kind], needs_labels=False, text_column="body", others={"pair": "reply"})
+
+
 _TEXTS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1).map(str.strip)
 
 
@@ -93,27 +124,25 @@ def test_a_file_cut_short_is_refused_in_one_line(read, writer, pack):
 
 @pytest.mark.parametrize("writer", ["csv", "json lines", "json objects", "parquet", "xlsx"])
 @pytest.mark.parametrize(
-    ("limit", "value"), [("MAX_ROWS", 299), ("MAX_TEXT_CHARACTERS", 999), ("MAX_BYTES", 100_000)]
+    ("limit", "value"), [("rows", 299), ("characters", 999), ("bytes", 100_000)]
 )
 def test_limits(read, monkeypatch, writer, limit, value):
     content = WRITERS[writer]([("a " * 499 + "zz", "1")] * 300)
     if writer not in ("parquet", "xlsx"):
         content = gzip.compress(content)
     assert len(content) < 100_000
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setitem(LIMITS, limit, value)
     with pytest.raises(TextFocusError, match=f"over the limit of {value:,} "):
         read(content)
 
 
-def test_rows_are_counted_before_they_are_parsed(read, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_ROWS", 3)
+def test_the_limit_counts_rows_not_lines(read, monkeypatch):
+    monkeypatch.setitem(LIMITS, "rows", 3)
     assert len(read("text;label\n" + '"a\nb\nc";1\n' * 3).rows) == 3
-    with pytest.raises(TextFocusError, match="limit of 3 rows"):
-        read("text,label\nragged\n" + "a,1\n" * 3)
 
 
 def test_the_longest_text_is_read(read):
-    text = "a" * limits.MAX_TEXT_CHARACTERS
+    text = "a" * LIMITS["characters"]
     assert read(f'text,label\n"{text}",1\n').rows.rows() == [(text, "1")]
 
 
@@ -133,7 +162,7 @@ def test_the_longest_text_is_read(read):
         ('{"text": ["a", "b"], "label": [1]}', "differ in length"),
         (r'[{"text": "half \ud83d", "label": 1}]', "surrogate"),
         ('{"a":' * 100_000, "nested too deeply"),
-        (_parquet({"text": ["a"], "label": [[1, 2]]}), "lists or objects.*--label-column"),
+        (_parquet({"text": ["a"], "label": [[1, 2]]}), "list or an object.*--label-column"),
         (_parquet({"text": ["a"], "label": [-1]}), r"unlabelled \(-1\): 1"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "binary",
@@ -153,10 +182,10 @@ def test_a_zip_archive_is_not_a_workbook(read):
 
 def test_paths_that_are_not_files(tmp_path):
     with pytest.raises(TextFocusError, match=r"a\\nb: No such file"):
-        read_labelled(tmp_path / "a\nb")
+        read_table(tmp_path / "a\nb")
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(TextFocusError, match="a pipe"):
-        read_labelled(tmp_path / "pipe")
+        read_table(tmp_path / "pipe")
 
 
 def test_json_keys_and_values_vary_by_row(read):
@@ -236,8 +265,13 @@ def test_a_folder_for_each_class(tmp_path):
         path = tmp_path / "train" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    found = read_labelled(tmp_path / "train", ReadOptions(unlabelled="unsup"))
-    assert found.rows.rows() == [("first", "pos"), ("café\nau lait", "pos"), ("dull", "neg")]
+    found = read_table(tmp_path / "train", ReadOptions(unlabelled="unsup"))
+    assert found.rows.rows() == [
+        (1, "first", "pos"),
+        (2, "café\nau lait", "pos"),
+        (3, "dull", "neg"),
+    ]
+    assert "Pos/10.txt: Read as windows-1252, as in 'café'" in found.notices[1]
     assert found.dropped == {
         "not a text file": 1,
         "file outside the class folders": 1,
@@ -245,7 +279,7 @@ def test_a_folder_for_each_class(tmp_path):
         "unlabelled (unsup)": 1,
     }
     with pytest.raises(TextFocusError, match="'train' holds folders"):
-        read_labelled(tmp_path)
+        read_table(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -256,8 +290,8 @@ def test_a_folder_for_each_class(tmp_path):
     ],
 )
 def test_real_files_agree_with_their_parquet(real_data, saved, hub, count):
-    text = read_labelled(real_data / "files" / saved).rows
-    parquet = read_labelled(real_data / "hub" / hub / "validation-00000-of-00001.parquet").rows
+    text = read_table(real_data / "files" / saved).rows
+    parquet = read_table(real_data / "hub" / hub / "validation-00000-of-00001.parquet").rows
     assert len(text) == count
     assert text["text"].to_list() == parquet["text"].to_list()
     assert len(set(zip(text["label"], parquet["label"], strict=True))) == text["label"].n_unique()

@@ -1,6 +1,6 @@
-"""Labelled files as people save them, read into texts and labels."""
+"""Data files as people save them, read into texts, labels and any other named columns."""
 
-from textfocus.data.files.formats import read_labelled
-from textfocus.data.files.rows import LabelledFile
+from textfocus.data.files.formats import read_table
+from textfocus.data.files.table import Table
 
-__all__ = ["LabelledFile", "read_labelled"]
+__all__ = ["Table", "read_table"]

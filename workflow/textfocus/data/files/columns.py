@@ -1,16 +1,18 @@
-"""Chooses the text and label columns: as given, by their names, or by their values."""
+"""Choose the columns: as given, by their names, or by their values."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from statistics import fmean
+from typing import NamedTuple
 
 from textfocus.core.errors import TextFocusError
 from textfocus.data.labels import canonical_label, listed
-from textfocus.data.options import ReadOptions, setting
+from textfocus.data.options import Request, setting
 
-SAMPLE_ROWS = 2000
+Row = Sequence[str]
 
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 2000, 2**21
 TEXT_NAMES = frozenset(
     {"text", "texts", "sentence", "sentences", "review", "reviews", "reviewtext", "tweet"}
     | {"tweettext", "content", "comment", "commenttext", "message", "body", "document"}
@@ -26,47 +28,56 @@ _MOST_WORDS_IN_A_RARE_LABEL = 2
 _TOO_FEW_TO_REPEAT = 12
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Positions from 0. `names` are empty strings where the file gives none."""
+class Columns(NamedTuple):
+    names: Row  # of all the file's columns; empty strings where it gives none
+    roles: dict[str, list[int]]  # the positions, from 0, of `text`, `label` and any others
 
-    text: int
-    label: int
-    names: Sequence[str]
+    @property
+    def positions(self) -> list[int]:
+        return [position for positions in self.roles.values() for position in positions]
 
     def describe(self) -> dict[str, str]:
         return {
-            "text column": self.names[self.text].strip() or str(self.text + 1),
-            "label column": self.names[self.label].strip() or str(self.label + 1),
+            f"{role} column": " + ".join(self.names[p].strip() or str(p + 1) for p in positions)
+            for role, positions in self.roles.items()
         }
 
 
+@lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """A column's name without letter case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", canonical_label(name))
 
 
-def choose_columns(
-    names: Sequence[str], sample: Sequence[Sequence[str]], options: ReadOptions
-) -> Columns:
-    values = [column_values(sample, position) for position in range(len(names))]
-    text = _given(options.text_column, "text", names)
-    label = _given(options.label_column, "label", names)
-    if text is not None and text == label:
+def choose_columns(names: Row, sample: Sequence[Row], request: Request) -> Columns:
+    """Find the columns that the request names, and detect those of the text and the label."""
+    free = {position: name_key(name) for position, name in enumerate(names)}
+    values = [column_values(sample, position) for position in free]
+    roles: dict[str, list[int]] = {"text": [], "label": []}
+
+    def choose(role: str, candidates: list[int], description: str) -> None:
+        if len(candidates) == 1 and free.pop(candidates[0], None) is not None:
+            roles.setdefault(role, []).extend(candidates)
+            return
+        causes = ["no column", "a column that is already in use", "more than one column"]
+        shown = listed(name or str(position) for position, name in enumerate(names, 1))
         raise TextFocusError(
-            f"texts and labels need a column each. Change {setting('label_column', 'NAME')}."
+            f"{causes[min(len(candidates), 2)]} {description}. Columns: {shown}. "
+            f"Pass {setting(f'{role}_column', 'NAME_OR_POSITION')}."
         )
-    keys = {position: name_key(name) for position, name in enumerate(names)}
-    if text is None:
-        free = {position: key for position, key in keys.items() if position != label}
-        text = _only(_text_candidates(free, values), "text", names)
-    if label is None:
-        free = {position: key for position, key in keys.items() if position != text}
-        label = _only(_label_candidates(free, values), "label", names)
-    return Columns(text, label, names)
+
+    for role, name in request.given_columns():
+        choose(role, position_of(name, names), f"is called {name!r}")
+    if not roles["text"]:
+        choose("text", _text_candidates(free, values), "could hold the texts")
+    # Where labels are optional, a column with a name of its own is not taken for them.
+    labels = _label_candidates(free, values, by_values=request.needs_labels or not any(names))
+    if not roles["label"] and (labels or request.needs_labels):
+        choose("label", labels, "could hold the labels")
+    return Columns(names, {role: positions for role, positions in roles.items() if positions})
 
 
-def column_values(sample: Sequence[Sequence[str]], position: int) -> list[str]:
+def column_values(sample: Sequence[Row], position: int) -> list[str]:
     return [value for row in sample if position < len(row) and (value := row[position].strip())]
 
 
@@ -80,7 +91,7 @@ def look_like_labels(values: Sequence[str]) -> bool:
     return few_words and len(values) < _TOO_FEW_TO_REPEAT
 
 
-def position_of(wanted: str, names: Sequence[str]) -> list[int]:
+def position_of(wanted: str, names: Row) -> list[int]:
     """What a user's name or number may mean: the exact name, a respelling of it, or a position."""
     exact = [position for position, name in enumerate(names) if name == wanted]
     key = name_key(wanted)
@@ -89,61 +100,24 @@ def position_of(wanted: str, names: Sequence[str]) -> list[int]:
     return exact or similar or numbered
 
 
-def _given(wanted: str | None, role: str, names: Sequence[str]) -> int | None:
-    if wanted is None:
-        return None
-    found = position_of(wanted, names)
-    if len(found) != 1:
-        cause = f"{'several columns are' if found else 'no column is'} called {wanted!r}"
-        raise _ask_for_column(cause, role, names)
-    return found[0]
-
-
 def _text_candidates(keys: dict[int, str], values: list[list[str]]) -> list[int]:
     if exact := [position for position, key in keys.items() if key == "text"]:
         return exact
     if named := [position for position, key in keys.items() if key in TEXT_NAMES]:
         # A "comment" may be a note beside the real texts.
-        longest = max(_word_count(values[position]) for position in named)
-        return named + [other for other in keys if _word_count(values[other]) > 2 * longest + 1]
-    free = [
-        position for position, key in keys.items() if key not in LABEL_NAMES | _ROW_NUMBER_NAMES
-    ]
+        words = {position: len(" ".join(values[position]).split()) for position in keys}
+        return named + [p for p in keys if words[p] > 2 * max(words[n] for n in named) + 1]
+    free = [p for p, key in keys.items() if key not in LABEL_NAMES | _ROW_NUMBER_NAMES]
     lettered = [position for position in free if any(map(str.isalpha, "".join(values[position])))]
     varied = [position for position in lettered if not look_like_labels(values[position])]
-    spaced = [position for position in varied or lettered if _mostly_spaced(values[position])]
+    spaced = [p for p in varied or lettered if fmean(" " in value for value in values[p]) > 0.5]
     return spaced or varied or lettered
 
 
-def _label_candidates(keys: dict[int, str], values: list[list[str]]) -> list[int]:
+def _label_candidates(keys: dict[int, str], values: list[list[str]], by_values: bool) -> list[int]:
     for wanted in ({"label"}, LABEL_NAMES):
         if named := [position for position, key in keys.items() if key in wanted]:
             return named
-    free = [position for position, key in keys.items() if key not in _ROW_NUMBER_NAMES]
+    free = [p for p, key in keys.items() if by_values and key not in _ROW_NUMBER_NAMES]
     short = [position for position in free if look_like_labels(values[position])]
-    repeating = [
-        position for position in short if len(set(values[position])) < len(values[position])
-    ]
-    return repeating or short
-
-
-def _word_count(values: Sequence[str]) -> int:
-    return sum(len(value.split()) for value in values)
-
-
-def _mostly_spaced(values: Sequence[str]) -> bool:
-    return fmean(" " in value for value in values) > 0.5
-
-
-def _only(candidates: list[int], role: str, names: Sequence[str]) -> int:
-    if len(candidates) != 1:
-        cause = f"{'several columns' if candidates else 'no column'} could hold the {role}s"
-        raise _ask_for_column(cause, role, names)
-    return candidates[0]
-
-
-def _ask_for_column(cause: str, role: str, names: Sequence[str]) -> TextFocusError:
-    shown = listed(name or str(position) for position, name in enumerate(names, 1))
-    return TextFocusError(
-        f"{cause}. Columns: {shown}. Pass {setting(f'{role}_column', 'NAME_OR_POSITION')}."
-    )
+    return [p for p in short if len(set(values[p])) < len(values[p])] or short

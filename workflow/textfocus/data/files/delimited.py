@@ -1,108 +1,135 @@
-"""CSV, TSV and `text;label` lines."""
+"""CSV, TSV, `text;label` lines, and a text on each line."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, product
+from typing import Any
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.files import limits
-from textfocus.data.files.columns import column_values, look_like_labels
-from textfocus.data.files.encoding import TextFile
+from textfocus.data.files import columns
+from textfocus.data.files.columns import SAMPLE_CHARACTERS, TEXT_NAMES, Row, name_key
+from textfocus.data.files.encoding import Text
 from textfocus.data.files.grid import read_grid
-from textfocus.data.files.header import Row, filled_cells, named_header
-from textfocus.data.files.quotes import (
-    check_no_rows_swallowed,
-    is_padded,
-    quotes_enclose,
-    split_rows,
-)
-from textfocus.data.files.rows import LabelledFile
-from textfocus.data.options import DELIMITERS, ReadOptions, setting
+from textfocus.data.files.header import filled_cells, named_header
+from textfocus.data.files.table import LIMITS, Table
+from textfocus.data.options import DELIMITERS, Request, setting
 
-_SAMPLE_CHARACTERS = 2**21
 _SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
-_NAMES = {character: name for name, character in DELIMITERS.items()}
+_QUOTED = r'"(?:[^"]|"")*+"'
+_ONE_COLUMN = "\0"  # a delimiter that no text file holds
+_NAMES = {_ONE_COLUMN: "none", **{character: name for name, character in DELIMITERS.items()}}
 
 
-def read_delimited(file: TextFile, options: ReadOptions) -> LabelledFile:
-    file.check_row_count(quotes_span_lines=options.quotes != "text")
-    with _fields_of_any_length():
-        start = file.read(_SAMPLE_CHARACTERS)
-        delimiter = options.delimiter or _find_delimiter(start, options)
-        enclose = options.quotes == "csv" if options.quotes else quotes_enclose(file, delimiter)
-        how = {
-            "format": "delimited text",
-            "encoding": file.encoding,
-            "delimiter": _NAMES.get(delimiter, delimiter),
-            "quotes": "csv" if enclose else "text",
-        }
-        rows = split_rows(file.lines(), delimiter, enclose, is_padded(start, delimiter))
-        found = read_grid(rows, options, how, delimiter)
-    if enclose and options.quotes is None:
-        check_no_rows_swallowed(found.rows, delimiter)
-    return found
-
-
-@contextmanager
-def _fields_of_any_length() -> Iterator[None]:
-    # The csv module's limit is global, and below ours.
-    before = csv.field_size_limit(2 * max(limits.MAX_TEXT_CHARACTERS, _SAMPLE_CHARACTERS))
+def read_delimited(text: Text, request: Request) -> Table:
+    csv_limit = csv.field_size_limit(LIMITS["bytes"])  # it is global, and below ours
     try:
-        yield
+        start = text.open().read(SAMPLE_CHARACTERS)
+        sep = request.delimiter or _find_delimiter(start, request)
+        one_column = sep == _ONE_COLUMN
+        enclose = _is_csv(text, ",", most_fields=1) if one_column else _quotes_enclose(text, sep)
+        quotes = request.quotes or ("csv" if enclose else "text")
+        rows = _split(text.open(), sep, quotes, strict=True, skipinitialspace=_padded(start, sep))
+        how = {"format": "delimited text", "delimiter": _NAMES.get(sep, sep), "quotes": quotes}
+        return read_grid(rows, request, how, "" if one_column else sep)
     finally:
-        csv.field_size_limit(before)
+        csv.field_size_limit(csv_limit)
 
 
-def _find_delimiter(start: str, options: ReadOptions) -> str:
+def _split(lines: Iterable[str], sep: str, quotes: str, **dialect: Any) -> Iterator[Row]:
+    dialect["quoting"] = csv.QUOTE_MINIMAL if quotes == "csv" else csv.QUOTE_NONE
+    reader, last_good_line = csv.reader(lines, delimiter=sep, **dialect), 0
+    try:
+        for row in reader:
+            last_good_line = reader.line_num
+            yield row
+    except csv.Error:
+        raise TextFocusError(
+            f"a double quote on line {last_good_line + 1} opens a field but does not close at its "
+            f"end. Correct it, or pass {setting('quotes', 'text')} if quotes are part of the texts."
+        ) from None
+
+
+def _find_delimiter(start: str, request: Request) -> str:
     if hint := _EXCEL_HINT.match(start):
         return hint[1]
-    if not start.strip():
-        return ","
     # How quotes are used is not known yet, so a delimiter may prove itself either way.
-    readings = [
-        (delimiter, _sample(start, delimiter, quoting))
-        for delimiter in DELIMITERS.values()
-        for quoting in (True, False)
-    ]
-    named = [reading for reading in readings if named_header(reading[1], options) is not None]
-    readings = named or [reading for reading in readings if _mostly_split(reading[1])]
-    tests: list[Callable[[list[Row]], bool]] = [_has_labels, _is_rectangular]
-    for test in tests:
-        readings = [reading for reading in readings if test(reading[1])] or readings
-    delimiters = dict(readings)
-    if len(delimiters) == 1:
+    dialects = product(DELIMITERS.values(), ("csv", "text"))
+    readings = [(sep, _sample(start, sep, quotes)) for sep, quotes in dialects]
+    named = [(sep, rows) for sep, rows in readings if named_header(rows, request) is not None]
+    readings = named or [(sep, rows) for sep, rows in readings if _mostly_split(rows, request)]
+    for test in (_has_labels, lambda rows: len(set(map(len, rows))) == 1):
+        readings = [(sep, rows) for sep, rows in readings if test(rows)] or readings
+    if not readings and not (request.needs_labels and start.strip()):
+        return _ONE_COLUMN
+    if len(found := dict(readings)) == 1:
         return readings[0][0]
-    could_be = " or ".join(_NAMES[delimiter] for delimiter in delimiters)
-    cause = f"the delimiter could be {could_be}" if could_be else "no delimiter splits its rows"
-    raise TextFocusError(
-        f"{cause}. Each row needs a text and a label. Pass {setting('delimiter', 'NAME')}."
-    )
+    could_be = " or ".join(_NAMES[sep] for sep in found)
+    cause = f"the delimiter could be {could_be}" if found else "no delimiter splits its rows in two"
+    raise TextFocusError(f"{cause}. Pass {setting('delimiter', 'NAME')}.")
 
 
-def _sample(start: str, delimiter: str, enclose: bool) -> list[Row]:
-    lines = io.StringIO(start)
-    # Not strict: the sample may end inside a field.
-    rows = (
-        csv.reader(lines, delimiter=delimiter) if enclose else split_rows(lines, delimiter, False)
-    )
-    return list(islice(filter(filled_cells, rows), _SAMPLE_ROWS))
+def _sample(start: str, sep: str, quotes: str) -> list[Row]:
+    return list(islice(filter(filled_cells, _split(io.StringIO(start), sep, quotes)), _SAMPLE_ROWS))
 
 
-def _mostly_split(rows: list[Row]) -> bool:
-    return sum(len(row) > 1 for row in rows) > len(rows) / 2
+def _mostly_split(rows: list[Row], request: Request) -> bool:
+    split = [row for row in rows if len(row) > 1]
+    if not request.needs_labels and TEXT_NAMES.isdisjoint(map(name_key, rows[0] if rows else [])):
+        split = [row for row in split if not row[-1].startswith(" ")]  # as after a comma in prose
+    return len(split) > len(rows) / 2
 
 
 def _has_labels(rows: list[Row]) -> bool:
     split = [row for row in rows if len(row) > 1]
-    columns = [
-        column_values(split, position) for position in range(min(map(len, split), default=0))
-    ]
-    return any(map(look_like_labels, [*columns, [row[-1] for row in split]]))
+    places = [*range(min(map(len, split), default=0)), -1]
+    return any(columns.look_like_labels(columns.column_values(split, place)) for place in places)
 
 
-def _is_rectangular(rows: list[Row]) -> bool:
-    return len(set(map(len, rows))) == 1
+def _quotes_enclose(text: Text, sep: str) -> bool:
+    """Whether double quotes enclose fields, as in CSV, or are part of the text, as in most TSV."""
+    if sep == ",":
+        return True
+    field = rf'(?:{_QUOTED}|[^"{re.escape(sep)}]*+)'
+    well_formed = re.compile(rf"{field}(?:{re.escape(sep)}{field})*+")
+    uses = Counter(
+        _use(line.rstrip("\n"), sep, well_formed) for line in text.open() if line.strip()
+    )
+    if uses["escaping"] or uses["absent"] + uses["inside"] == uses.total():
+        return True
+    if uses["unbalanced"]:
+        return _is_csv(text, sep)
+    # CSV writers leave no quote inside a bare field, and quote plain texts always or never.
+    return not uses["inside"] and (sep != "\t" or uses["plain"] == 0 or uses["absent"] <= 1)
+
+
+def _is_csv(text: Text, sep: str, most_fields: float = float("inf")) -> bool:
+    rows = csv.reader(text.open(), delimiter=sep, strict=True)
+    try:
+        return all(len(row) <= most_fields for row in rows)
+    except csv.Error:
+        return False
+
+
+def _padded(start: str, sep: str) -> bool:
+    """Whether fields are written as in `1, "a, b"`, with a space before the opening quote."""
+    between = re.escape(sep)
+    padded = rf'^(?:"[^"\n]*"|[^"\n]*){between} +"[^"\n]*(?:""[^"\n]*)*"(?:{between} |$)'
+    return sep != " " and re.search(padded, start, re.MULTILINE) is not None
+
+
+def _use(line: str, sep: str, well_formed: re.Pattern[str]) -> str:
+    """What the quotes of this line seem to be for."""
+    if '"' not in line:
+        return "absent"
+    if not well_formed.fullmatch(line):
+        return "unbalanced" if line.startswith('"') or sep + '"' in line else "inside"
+    fields = re.findall(_QUOTED, line)
+    content = "".join(field[1:-1] for field in fields)
+    if sep in content or '"' in content or sep.join(fields) == line:
+        return "escaping"
+    # Excel quotes a field with the list separator even where another delimiter is in use.
+    return "separator" if "," in content or ";" in content or not content else "plain"

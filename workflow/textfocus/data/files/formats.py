@@ -1,8 +1,9 @@
-"""Tells a file's format from its content, since a path may have no suffix or a wrong one."""
+"""Tell a file's format from its content, since a path may have no suffix or a wrong one."""
 
 import csv
+import gzip
 import zlib
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 
 from textfocus.core.errors import TextFocusError
@@ -12,32 +13,35 @@ from textfocus.data.files.encoding import decode
 from textfocus.data.files.folder import read_folder
 from textfocus.data.files.json_rows import is_json, read_json
 from textfocus.data.files.parquet import read_parquet
-from textfocus.data.files.rows import LabelledFile, clean
-from textfocus.data.files.source import Source
+from textfocus.data.files.table import LIMITS, Table, check_limit, clean
 from textfocus.data.files.workbook import read_workbook
-from textfocus.data.options import ReadOptions
+from textfocus.data.options import ReadOptions, Request
 
-_DETECT_ALL = ReadOptions()
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook",
-    b"\x1f\x8b": "compressed twice",
-    b"BZh91AY": "compressed with bzip2",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"ARROW1": "an Arrow file",
-    b"\xff\xff\xff\xff": "an Arrow file",
-    b"%PDF-": "a PDF document",
-    b"<!DOCTYPE": "a web page",
-    b"<?xml": "an XML document",
+    (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "not compressed by gzip alone",
+    (b"ARROW1", b"\xff\xff\xff\xff"): "an Arrow file",
+    (b"%PDF-", b"<!DOCTYPE", b"<?xml"): "a PDF, HTML or XML document",
     b"version https://git-lfs": "a Git LFS pointer, not the data",
 }
 
 
-def read_labelled(path: Path, options: ReadOptions = _DETECT_ALL) -> LabelledFile:
-    """The texts and labels in a file, or in a folder with a subfolder for each class."""
+def read_table(
+    path: Path,
+    options: ReadOptions | None = None,
+    *,
+    needs_labels: bool = True,
+    others: Mapping[str, str] | None = None,
+) -> Table:
+    """The rows of a file, or of a folder with a subfolder for each class.
+
+    Without `needs_labels`, a row's label may be null, and the file may have no label column.
+    `others` asks for more columns: {"pair": "hypothesis"} returns `hypothesis` as `pair`.
+    """
+    request = Request.of(options, needs_labels, others)
     try:
-        found = read_folder(path, options) if path.is_dir() else _read_file(path, options)
-        return clean(found, options.unlabelled)
+        table = read_folder(path, request) if path.is_dir() else _read_file(path, request)
+        return clean(table, request)
     except (TextFocusError, csv.Error) as error:
         cause = str(error)
     except (EOFError, zlib.error):
@@ -47,29 +51,27 @@ def read_labelled(path: Path, options: ReadOptions = _DETECT_ALL) -> LabelledFil
     raise TextFocusError(printable(f"cannot read {path}: {cause}"))
 
 
-def _read_file(path: Path, options: ReadOptions) -> LabelledFile:
-    source = Source.at(path)
-    found = _read_source(source, options)
-    return replace(found, how={**found.how, "compression": "gzip"}) if source.gzipped else found
-
-
-def _read_source(source: Source, options: ReadOptions) -> LabelledFile:
-    with source.open() as stream:
-        start = stream.read(512)
-    if start.startswith(b"PAR1\x15"):
-        return read_parquet(source, options)
-    if start.startswith(b"PK\x03\x04"):
-        return read_workbook(source, options)
-    _refuse_other_formats(start)
-    text = decode(source, options.encoding)
-    if options.delimiter is None and is_json(text):
-        return read_json(text, options)
-    return read_delimited(text, options)
-
-
-def _refuse_other_formats(start: bytes) -> None:
-    if start[257:263] in (b"ustar\0", b"ustar "):
+def _read_file(path: Path, request: Request) -> Table:
+    check_limit("bytes", path.stat().st_size)
+    if not path.is_file():
+        raise TextFocusError("it is a pipe or a device. Save the data to a file first.")
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        with gzip.open(path) as stream:
+            content = stream.read(LIMITS["bytes"] + 1)
+        check_limit("bytes", len(content), "its uncompressed size")
+    if content.startswith(b"PAR1\x15"):
+        return read_parquet(content, request)
+    if content.startswith(b"PK\x03\x04"):
+        return read_workbook(content, request)
+    if content[257:263] in (b"ustar\0", b"ustar "):
         raise TextFocusError("it is a tar archive. Unpack it first.")
     for signature, description in _OTHER_FORMATS.items():
-        if start.startswith(signature):
+        if content.startswith(signature):  # type: ignore[arg-type]
             raise TextFocusError(f"it is {description}. Use CSV, TSV, JSON, Parquet or xlsx.")
+    text = decode(content, request.encoding)
+    read = read_json if request.delimiter is None and is_json(text, path) else read_delimited
+    table = read(text, request)
+    table.how["encoding"] = text.encoding
+    table.notices += filter(None, [text.notice])
+    return table

@@ -7,8 +7,9 @@ import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.hashing import checksum
+from textfocus.core.progress import log
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.data.files import read_labelled
+from textfocus.data.files import read_table
 from textfocus.data.hub import list_data, locate_data
 from textfocus.data.rows import order_rows
 from textfocus.data.splits import choose_split
@@ -23,11 +24,14 @@ def fetch_data(
     # The hub marks rows without a label with -1, as in the test splits of GLUE.
     unlabelled = source.unlabelled or ("-1" if source.dataset else None)
     options = source.model_copy(update={"unlabelled": unlabelled})
-    parts = [read_labelled(path, options) for path in paths.values()]
+    parts = [read_table(path, options) for path in paths.values()]
     rows, repeated = order_rows(pl.concat(part.rows for part in parts), seed, block_rows)
-    dropped = sum((Counter(part.dropped) for part in parts), Counter(repeated))
+    dropped = sum((part.dropped for part in parts), Counter(repeated))
     if rows.is_empty():
         raise TextFocusError(f"{', '.join(paths)} has no usable rows. Dropped: {dict(dropped)}.")
+    notices = list(dict.fromkeys(notice for part in parts for notice in part.notices))
+    for notice in notices:
+        log.warning("%s", notice)
     schemas.ROWS.write(
         rows,
         output,
@@ -35,6 +39,8 @@ def fetch_data(
         sha256={name: checksum(path) for name, path in paths.items()},
         rows=rows.height,
         dropped=dropped,
+        notices=notices,
+        label_names=parts[0].label_names,
     )
 
 

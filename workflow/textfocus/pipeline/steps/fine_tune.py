@@ -41,7 +41,10 @@ def fine_tune(
             f"{seen.height} training rows are left once the task's own texts are taken out, and "
             "they have fewer than two labels. Give `fine_tune.data` other rows than `data`."
         )
-    seen, held_out = (with_classes(table, classes, labels) for table in (seen, held_out))
+    seen, held_out = (
+        with_classes(table, classes, labels, schemas.ROWS.notes(path).get("label_names"))
+        for table, path in ((seen, training_rows), (held_out, rows))
+    )
     trusted = card["trust_remote_code"]
     source = locate_model(card["source"], card.get("commit"), trusted).folder
     classifier = train_and_save(

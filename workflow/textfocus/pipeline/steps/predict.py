@@ -18,5 +18,6 @@ def predict_block(
     output: Path,
 ) -> None:
     classifier = load_classifier(model, hardware, threads)
-    table, notes = classify_block(classifier, schemas.ROWS.read(rows), labels, block)
+    names = schemas.ROWS.notes(rows).get("label_names")
+    table, notes = classify_block(classifier, schemas.ROWS.read(rows), labels, block, names)
     schemas.PREDICTIONS.write(table, output, **notes, **runtime_notes(classifier))

@@ -1,0 +1,104 @@
+"""The table that every reader returns, and the limits and cleaning that they share."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import polars as pl
+
+from textfocus.core.errors import TextFocusError
+from textfocus.data.files.columns import Columns
+from textfocus.data.labels import canonical_label
+from textfocus.data.options import Request, setting
+
+# Each limit lies well above real use.
+LIMITS = {"bytes": 2**30, "rows": 5_000_000, "characters": 1_000_000, "cells": 50_000_000}
+_SAMPLE = "Save a sample of the rows; a few thousand are enough."
+_BATCH_ROWS = 20_000
+_MISSING_NUMBER = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", r"\n"}
+
+
+@dataclass
+class Table:
+    rows: pl.DataFrame  # `line`, `text`, `label` if there is one, and any others; in file order
+    how: dict[str, str]  # the format, and each choice that was made in reading it
+    dropped: Counter[str] = field(default_factory=Counter)  # the rows left out, by reason
+    notices: list[str] = field(default_factory=list)  # guesses that the user must be told of
+    label_names: dict[str, str] = field(default_factory=dict)  # the hub's, such as {"0": "neg"}
+
+    def drop(self, reason: str, applies: pl.Expr) -> None:
+        kept = self.rows.remove(applies)
+        self.dropped += Counter({reason: self.rows.height - kept.height})
+        self.rows = kept
+
+
+def check_limit(unit: str, count: int, subject: str = "it", remedy: str = _SAMPLE) -> None:
+    if count > LIMITS[unit]:
+        raise TextFocusError(f"{subject} is over the limit of {LIMITS[unit]:,} {unit}. {remedy}")
+
+
+def collect(rows: Iterable[Sequence[str | None]], columns: Columns) -> pl.DataFrame:
+    """The chosen columns of `rows`, in batches, since Python's strings take far more memory."""
+    remaining, count = iter(rows), 0
+    schema = {str(position): pl.String for position in columns.positions}
+    frames = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(remaining, _BATCH_ROWS)):
+        check_limit("rows", count := count + len(batch))
+        cells = {str(position): [row[position] for row in batch] for position in columns.positions}
+        frames.append(pl.DataFrame(cells, schema))
+    return by_role(pl.concat(frames), columns)
+
+
+def by_role(cells: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """Number the rows, and name and join the columns, which `cells` has under their positions."""
+    joined = {}
+    for role, positions in columns.roles.items():
+        parts = [cells[str(position)] for position in positions]
+        for row in (row for part in parts for row in part.is_null().arg_true()):
+            raise TextFocusError(
+                f"the {role} of row {row + 1} is a list or an object. Pass "
+                f"{setting(f'{role}_column', 'NAME')} for a column with one {role} in each row."
+            )
+        filled = (part.str.strip_chars().replace("", None) for part in parts)
+        joined[role] = pl.concat_str(filled, separator=" ", ignore_nulls=True)
+    return cells.select(line=pl.int_range(1, pl.len() + 1), **joined)
+
+
+def clean(table: Table, request: Request) -> Table:
+    """Give each label one spelling, and drop and count the rows of no use."""
+    lengths = table.rows.select("line", pl.col("text").str.len_chars())
+    for line, length in lengths.top_k(1, by="text").iter_rows():
+        check_limit("characters", length, f"text {line}", "Shorten or remove it.")
+    table.rows = table.rows.with_columns(pl.col(pl.String).str.replace_all(r"\r\n?", "\n"))
+    table.drop("empty row", pl.all_horizontal(pl.col(pl.String) == ""))
+    table.drop("no text", pl.col("text") == "")
+    if "label" in table.rows.columns:
+        spellings = {label: canonical_label(label) for label in table.rows["label"].unique()}
+        table.rows = table.rows.with_columns(pl.col("label").replace(spellings))
+        markers = _missing_markers(set(spellings.values()) - {""}, table, request.unlabelled)
+        for marker in ("", *sorted(markers)):
+            if request.needs_labels:
+                reason = f"unlabelled ({marker})" if marker else "no label"
+                table.drop(reason, pl.col("label") == marker)
+            else:
+                table.rows = table.rows.with_columns(pl.col("label").replace(marker, None))
+    if table.rows.is_empty():
+        counts = "".join(f"; {reason}: {count:,}" for reason, count in table.dropped.items())
+        wanted = "both a text and a label" if request.needs_labels else "a text"
+        raise TextFocusError(f"no row has {wanted}{counts}. Use another file.")
+    return table
+
+
+def _missing_markers(labels: set[str], table: Table, given: str | None) -> set[str]:
+    """The labels that stand for no label."""
+    markers = set() if given is None else {canonical_label(given)}
+    # Among names, "none" may well be a class. Among numbers it is a gap.
+    others = labels - _MISSING_NUMBER
+    if others and all(label.removeprefix("-").isdecimal() for label in others):
+        markers |= labels - others
+    # On the hub, -1 stands apart from indices 0, 1, 2. Elsewhere it may be on a scale, as -1, 0, 1.
+    are_indices = {"0", "1", "2"} <= labels and all(map(str.isdecimal, labels - {"-1"}))
+    if labels == {"-1"} or table.label_names or (table.how["format"] == "Parquet" and are_indices):
+        markers.add("-1")
+    return markers
