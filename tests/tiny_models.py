@@ -14,7 +14,10 @@ from transformers import (
 )
 
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.methods.interface import Example
+from textfocus.methods.registry import method_settings
+from textfocus.methods.streaming import load_method, stream
+from textfocus.models.example import Example
+from textfocus.models.wrapping import as_model
 from textfocus.ranking.mosaics import join_rows
 
 SAMPLE = [line.split("\t") for line in BUNDLED_SAMPLE.read_text().splitlines()[1:]]
@@ -112,3 +115,13 @@ def example_of(classifier, *texts, targets=(0, 1), seed=0):
         targets,
         seed,
     )
+
+
+def attribute_all(name, classifier, examples, **settings):
+    model = as_model(classifier)
+    subjects = list(map(model.bind, examples))
+    return list(stream(load_method(name), model, subjects, method_settings(name, settings)))
+
+
+def attribute(name, classifier, example, **settings):
+    return attribute_all(name, classifier, [example], **settings)[0]

@@ -13,7 +13,7 @@ import textfocus
 from release import cases
 from release.fixtures import FROZEN, differences, read_interface, unpack
 from textfocus.core.store import Schema
-from textfocus.experiments.phrases.records import load_explanation
+from textfocus.explanations.records import load_explanation
 from textfocus.pipeline.config import load_config
 from textfocus.ranking import schemas
 

@@ -1,4 +1,4 @@
-"""Which explanation method to trust for a text classifier.
+"""Which explanation method to trust for a text model, and what drove one of its outputs.
 
 The names in `__all__` are the public interface. Every submodule is private.
 """
@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from textfocus.core.errors import TextFocusError
 
 if TYPE_CHECKING:
-    from textfocus.api import attribute, build_mosaics, rank, score
+    from textfocus.api import attribute, build_mosaics, explain, rank, score
     from textfocus.explanations.explanation import Explanation, Phrase
-    from textfocus.methods.explainer import GrammarSHAP
-    from textfocus.methods.interface import Attribution, Example
+    from textfocus.methods.attribution import Attribution
+    from textfocus.methods.grammar_explainer import GrammarSHAP
     from textfocus.models.classifier import Classifier
+    from textfocus.models.example import Example
     from textfocus.ranking.focus import text_focus
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ __all__ = [
     "TextFocusError",
     "attribute",
     "build_mosaics",
+    "explain",
     "rank",
     "score",
     "text_focus",
@@ -34,11 +36,12 @@ __all__ = [
 
 # Imported on first use: the Snakefile and `--help` run without NumPy or torch.
 _HOMES = {
-    **dict.fromkeys(("attribute", "build_mosaics", "rank", "score"), "api"),
-    **dict.fromkeys(("Attribution", "Example"), "methods.interface"),
+    **dict.fromkeys(("attribute", "build_mosaics", "explain", "rank", "score"), "api"),
+    "Attribution": "methods.attribution",
+    "Example": "models.example",
     **dict.fromkeys(("Explanation", "Phrase"), "explanations.explanation"),
     "Classifier": "models.classifier",
-    "GrammarSHAP": "methods.explainer",
+    "GrammarSHAP": "methods.grammar_explainer",
     "text_focus": "ranking.focus",
 }
 

@@ -1,4 +1,4 @@
-"""The workflow's stages as functions on polars frames, for notebooks."""
+"""The public functions. Each hands its work to the code that the commands and the rules call."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -6,21 +6,54 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import validated
-from textfocus.methods.interface import Method
-from textfocus.methods.options import OwnSettings
-from textfocus.methods.registry import load_method
-from textfocus.pipeline.config import Config, Task, method_settings
+from textfocus.explanations.explanation import Explanation
+from textfocus.methods.cautions import warn
+from textfocus.methods.explaining import explain_inputs
+from textfocus.methods.request import make_request, read_input, read_inputs
+from textfocus.methods.streaming import OwnMethod, load_method, settings_for
+from textfocus.models.wrapping import as_classifier, as_model
+from textfocus.pipeline.config import Config, Task
 from textfocus.ranking import in_memory
-from textfocus.ranking import mosaics as building
-from textfocus.ranking.attributing import run_method
+from textfocus.ranking.attributing import attribute_given
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.pools import classify
 
 if TYPE_CHECKING:
     from textfocus.data.frames import AnyFrame
     from textfocus.models.classifier import Classifier
+
+
+def explain(
+    model: Any,
+    inputs: Any,
+    method: str | OwnMethod | None = None,
+    *,
+    target: str | int | None = None,
+    unit: str = "word",
+    windows: bool = False,
+    **settings: Any,
+) -> Explanation | list[Explanation]:
+    """How much each token, word or sentence adds to the model's output.
+
+    `model` is a hub id or a folder, a `Classifier`, a transformers pipeline, a `(model,
+    tokenizer)` tuple, a fitted scikit-learn pipeline, or a function from texts to scores.
+    `inputs` is a text or a pair (a tuple of two), or a list or a column of those, which gives a
+    list. `method` is by default `deeplift_full`, or `lime` for a model without gradients.
+    `target` is a class's name or index, by default the predicted one. With `windows`, a text that
+    is too long is explained as the mean of its windows' outputs.
+
+    `settings` are the method's own, and `seed`, `truncate`, `budget` (of model calls for each
+    input) and `classes`. A function also takes `mask` and `batch_size`.
+    """
+    is_single = isinstance(inputs, str | tuple)
+    texts = [read_input(inputs)] if is_single else read_inputs(inputs)
+    options = {key: settings.pop(key, None) for key in ("classes", "mask", "batch_size")}
+    wrapped = as_model(model, budget=settings.get("budget"), **options)
+    method = method or ("deeplift_full" if "gradients" in wrapped.offers else "lime")
+    request = make_request(method, target=target, unit=unit, windows=windows, **settings)
+    explanations = list(explain_inputs(wrapped, texts, request))
+    warn(explanations)
+    return explanations[0] if is_single else explanations
 
 
 def build_mosaics(
@@ -42,14 +75,21 @@ def build_mosaics(
     layout = Layout(**task.design.model_dump())
     block_rows = Config.model_fields["block_rows"].default
     return in_memory.build_mosaics(
-        classifier, data, task.mosaics, layout, task.labels, task.min_accuracy, seed, block_rows
+        as_classifier(classifier),
+        data,
+        task.mosaics,
+        layout,
+        task.labels,
+        task.min_accuracy,
+        seed,
+        block_rows,
     )
 
 
 def attribute(
     classifier: "Classifier",
-    mosaics: pl.DataFrame | Sequence[str],
-    method: str | Method,
+    mosaics: "AnyFrame | Sequence[str]",
+    method: str | OwnMethod,
     *,
     name: str | None = None,
     seed: int = 0,
@@ -61,21 +101,10 @@ def attribute(
     has its `tokens`. `method` is a name, or a function of your own. `settings` are those of the
     method's config. `name` fills the column `method`, and tells two variants of one method apart.
     """
-    if callable(method):
-        function, typed = method, validated(OwnSettings, settings)
-    else:
-        typed = method_settings(method, settings)  # type: ignore[assignment]
-        function = load_method(typed.method)
-    if isinstance(typed.mosaics, dict):
-        raise TextFocusError("give `mosaics` as a number: there are no tasks here.")
-    name = name or function.__name__
-    explained = mosaics if isinstance(mosaics, pl.DataFrame) else _alone(classifier, mosaics)
-    explained = explained[: typed.mosaics]
-    table = run_method(function, classifier, explained, typed, seed, name)
-    if not isinstance(mosaics, pl.DataFrame):
-        tokens = map(classifier.tokenizer.convert_ids_to_tokens, explained["token_ids"].to_list())
-        table = table.insert_column(2, pl.Series("tokens", list(tokens)))
-    return table.select(pl.lit(name).alias("method"), pl.all())
+    typed = settings_for(method, settings)
+    loaded = load_method(typed.method if isinstance(method, str) else method)
+    table = attribute_given(loaded, as_classifier(classifier), mosaics, typed, seed)
+    return table.select(pl.lit(name or loaded.name).alias("method"), pl.all())
 
 
 def score(attributions: "AnyFrame", mosaics: "AnyFrame") -> pl.DataFrame:
@@ -89,20 +118,3 @@ def rank(scores: "AnyFrame | Iterable[AnyFrame]") -> pl.DataFrame:
     No method is clearly ahead of those in tier 1. Without them, the same rule gives tier 2.
     """
     return in_memory.rank(scores)
-
-
-def _alone(classifier: "Classifier", texts: Sequence[str]) -> pl.DataFrame:
-    texts = [texts] if isinstance(texts, str) else list(texts)
-    if not texts or not all(isinstance(text, str) for text in texts):
-        raise TextFocusError("give the frame from `build_mosaics`, or a list of texts.")
-    rows = classify(classifier, pl.DataFrame({"text": texts}).with_row_index("row"), together=1)
-    for row, token_ids in (
-        rows.filter(pl.col("predicted").is_null()).select("row", "token_ids").rows()
-    ):
-        raise TextFocusError(
-            f"text {row} has {len(token_ids):,} tokens, and the model takes 1 to "
-            f"{classifier.tokens.frame.room():,}. Change it, or leave it out."
-        )
-    return building.single_texts(
-        rows.with_columns(label_index="predicted"), classifier.tokens.frame
-    )

@@ -6,13 +6,14 @@ import shap
 
 from textfocus import GrammarSHAP, TextFocusError
 from textfocus.experiments.phrases.plausibility import agreement
-from textfocus.experiments.phrases.records import dump_explanation, load_explanation
-from textfocus.methods.games import TokenGame
+from textfocus.explanations.records import dump_explanation, load_explanation
+from textfocus.methods.game import Game
+from textfocus.models.wrapping import as_model
 from textfocus.parsing import load_parser
-from textfocus.parsing.levels import Hierarchy, group_of_word
 from textfocus.shapley.estimator import estimate_levels
 from textfocus.shapley.exact import exact_values
 from textfocus.shapley.game import CachedGame
+from tiny_models import example_of
 from train_benepar import train_toy
 
 AWKWARD = [
@@ -128,12 +129,10 @@ def test_a_sentence_of_600_words(tiny_classifier, parser):
     assert cut.cut_characters == len(text) - len(cut.text)
 
 
-def test_standard_errors_cover_the_real_models_values(real_classifier, pairs):
+def test_standard_errors_cover_the_real_models_values(real_classifier):
     text = "not great but never dull and often quite funny"
-    token_ids, offsets = real_classifier.tokens.encode([text])[0]
-    hierarchy = Hierarchy.build(pairs.parse(text), offsets)
-    game = CachedGame(TokenGame(real_classifier, token_ids, hierarchy.word_of_token))
-    words = group_of_word(hierarchy.levels()[0])
+    tokens = Game(as_model(real_classifier).bind(example_of(real_classifier, text)))
+    game, words = CachedGame(tokens), np.arange(tokens.size)
     truth = exact_values(game, words).values
     estimates = [estimate_levels(game, [words], 150, seed=seed)[0] for seed in range(40)]
     covered = [abs(found.values - truth) < 1.96 * found.stderr for found in estimates]

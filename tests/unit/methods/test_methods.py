@@ -8,17 +8,12 @@ from captum.attr import LayerIntegratedGradients
 
 from textfocus import Classifier
 from textfocus.methods.quadrature import integrate
-from textfocus.methods.registry import METHODS, load_method
-from textfocus.pipeline.config import method_settings
+from textfocus.methods.registry import METHODS
 from textfocus.ranking.attributing import _shared_evenly
-from tiny_models import FAMILIES, example_of, random_model
+from tiny_models import FAMILIES, attribute, attribute_all, example_of, random_model
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")
 RUNNABLE = [name for name in METHODS if name != "grammar_shap" or find_spec("en_core_web_sm")]
-
-
-def attribute(name, classifier, example, **settings):
-    return next(iter(load_method(name)(classifier, [example], method_settings(name, settings))))
 
 
 def distance(found, expected):
@@ -117,10 +112,10 @@ def test_mosaics_that_share_batches_get_what_they_get_alone(family):
         example_of(classifier, "warm", "dull", targets=(1,)),
         example_of(classifier, "a dull film", "fun", targets=(1, 0)),
     ]
-    settings = method_settings("integrated_gradients", {})
-    together = load_method("integrated_gradients")(classifier, examples, settings)
+    together = attribute_all("integrated_gradients", classifier, examples)
+    plain = classifier._changed(_uses_fast_paths=False)
     for found, example in zip(together, examples, strict=True):
-        alone = attribute("integrated_gradients", classifier._without_shortcuts(), example)
+        alone = attribute("integrated_gradients", plain, example)
         assert distance(found.values, alone.values) < 1e-3
         assert found.model_calls == alone.model_calls
 

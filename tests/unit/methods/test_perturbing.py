@@ -7,16 +7,10 @@ import torch
 from captum.attr import FeatureAblation
 
 from textfocus.core.errors import TextFocusError
-from textfocus.methods.registry import load_method
-from textfocus.pipeline.config import method_settings
-from tiny_models import example_of
+from tiny_models import attribute, example_of
 
 TEXTS = ("warm zqx film", "dull soup")
 TREES = "(S (A warm) (NP (A zqx) (N film)))\n(S (A dull) (N soup))"
-
-
-def attribute(name, classifier, example, **settings):
-    return next(iter(load_method(name)(classifier, [example], method_settings(name, settings))))
 
 
 def logits(classifier, example, absent, token="mask"):

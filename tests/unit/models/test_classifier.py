@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from textfocus import Classifier, TextFocusError
 from textfocus.data.files import read_table
 from textfocus.models import distilbert
-from textfocus.models.coalitions import evaluate_coalitions
-from tiny_models import FAMILIES, random_model
+from textfocus.models.model import Background
+from textfocus.models.wrapping import as_model
+from tiny_models import FAMILIES, example_of, random_model
 
 TEXTS = ["A warm film.", "Dull", "The soup was watery and the bread stale.", "A cold film."]
 
@@ -33,7 +34,7 @@ def test_batched_outputs_match_the_stock_model_text_by_text(family):
     assert np.isfinite(classifier.outputs([longest])).all()
 
 
-def test_the_shortcut_matches_the_real_model(real_classifier):
+def test_the_fast_path_matches_the_real_model(real_classifier):
     ids = real_classifier.tokenizer(TEXTS[2])["input_ids"]
     found = distilbert.pooled_logits(real_classifier.model, real_classifier.embed(np.array([ids])))
     assert found[0].cpu().numpy() == pytest.approx(stock_logits(real_classifier, ids), abs=1e-4)
@@ -66,7 +67,7 @@ def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
     assert all(len(batch) == 1 or sum(map(len, batch)) <= budget for batch in batches)
 
 
-def test_a_shortcut_that_disagrees_is_not_used(monkeypatch):
+def test_a_fast_path_that_disagrees_is_not_used(monkeypatch):
     monkeypatch.setattr(distilbert, "pooled_logits", lambda model, words: words[:, 0, :2])
     monkeypatch.setattr(distilbert, "packed_logits", lambda model, ids: torch.ones(len(ids), 2))
     classifier = Classifier(*random_model("distilbert"), device="cpu")
@@ -144,29 +145,22 @@ def test_remote_code_runs_only_on_request(tmp_path):
 
 
 def test_coalitions_delete_or_replace(tiny_classifier):
-    ids, present = np.array([2, 20, 21, 22, 3]), np.array([[1, 0, 1, 0, 1]], dtype=bool)
-    for replacement, expected in [
-        (None, [2, 21, 3]),
-        (4, [2, 4, 21, 4, 3]),
-        (ids + 10, [2, 30, 21, 32, 3]),
+    subject = as_model(tiny_classifier).bind(example_of(tiny_classifier, "a warm film"))
+    for removal, text in [
+        ("deleted", "warm"),
+        ("mask", "[MASK] warm [MASK]"),
+        (Background("the dull soup"), "the warm soup"),
     ]:
-        found = evaluate_coalitions(tiny_classifier, ids, present, replacement=replacement)
-        assert found[0] == pytest.approx(stock_logits(tiny_classifier, expected), abs=1e-5)
+        found = subject.evaluate(np.array([[1, 0, 1, 0, 1]], dtype=bool), removal, "logit")
+        expected = stock_logits(tiny_classifier, tiny_classifier.tokenizer(text)["input_ids"])
+        assert found[0] == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("settings", "part", "cause"),
-    [
-        ({}, "base_model", "no trained weights for classifier"),
-        ({"num_labels": 1}, None, "regression head"),
-        ({"problem_type": "multi_label_classification"}, None, "multi-label head"),
-    ],
-)
-def test_what_is_no_single_label_classifier_is_refused(tmp_path, settings, part, cause):
-    model, tokenizer = random_model("distilbert", **settings)
-    (getattr(model, part) if part else model).save_pretrained(tmp_path)
+def test_a_model_without_a_trained_head_is_refused(tmp_path):
+    model, tokenizer = random_model("distilbert")
+    model.base_model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    with pytest.raises(TextFocusError, match=cause):
+    with pytest.raises(TextFocusError, match="no trained weights for classifier"):
         Classifier.load(tmp_path)
 
 

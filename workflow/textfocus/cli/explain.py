@@ -1,73 +1,134 @@
-"""Explain one prediction phrase by phrase, with GrammarSHAP."""
+"""Show which words or phrases drove one prediction."""
+
+from __future__ import annotations
 
 import argparse
 import json
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import validated
-from textfocus.core.terminal import writable
-from textfocus.shapley.options import ExplainerSettings
+from textfocus.core.files import write_text
+from textfocus.core.progress import log
+from textfocus.core.terminal import printable, writable
+from textfocus.methods.own import load_own
+from textfocus.methods.registry import METHODS, is_own
+
+if TYPE_CHECKING:
+    from textfocus.models.model import Model
+
+_METHOD_FLAGS = ("baseline", "output", "budget", "parser", "estimator")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("text", metavar="TEXT", help="the text, or - to read it from standard input")
-    add("--model", required=True, help="a classifier's id on the Hugging Face hub, or its folder")
     add(
-        "--parser",
-        default="spacy",
-        help="spacy (the default), benepar, a benepar folder or a file of bracketed trees",
+        "--model",
+        required=True,
+        help="a classifier's id on the Hugging Face hub, or its folder; or module:name, for a "
+        "function from texts to scores or a scikit-learn pipeline",
     )
+    add(
+        "--method",
+        metavar="NAME",
+        help=f"one of {', '.join(METHODS)}; or your own, as module:function. By default "
+        "grammar_shap, and lime for a module:name",
+    )
+    add("--target", metavar="CLASS", help="a class's name or index; by default the predicted one")
+    add(
+        "--unit",
+        default="word",
+        choices=["token", "word", "sentence"],
+        help="what gets a value; grammar_shap gives the phrases of a parse instead",
+    )
+    add("--pair", metavar="TEXT", help="the second text, for a model of pairs")
+    add("--windows", action="store_true", help="explain a long text as the mean of its windows")
+    add("--truncate", action="store_true", help="cut a text that is too long for the model")
     add("--json", action="store_true", help="print JSON")
     add("--html", type=Path, metavar="FILE", help="write a self-contained page")
-    add("--target", metavar="CLASS", help="a class's name or index; by default the predicted one")
-    for name, field in ExplainerSettings.model_fields.items():
-        add(f"--{name}", default=field.default, help=f"{field.description} Default: %(default)s.")
-    add(
-        "--background",
-        type=Path,
-        metavar="FILE",
-        help="take absent words from these texts, one a line, and not from MASK",
-    )
-    add("--truncate", action="store_true", help="cut a text that is too long for the model")
     add("--trust-remote-code", action="store_true", help="run the Python code that a model brings")
     add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     add("--seed", type=int, default=0)
 
+    add = parser.add_argument_group("the method's settings").add_argument
+    add(
+        "--baseline", metavar="TOKEN", help="what replaces an absent word: unk, mask, pad, cls, sep"
+    )
+    add("--output", help="what is explained: logit (the default) or probability")
+    add("--budget", help="the most model calls; grammar_shap also takes quick, or standard")
+    add(
+        "--parser",
+        help="for grammar_shap: spacy (the default), another spaCy pipeline, benepar, a benepar "
+        "folder or a file of bracketed trees",
+    )
+    add("--estimator", help="for grammar_shap: surrogate (the default) or regression")
+    add(
+        "--background",
+        type=Path,
+        metavar="FILE",
+        help="for grammar_shap and kernel_shap: take absent words from these texts, one a line",
+    )
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="any other setting of the method, such as lasso=0.01; it can be repeated",
+    )
+
 
 def run(args: argparse.Namespace) -> None:
-    given = {name: getattr(args, name) for name in ExplainerSettings.model_fields}
-    settings = validated(ExplainerSettings, given)
-    text = _decoded(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
-    if not text.strip():
-        raise TextFocusError("the text is empty. Give one to explain.")
-    background = [] if args.background is None else _read_background(args.background)
-
-    from textfocus.core.files import write_text
     from textfocus.explanations.terminal import explanation_lines
-    from textfocus.methods.explainer import GrammarSHAP
-    from textfocus.models.classifier import Classifier
-    from textfocus.parsing import load_parser
+    from textfocus.methods.explaining import explain_inputs
+    from textfocus.methods.request import make_request, read_input
 
-    parser = load_parser(args.parser)
-    classifier = Classifier.load(
-        args.model, trust_remote_code=args.trust_remote_code, device=args.device
+    text = _decoded(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
+    texts = read_input(text if args.pair is None else (text, args.pair), "the text")
+    names_object = is_own(args.model) and not Path(args.model).is_dir()
+    request = make_request(
+        args.method or ("lime" if names_object else "grammar_shap"),
+        **{key: getattr(args, key) for key in ("target", "unit", "windows", "truncate", "seed")},
+        **_settings(args),
     )
-    explainer = GrammarSHAP(
-        classifier, parser, background=background, seed=args.seed, **settings.model_dump()
-    )
-    explanation = explainer.explain(text, args.target, truncate=args.truncate)
+    [explanation] = explain_inputs(_model(args, names_object), [texts], request)
     if args.json:
         print(json.dumps(explanation.to_dict()))
+        for note in explanation.notes:
+            log.info("%s", printable(note))
     else:
         wanted = sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR"))
         for line in explanation_lines(explanation, wanted and not os.environ.get("NO_COLOR")):
             print(writable(line))
     if args.html:
         write_text(args.html, explanation.to_html())
+
+
+def _settings(args: argparse.Namespace) -> dict[str, Any]:
+    settings = {key: value for key in _METHOD_FLAGS if (value := getattr(args, key)) is not None}
+    if args.background is not None:
+        settings["background"] = _read_background(args.background)
+    for pair in args.set:
+        key, equals, value = pair.partition("=")
+        if not equals or key in vars(args):
+            raise TextFocusError(
+                f"cannot use --set {pair}. Give KEY=VALUE, for a key with no flag."
+            )
+        settings[key] = value
+    return settings
+
+
+def _model(args: argparse.Namespace, names_object: bool) -> Model:
+    from textfocus.models.wrapping import as_model
+
+    if names_object:
+        return as_model(load_own(args.model, "model"), budget=args.budget)
+    from textfocus.models.classifier import Classifier
+
+    trusted = args.trust_remote_code
+    return as_model(Classifier.load(args.model, trust_remote_code=trusted, device=args.device))
 
 
 def _read_background(path: Path) -> list[str]:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -62,10 +62,11 @@ class Facts:
     probabilities: list[float] | None  # for each class
     explained: list[int]  # the classes that have values, in the order of those
     levels: list[list[PhraseValues]]  # each in reading order
-    unit: Literal["token", "word", "sentence", "phrase"] = "phrase"
+    unit: str = "phrase"  # or token, word or sentence
     absent: str = "replaced"  # what becomes of an absent word: "deleted", "replaced by [MASK]"
     model: str | None = None
     parser: str | None = None  # with its language, if that is known
+    classes_are_numbers: bool = False  # whether an integer names a class, rather than its place
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Explanation:
 
     def for_class(self, target: str | int) -> "Explanation":
         """The same explanation for another class, by name or index. It costs no model call."""
-        index = class_index(self.classes, target)
+        index = class_index(self.classes, target, self._facts.classes_are_numbers)
         if index not in self._facts.explained:
             raise TextFocusError(
                 f"only {len(self._facts.explained)} of this model's classes were explained. "
@@ -210,13 +211,14 @@ class Explanation:
         )
 
 
-def class_index(classes: Sequence[str], target: str | int) -> int:
-    """The class of that name, or else of that index."""
-    if isinstance(target, str):
+def class_index(classes: Sequence[str], target: str | int, are_numbers: bool = False) -> int:
+    """The class of that name, or else of that index. If they `are_numbers`, only names count."""
+    if isinstance(target, str) or are_numbers:
+        target = str(target)
         matches = [name for name in classes if name.casefold() == target.casefold()]
         if target in matches or len(matches) == 1:
             return classes.index(target if target in matches else matches[0])
-        if not target.isdecimal():
+        if are_numbers or not target.isdecimal():
             raise unknown("class", target, classes)
     elif not isinstance(target, int | np.integer | np.bool_):
         raise TextFocusError(f"give a class's name or index as the target, not {target!r}.")

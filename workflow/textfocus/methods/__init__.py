@@ -1,1 +1,1 @@
-"""Attribution methods. A new one is a file here and a line in `registry`."""
+"""Attribution methods: subjects in, values out. A new one is a file here and a registry line."""

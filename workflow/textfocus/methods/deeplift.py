@@ -10,18 +10,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from captum.attr import DeepLift
 
-from textfocus.methods.interface import Attribution, Example
+from textfocus.methods.attribution import Attribution
 from textfocus.methods.options import BaselineSettings
 from textfocus.methods.path import BaselinePath, per_token
-from textfocus.models.classifier import Classifier
+from textfocus.models.tokenized import TokenSubject
 
 
-def deeplift(
-    classifier: Classifier, examples: Sequence[Example], settings: BaselineSettings
-) -> Iterator[Attribution]:
-    for example in examples:
-        path = BaselinePath(classifier, example, settings)
-        values = [_for_target(path, target) for target in range(len(example.targets))]
+def deeplift(subjects: Sequence[TokenSubject], settings: BaselineSettings) -> Iterator[Attribution]:
+    for subject in subjects:
+        path = BaselinePath(subject, settings)
+        values = [_for_target(path, target) for target in range(len(subject.example.targets))]
         yield path.attribution(np.stack(values), path.change())
 
 

@@ -5,57 +5,51 @@ from collections.abc import Iterator, Sequence
 import torch
 from captum.attr import LayerGradientXActivation
 
-from textfocus.methods.interface import Attribution, Example
+from textfocus.methods.attribution import Attribution
 from textfocus.methods.options import MethodSettings
-from textfocus.models.classifier import Classifier, explained_output
+from textfocus.models.tokenized import TokenSubject
 
 # A mean this much smaller than the gradient's entries is float32 rounding error.
 _ROUNDING = 1e-6
 
 
-def gradient(
-    classifier: Classifier, examples: Sequence[Example], settings: MethodSettings
-) -> Iterator[Attribution]:
+def gradient(subjects: Sequence[TokenSubject], settings: MethodSettings) -> Iterator[Attribution]:
     """The signed mean over the embedding dimension."""
-    for example in examples:
-        gradients = _gradients(classifier, example, settings)
+    for subject in subjects:
+        gradients = _gradients(subject, settings)
         means = gradients.mean(-1)
         # A LayerNorm ignores a shift, so in a pre-norm model the true mean is zero throughout.
         means[means.abs().amax(-1) < _ROUNDING * gradients.std(-1).amax(-1)] = 0
-        yield _attribution(means, example)
+        yield _attribution(means)
 
 
 def gradient_l2(
-    classifier: Classifier, examples: Sequence[Example], settings: MethodSettings
+    subjects: Sequence[TokenSubject], settings: MethodSettings
 ) -> Iterator[Attribution]:
-    for example in examples:
-        yield _attribution(_gradients(classifier, example, settings).norm(dim=-1), example)
+    for subject in subjects:
+        yield _attribution(_gradients(subject, settings).norm(dim=-1))
 
 
 def gradient_x_activation(
-    classifier: Classifier, examples: Sequence[Example], settings: MethodSettings
+    subjects: Sequence[TokenSubject], settings: MethodSettings
 ) -> Iterator[Attribution]:
-    for example in examples:
-        products = _gradients(classifier, example, settings, times_activation=True)
-        yield _attribution(products.sum(-1), example)
+    for subject in subjects:
+        yield _attribution(_gradients(subject, settings, times_activation=True).sum(-1))
 
 
 def _gradients(
-    classifier: Classifier,
-    example: Example,
-    settings: MethodSettings,
-    times_activation: bool = False,
+    subject: TokenSubject, settings: MethodSettings, times_activation: bool = False
 ) -> torch.Tensor:
     """Targets × tokens × dimensions."""
-    entry = torch.nn.Identity()
+    entry, targets = torch.nn.Identity(), list(range(len(subject.example.targets)))
     explainer = LayerGradientXActivation(
-        lambda words: explained_output(classifier.forward(entry(words)), settings.output),
-        classifier.embedding_block or entry,
+        lambda words: subject.forward(entry(words), settings.output),
+        subject.embedding_block or entry,
         multiply_by_inputs=times_activation,
     )
-    words = classifier.embed(example.token_ids[None]).repeat(len(example.targets), 1, 1)
-    return explainer.attribute(words.requires_grad_(), target=list(example.targets)).detach()
+    words = subject.embed().repeat(len(targets), 1, 1)
+    return explainer.attribute(words.requires_grad_(), target=targets).detach()
 
 
-def _attribution(values: torch.Tensor, example: Example) -> Attribution:
-    return Attribution(values.cpu().numpy(), model_calls=len(example.targets))
+def _attribution(values: torch.Tensor) -> Attribution:
+    return Attribution(values.cpu().numpy(), model_calls=len(values))

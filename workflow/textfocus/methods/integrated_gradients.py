@@ -10,32 +10,30 @@ import torch
 from captum.attr import IntegratedGradients
 from torch.nn.utils.rnn import pad_sequence
 
-from textfocus.methods.interface import Attribution, Example
+from textfocus.methods.attribution import Attribution
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.methods.path import BaselinePath, per_token
 from textfocus.methods.quadrature import Values, integrate
-from textfocus.models.classifier import Classifier
 from textfocus.models.memory import batches
+from textfocus.models.tokenized import TokenSubject
 
 _FIRST_CAPTUM_STEPS = 16
 
 
 def integrated_gradients(
-    classifier: Classifier, examples: Sequence[Example], settings: IntegratedGradientsSettings
+    subjects: Sequence[TokenSubject], settings: IntegratedGradientsSettings
 ) -> Iterator[Attribution]:
-    lengths = np.array([len(example.token_ids) for example in examples])
-    for group in batches(lengths, classifier.batch_tokens):
-        paths = [BaselinePath(classifier, example, settings) for example in examples[group]]
+    lengths = np.array([len(subject.example.token_ids) for subject in subjects])
+    for group in batches(lengths, subjects[0].batch_tokens) if subjects else ():
+        paths = [BaselinePath(subject, settings) for subject in subjects[group]]
         if settings.implementation == "adaptive":
-            yield from _adaptive(classifier, paths, settings.max_nodes)
+            yield from _adaptive(paths, settings.max_nodes)
         else:
             yield from (_with_captum(path, settings.max_nodes) for path in paths)
 
 
-def _adaptive(
-    classifier: Classifier, paths: Sequence[BaselinePath], max_nodes: int
-) -> list[Attribution]:
-    integrand = partial(along_paths, classifier, paths)
+def _adaptive(paths: Sequence[BaselinePath], max_nodes: int) -> list[Attribution]:
+    integrand = partial(along_paths, paths)
     integrals = integrate(integrand, len(paths), paths[0].allowed_error, max_nodes)
     return [
         replace(path.attribution(integral.terms, integral.change), converged=integral.converged)
@@ -43,18 +41,16 @@ def _adaptive(
     ]
 
 
-def along_paths(
-    classifier: Classifier, paths: Sequence[BaselinePath], wanted: dict[int, np.ndarray]
-) -> dict[int, Values]:
+def along_paths(paths: Sequence[BaselinePath], wanted: dict[int, np.ndarray]) -> dict[int, Values]:
     """At the positions wanted of each path, the outputs and each token's share of their slope."""
     owners = np.repeat(list(wanted), [len(positions) for positions in wanted.values()])
     positions = np.concatenate(list(wanted.values()))
     lengths = np.array([path.length for path in paths])[owners]
     parts = defaultdict(list)
-    for batch in batches(lengths, classifier.batch_tokens):
+    for batch in batches(lengths, paths[0].subject.batch_tokens):
         numbers = np.unique(owners[batch]).tolist()
         runs = [(paths[number], positions[batch][owners[batch] == number]) for number in numbers]
-        for number, values in zip(numbers, _one_batch(classifier, runs), strict=True):
+        for number, values in zip(numbers, _one_batch(runs), strict=True):
             parts[number].append(values)
     return {
         number: (
@@ -66,13 +62,11 @@ def along_paths(
 
 
 @torch.enable_grad()
-def _one_batch(
-    classifier: Classifier, runs: Sequence[tuple[BaselinePath, np.ndarray]]
-) -> list[Values]:
+def _one_batch(runs: Sequence[tuple[BaselinePath, np.ndarray]]) -> list[Values]:
     paths, lines = zip(*((path, path.line(positions)) for path, positions in runs), strict=True)
     steps = [line.steps for line in lines]
-    logits = classifier._forward_on_lines(lines).split(list(map(len, steps)))
-    outputs = [path.explained(part) for path, part in zip(paths, logits, strict=True)]
+    subjects = [path.subject for path in paths]
+    outputs = TokenSubject.forward_on_lines(subjects, lines, paths[0].settings.output)
     # One backward pass serves every path's first target, the next its second, and so on.
     totals = pad_sequence([output.sum(0) for output in outputs]).sum(1)
     by_target = [torch.autograd.grad(total, steps, retain_graph=True) for total in totals]
@@ -91,7 +85,7 @@ def _with_captum(path: BaselinePath, max_nodes: int) -> Attribution:
         IntegratedGradients(path).attribute,
         path.input,
         path.baseline,
-        internal_batch_size=path.batch_size,
+        internal_batch_size=max(1, path.subject.batch_tokens // path.length),
     )
     steps = min(_FIRST_CAPTUM_STEPS, max_nodes)
     while True:

@@ -1,24 +1,18 @@
-"""Occlusion: how far the output falls when one token is replaced."""
+"""Occlusion: how far the output falls when one token, word or sentence is replaced."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from textfocus.methods.interface import Attribution, Example
+from textfocus.methods.attribution import Attribution
+from textfocus.methods.game import Game
 from textfocus.methods.options import ReplacementSettings
-from textfocus.models.classifier import Classifier
-from textfocus.models.coalitions import evaluate_coalitions
+from textfocus.models.model import Subject
 
 
-def occlusion(
-    classifier: Classifier, examples: Sequence[Example], settings: ReplacementSettings
-) -> Iterator[Attribution]:
-    replacement = classifier.tokens.special_id(settings.baseline)
-    for example in examples:
-        count = example.is_text.sum()
-        # The first row replaces nothing.
-        replaced = example.pad_special(np.eye(count + 1, count, k=-1, dtype=bool))
-        outputs = evaluate_coalitions(
-            classifier, example.token_ids, ~replaced, settings.output, replacement
-        )[:, list(example.targets)]
-        yield Attribution(example.pad_special((outputs[0] - outputs[1:]).T), len(outputs))
+def occlusion(subjects: Sequence[Subject], settings: ReplacementSettings) -> Iterator[Attribution]:
+    for subject in subjects:
+        game = Game(subject, settings.output, settings.baseline)
+        # The first coalition lacks nothing.
+        outputs = game.of_targets(game(~np.eye(game.size + 1, game.size, k=-1, dtype=bool)))
+        yield game.attribution(outputs[0] - outputs[1:])

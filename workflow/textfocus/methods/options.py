@@ -1,6 +1,6 @@
 """Each method's settings. They stand apart so that a config is validated without torch."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -25,9 +25,28 @@ class MethodSettings(Settings):
         "float32", description="Of the model's matrix products. A lower one changes the scores."
     )
 
+    @property
+    def removal(self) -> SpecialToken | Literal["deleted"]:
+        """What becomes of an absent token."""
+        return "mask"
+
+    def for_unknown_scale(self) -> Self:
+        """For outputs that are not a network's logits, on which the defaults were chosen."""
+        return self
+
 
 class ReplacementSettings(MethodSettings):
     baseline: SpecialToken = Field("mask", description=_BASELINE)
+
+    @property
+    def removal(self) -> SpecialToken:
+        return self.baseline
+
+
+class BackgroundSettings(ReplacementSettings):
+    background: tuple[str, ...] = Field(
+        (), description="Texts whose tokens replace the absent ones, in place of `baseline`."
+    )
 
 
 class BaselineSettings(ReplacementSettings):
@@ -57,7 +76,7 @@ class GradientShapSettings(BaselineSettings):
 
 
 class LimeSettings(MethodSettings):
-    samples: int = Field(500, ge=2, description="Perturbed texts for each mosaic.")
+    samples: int = Field(500, ge=2, description="Perturbed texts for each input.")
     deletion_probability: float = Field(
         0.5, gt=0, lt=1, description="The chance that a sample lacks a given token."
     )
@@ -65,17 +84,29 @@ class LimeSettings(MethodSettings):
     weighting: Literal["cosine", "uniform"] = Field(
         "cosine", description="`cosine` weights a sample by its similarity to the text."
     )
+    standardise: bool = Field(
+        False, description="Measure `lasso` in standard deviations of the sampled outputs."
+    )
+
+    @property
+    def removal(self) -> Literal["deleted"]:
+        return "deleted"
+
+    def for_unknown_scale(self) -> Self:
+        if {"lasso", "standardise"} & self.model_fields_set:
+            return self
+        return self.model_copy(update={"standardise": True, "lasso": 0.005})
 
 
-class KernelShapSettings(ReplacementSettings):
+class KernelShapSettings(BackgroundSettings):
     samples: int = Field(0, ge=0, description="Coalitions of words. 0 is shap's own default.")
 
 
 class PartitionShapSettings(ReplacementSettings):
-    calls: int = Field(500, ge=4, description="Model calls for each mosaic.")
+    calls: int = Field(500, ge=4, description="Model calls for each input.")
 
 
-class GrammarShapSettings(ReplacementSettings, ExplainerSettings):
+class GrammarShapSettings(BackgroundSettings, ExplainerSettings):
     level: int = Field(
         1, ge=0, description="The level of each text's parse: 0 is words. A high one is sentences."
     )

@@ -25,18 +25,19 @@ def source_of(reference: str) -> Path | None:
     return next((file.absolute() for file in files if file.is_file()), None)
 
 
-def load_own(reference: str) -> Any:
+def load_own(reference: str, kind: str = "method") -> Any:
+    """The method or model of that name."""
     module_name, _, function = reference.rpartition(":")
     try:
         module = _import(module_name)
     except (ImportError, FileNotFoundError, SyntaxError) as error:
         raise TextFocusError(
-            f"cannot import the method {reference}: {error}. Its module must be in the working "
+            f"cannot import the {kind} {reference}: {error}. Its module must be in the working "
             "directory or installed, with all that it imports, in the Python that runs the jobs."
         ) from error
-    if not callable(getattr(module, function, None)):
-        functions = [name for name, value in vars(module).items() if callable(value)]
-        raise unknown(f"function in {module_name}", function, functions)
+    if not hasattr(module, function):
+        names = [name for name in vars(module) if not name.startswith("_")]
+        raise unknown(f"name in {module_name}", function, names)
     return getattr(module, function)
 
 

@@ -56,10 +56,10 @@ def _refine(allowed_error: Tolerance, max_nodes: int) -> Generator[np.ndarray, V
         panels = widths / 6 * (slopes[:-1:2] + 4 * slopes[1::2] + slopes[2::2])
         errors = (np.diff(outputs[::2], axis=0) - panels.sum(-1)) / allowed
         converged = _is_met(errors)
-        room = (max_nodes - len(nodes)) // 2
-        if converged.all() or room == 0:
+        affordable = (max_nodes - len(nodes)) // 2
+        if converged.all() or affordable == 0:
             return Integral(panels.sum(0), change, converged)
-        middles = 2 * _worst(errors[:, ~converged])[:room] + 1
+        middles = 2 * _worst(errors[:, ~converged])[:affordable] + 1
         added = np.concatenate([(nodes[middles] + nodes[middles + side]) / 2 for side in (-1, 1)])
         order = np.argsort(np.concatenate([nodes, added]), kind="stable")
         values = yield added

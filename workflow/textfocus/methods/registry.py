@@ -1,22 +1,21 @@
-"""The methods by name. Nothing here imports torch."""
+"""The methods by name, with what each needs. Nothing here imports NumPy or torch."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from textfocus.core.errors import unknown
+from textfocus.core.errors import TextFocusError, unknown
+from textfocus.core.settings import validated
 from textfocus.methods import options
-from textfocus.methods.own import load_own
-
-if TYPE_CHECKING:
-    from textfocus.methods.interface import Method
 
 
 class Entry(NamedTuple):
     title: str
-    module: str
+    module: str  # under `methods`, with a function of the method's name
+    needs: Literal["coalitions", "gradients", "classifier"] = "gradients"
     settings: type[options.MethodSettings] = options.MethodSettings
     passes: int = 4  # the usual cost of a mosaic in forward passes, for estimates of the time left
     is_random: bool = False
+    is_complete: bool = False  # whether its values are meant to sum to f(input) − f(baseline)
+    version: int = 1  # raised when its values change, which reruns its stored attributions
 
 
 METHODS = {
@@ -24,18 +23,56 @@ METHODS = {
     "gradient_l2": Entry("Gradient L2", "gradients"),
     "gradient_x_activation": Entry("Gradient × activation", "gradients"),
     "integrated_gradients": Entry(
-        "Integrated Gradients", "integrated_gradients", options.IntegratedGradientsSettings, 90
+        "Integrated Gradients",
+        "integrated_gradients",
+        settings=options.IntegratedGradientsSettings,
+        passes=90,
+        is_complete=True,
     ),
-    "deeplift": Entry("DeepLIFT", "deeplift", options.BaselineSettings, 10),
-    "deeplift_full": Entry("Full DeepLIFT", "deeplift_full", options.FullDeepLiftSettings, 10),
+    "deeplift": Entry("DeepLIFT", "deeplift", settings=options.BaselineSettings, passes=10),
+    "deeplift_full": Entry(
+        "Full DeepLIFT",
+        "deeplift_full",
+        settings=options.FullDeepLiftSettings,
+        passes=10,
+        is_complete=True,
+    ),
     "gradient_shap": Entry(
-        "GradientSHAP", "gradient_shap", options.GradientShapSettings, 130, True
+        "GradientSHAP",
+        "gradient_shap",
+        settings=options.GradientShapSettings,
+        passes=130,
+        is_random=True,
+        is_complete=True,
     ),
-    "lime": Entry("LIME", "lime", options.LimeSettings, 260, True),
-    "occlusion": Entry("Occlusion", "occlusion", options.ReplacementSettings, 100),
-    "kernel_shap": Entry("KernelSHAP", "shapley", options.KernelShapSettings, 2200, True),
-    "partition_shap": Entry("PartitionSHAP", "shapley", options.PartitionShapSettings, 500),
-    "grammar_shap": Entry("GrammarSHAP", "shapley", options.GrammarShapSettings, 1500, True),
+    "lime": Entry("LIME", "lime", "coalitions", options.LimeSettings, passes=260, is_random=True),
+    "occlusion": Entry("Occlusion", "occlusion", "coalitions", options.ReplacementSettings, 100),
+    "kernel_shap": Entry(
+        "KernelSHAP",
+        "kernel_shap",
+        "coalitions",
+        options.KernelShapSettings,
+        passes=2200,
+        is_random=True,
+        is_complete=True,
+    ),
+    "partition_shap": Entry(
+        "PartitionSHAP",
+        "partition_shap",
+        "coalitions",
+        options.PartitionShapSettings,
+        passes=500,
+        is_complete=True,
+    ),
+    "grammar_shap": Entry(
+        "GrammarSHAP",
+        "grammar_shap",
+        "coalitions",
+        options.GrammarShapSettings,
+        passes=1500,
+        is_random=True,
+        is_complete=True,
+    ),
 }
 
 # In every ranking. They never see the model, and take no settings.
@@ -59,10 +96,9 @@ def settings_of(name: str) -> type[options.MethodSettings]:
     raise unknown("method", name, METHODS)
 
 
-def load_method(name: str) -> "Method":
-    """The function of that name in the method's module."""
-    if is_own(name):
-        return load_own(name)
-    if name not in METHODS:
-        raise unknown("method", name, METHODS)
-    return getattr(import_module(f"textfocus.methods.{METHODS[name].module}"), name)
+def method_settings(name: str, given: Any) -> options.MethodSettings:
+    """A variant's typed settings. Its method is its name, unless `method` says otherwise."""
+    if not isinstance(given, dict):
+        raise TextFocusError(f"{name}: give a mapping of settings or `false`, not {given!r}.")
+    method = given.get("method", name)
+    return validated(settings_of(str(method)), {**given, "method": method}, where=name)

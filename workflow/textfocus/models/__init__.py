@@ -1,1 +1,1 @@
-"""The classifier. No other package knows its architecture."""
+"""Models, and the subjects that bind one to an input. No other package knows an architecture."""

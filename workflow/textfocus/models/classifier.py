@@ -1,7 +1,6 @@
-"""A sequence classifier, as a function from word embeddings to logits."""
+"""A transformers sequence classifier, as a function from token ids or embeddings to logits."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,15 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision
-from textfocus.data.hub import locate_model
 from textfocus.models import distilbert
+from textfocus.models.heads import head_of, link
 from textfocus.models.lines import Line
-from textfocus.models.loading import choose_device, fresh_copy, load_pretrained, max_tokens
+from textfocus.models.loading import check_parts, choose_device, load_pretrained, max_tokens
 from textfocus.models.memory import first_batch, halve_batches
+from textfocus.models.network import Network
 from textfocus.models.tokens import Tokens
 
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16384
-_PROBE = "A short text, to check that the model answers alike on each path."
 
 
 class Classifier:
@@ -29,23 +28,26 @@ class Classifier:
     token in a text moves no positions.
     """
 
+    @torch.inference_mode(False)
     def __init__(
         self, model: Any, tokenizer: Any, *, device: str = "auto", batch_tokens: int | None = None
     ):
+        check_parts(model, tokenizer)
         self.device = choose_device(device)
         self.model = model.to(self.device, torch.float32).eval().requires_grad_(False)
         self.tokenizer = tokenizer
+        self.head = head_of(model.config)
         self.classes: list[str] = [
             str(model.config.id2label[index]) for index in range(model.config.num_labels)
         ]
         self.tokens = Tokens(tokenizer, max_tokens(model, tokenizer))
         on_cpu = self.device.type == "cpu"
         self.batch_tokens = batch_tokens or (_CPU_BATCH_TOKENS if on_cpu else _GPU_BATCH_TOKENS)
-        if model.config.pad_token_id is None:
-            # Decoders refuse a batch without one, even where nothing is padded.
-            model.config.pad_token_id = -1
+        self._name: str | None = getattr(model, "name_or_path", None) or None
+        self._network = Network(self.model, self.tokens)
         self._precision: Precision = "float32"
-        self._forward, self._can_pack = self._checked_paths()
+        self._uses_fast_paths = True
+        self._pair_types: np.ndarray | None = None
 
     @classmethod
     def load(
@@ -57,32 +59,43 @@ class Classifier:
         device: str = "auto",
         batch_tokens: int | None = None,
     ) -> "Classifier":
-        """Load a classifier from its folder, or by its id on the Hugging Face hub."""
-        folder = locate_model(str(model), revision, trust_remote_code).folder
-        parts = load_pretrained(folder, str(model), trust_remote_code)
-        return cls(*parts, device=device, batch_tokens=batch_tokens)
+        """Load a classifier or a LoRA adapter from its folder, or by its id on the hub."""
+        parts = load_pretrained(str(model), revision, trust_remote_code)
+        classifier = cls(*parts, device=device, batch_tokens=batch_tokens)
+        classifier._name = str(model)
+        return classifier
 
     @property
     def embedding_block(self) -> torch.nn.Module | None:
         """The module that adds positions to the word embeddings, if the model has one."""
-        base = self.model.base_model
-        block = getattr(base, "embeddings", None) or getattr(base, "drop", None)
-        return None if block is self.model.get_input_embeddings() else block
+        return self._network.embedding_block
 
     def embed(self, token_ids: np.ndarray) -> torch.Tensor:
-        return self.model.get_input_embeddings()(torch.tensor(token_ids, device=self.device))
+        """The word embeddings of these tokens."""
+        with self._network.in_use():
+            return self._network.embed(token_ids)
 
-    def forward(self, embeddings: torch.Tensor) -> torch.Tensor:
-        if self._precision == "float32":
-            return self._forward(self.model, embeddings)
-        with torch.autocast(self.device.type, getattr(torch, self._precision)):
-            return self._forward(self.model, embeddings).float()
+    def forward(
+        self, embeddings: torch.Tensor, token_types: np.ndarray | None = None
+    ) -> torch.Tensor:
+        """Sequences × classes: the logits for a batch of word embeddings, with gradients."""
+        path = self._network.fastest if self._uses_fast_paths else self._network.plain
+        if path is None:
+            raise TextFocusError(
+                f"{type(self.model).__name__} answers only to token ids. Use `outputs`."
+            )
+        return self._run(path, embeddings, token_types)
 
     def batch_size(self, length: int) -> int:
         return max(1, self.batch_tokens // length)
 
     @torch.no_grad()
-    def outputs(self, sequences: Sequence[np.ndarray], output: Output = "logit") -> np.ndarray:
+    def outputs(
+        self,
+        sequences: Sequence[np.ndarray],
+        output: Output = "logit",
+        token_types: Sequence[np.ndarray] | None = None,
+    ) -> np.ndarray:
         """Sequences × classes, for token ids that include the special tokens."""
         lengths = np.array([len(sequence) for sequence in sequences], dtype=int)
         order = np.argsort(lengths, kind="stable")
@@ -91,87 +104,61 @@ class Classifier:
         for waiting in [order] if self._packs else by_length:
             while len(waiting):
                 batch = waiting[: first_batch(lengths[waiting], self.batch_tokens)]
+                types = None if token_types is None else np.stack([token_types[i] for i in batch])
                 try:
-                    logits = self._logits([sequences[index] for index in batch])
+                    logits = self._logits([sequences[index] for index in batch], types)
                 except RuntimeError as error:
                     halve_batches(self, error)
                     continue
-                outputs[batch] = explained_output(logits, output).cpu().numpy()
+                outputs[batch] = link(logits, self.head, output).cpu().numpy()
                 waiting = waiting[len(batch) :]
         return outputs
 
     @property
-    def _packs(self) -> bool:
-        """Packing goes around `forward`, so it gives way to one that the user has replaced."""
-        return self._can_pack and getattr(self.forward, "__func__", None) is Classifier.forward
+    def _has_own_forward(self) -> bool:
+        """Whether the user has replaced `forward`, which every output must then go through."""
+        return getattr(self.forward, "__func__", None) is not Classifier.forward
 
-    def _forward_on_lines(self, lines: Sequence[Line]) -> torch.Tensor:
+    @property
+    def _packs(self) -> bool:
+        # Packing works in place, where autocast does not reach.
+        is_usual = self._precision == "float32" and not self._has_own_forward
+        return self._network.can_pack and self._uses_fast_paths and is_usual
+
+    def _forward(self, embeddings: torch.Tensor, types: np.ndarray | None) -> torch.Tensor:
+        # A user's own `forward` may take one argument.
+        return self.forward(embeddings) if types is None else self.forward(embeddings, types)
+
+    def _forward_on_lines(
+        self, lines: Sequence[Line], types: Sequence[np.ndarray | None]
+    ) -> torch.Tensor:
         """`forward` for each point of each line. The lines may differ in their tokens' count."""
         if self._packs:
-            return distilbert.packed_logits_on_lines(self.model, lines)
-        return torch.cat([self.forward(line.points()) for line in lines])
+            return distilbert.packed_logits_on_lines(self._network.inner, lines)
+        return torch.cat(list(map(self._forward, map(Line.points, lines), types)))
 
-    def _logits(self, batch: Sequence[np.ndarray]) -> torch.Tensor:
-        if self._packs:
-            return distilbert.packed_logits(self.model, batch)
-        return self.forward(self.embed(np.stack(batch)))
+    def _logits(self, batch: Sequence[np.ndarray], types: np.ndarray | None) -> torch.Tensor:
+        with self._network.in_use():
+            if self._packs:
+                return distilbert.packed_logits(self._network.inner, batch)
+            if self._network.plain is None and not self._has_own_forward:
+                return self._run(self._network.from_ids, np.stack(batch), types)
+            return self._forward(self.embed(np.stack(batch)), types)
 
-    def _without_shortcuts(self) -> "Classifier":
-        plain = copy(self)
-        plain._forward, plain._can_pack = _stock_logits, False
-        return plain
-
-    def _in_precision(self, precision: Precision) -> "Classifier":
-        if precision == "float32":
-            return self
-        reduced = copy(self)
-        # Packing works in place, where autocast does not reach.
-        reduced._precision, reduced._can_pack = precision, False
-        return reduced
-
-    def _randomised(self, seed: int) -> "Classifier":
-        model, device = fresh_copy(self.model, seed), str(self.device)
-        return Classifier(model, self.tokenizer, device=device, batch_tokens=self.batch_tokens)
-
-    @torch.no_grad()
-    def _checked_paths(self) -> tuple[Callable[[Any, torch.Tensor], torch.Tensor], bool]:
-        """The fastest path from embeddings that matches the stock model, and if packing does."""
-        frame, model = self.tokens.frame, self.model
-        words = self.tokens.encode([_PROBE])[0].token_ids[: frame.room()]
-        probes = [frame.wrap(ids) for ids in (words, words[::-1], words[:3])]
-        alone = (torch.tensor(ids, device=self.device)[None] for ids in probes)
-        expected = torch.cat([model(input_ids=ids).logits for ids in alone])
-        first, second, short = map(self.embed, probes)
-        steps = torch.arange(2.0, device=self.device)[:, None].expand(2, len(first))
-        lines = [
-            Line(first, second - first, steps),
-            Line(0 * short, short, steps[1:, : len(short)]),
-        ]
-
-        def matches(path: Callable[[Any, Any], torch.Tensor], inputs: Any) -> bool:
-            logits = path(model, inputs)
-            return torch.allclose(logits, expected[: len(logits)], 1e-3, 1e-3)
-
-        packs = False
-        with suppress(NotImplementedError):  # a device may lack an operation
-            packs = (
-                distilbert.can_pack(model)
-                and matches(distilbert.packed_logits, probes)
-                and matches(distilbert.packed_logits_on_lines, lines)
+    def _run(self, path: Any, batch: Any, types: np.ndarray | None) -> torch.Tensor:
+        types = self._pair_types if types is None else types
+        if types is not None and types.shape[-1] != batch.shape[1]:
+            raise TextFocusError(
+                "these sequences are not of their pair's length. Pass their `token_types` too."
             )
-        shortcuts = [distilbert.pooled_logits] if distilbert.fits(model) else []
-        for forward in [*shortcuts, _stock_logits]:
-            if matches(forward, torch.stack([first, second])):
-                return forward, packs
-        raise TextFocusError(
-            f"{type(model).__name__} gives other logits from embeddings than from token ids, "
-            "so its attributions would be wrong. Use another architecture."
-        )
+        with self._network.in_use():
+            if self._precision == "float32":
+                return path(batch, types)
+            with torch.autocast(self.device.type, getattr(torch, self._precision)):
+                return path(batch, types).float()
 
-
-def _stock_logits(model: Any, embeddings: torch.Tensor) -> torch.Tensor:
-    return model(inputs_embeds=embeddings).logits
-
-
-def explained_output(logits: torch.Tensor, output: Output) -> torch.Tensor:
-    return logits if output == "logit" else logits.softmax(-1)
+    def _changed(self, **attributes: Any) -> "Classifier":
+        """A view of the same model, with these attributes."""
+        view = copy(self)
+        vars(view).update(attributes)
+        return view

@@ -1,4 +1,4 @@
-"""Shortcuts for DistilBERT. Its head reads only the first position of the last layer."""
+"""Fast paths for DistilBERT. Its head reads only the first position of the last layer."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,11 @@ _LINEAR = re.compile(r"(_lin|lin\d)$")
 
 
 def fits(model: Any) -> bool:
-    return type(model).__name__ == "DistilBertForSequenceClassification"
+    """The fast paths read the weights themselves, so an adapter around one rules them out."""
+    if type(model).__name__ != "DistilBertForSequenceClassification":
+        return False
+    layers = model.distilbert.transformer.named_modules()
+    return all(type(part) is torch.nn.Linear for name, part in layers if _LINEAR.search(name))
 
 
 def pooled_logits(model: Any, embeddings: torch.Tensor) -> torch.Tensor:
@@ -30,11 +34,7 @@ def pooled_logits(model: Any, embeddings: torch.Tensor) -> torch.Tensor:
 
 
 def can_pack(model: Any) -> bool:
-    """Packing reads the weights themselves, so an adapter around one rules it out."""
-    if not fits(model) or model.config.activation != "gelu" or model.config.n_layers < 2:
-        return False
-    layers = model.distilbert.transformer.named_modules()
-    return all(type(part) is torch.nn.Linear for name, part in layers if _LINEAR.search(name))
+    return model.config.activation == "gelu" and model.config.n_layers >= 2
 
 
 def packed_logits(model: Any, sequences: Sequence[np.ndarray]) -> torch.Tensor:
@@ -50,8 +50,8 @@ def packed_logits(model: Any, sequences: Sequence[np.ndarray]) -> torch.Tensor:
     rows = torch.stack([word_rows, len(words) + positions], 1)
     embedded = _embed(model, terms, rows, terms.new_ones(len(ids)))
     # All layers write here: on a CPU, a fresh large tensor costs a page fault for each page.
-    room = terms.new_empty(3, len(ids) * max(model.config.dim, -(-model.config.hidden_dim // 3)))
-    return _packed_layers(model, *embedded, shapes, room)
+    scratch = terms.new_empty(3, len(ids) * max(model.config.dim, -(-model.config.hidden_dim // 3)))
+    return _packed_layers(model, *embedded, shapes, scratch)
 
 
 def packed_logits_on_lines(model: Any, lines: Sequence[Line]) -> torch.Tensor:
@@ -99,18 +99,18 @@ def _packed_layers(
     hidden: torch.Tensor,
     projected: Sequence[torch.Tensor],
     shapes: Shapes,
-    room: torch.Tensor | None = None,
+    scratch: torch.Tensor | None = None,
 ) -> torch.Tensor:
     """`hidden` is tokens × width. Only attention sees where a sequence ends."""
-    thirds = [None] * 3 if room is None else room
-    gelu = functional.gelu if room is None else torch.ops.aten.gelu_
+    thirds = [None] * 3 if scratch is None else scratch
+    gelu = functional.gelu if scratch is None else torch.ops.aten.gelu_
     for depth, layer in enumerate(model.distilbert.transformer.layer[:-1]):
         attention, ffn = layer.attention, layer.ffn
         if depth:
             projected = list(map(_linear, _projections(layer), [hidden] * 3, thirds))
         mixed = _attend(projected, shapes, attention.n_heads)
         hidden = layer.sa_layer_norm(_add_linear(hidden, attention.out_lin, mixed))
-        inner = gelu(_linear(ffn.lin1, hidden, room))
+        inner = gelu(_linear(ffn.lin1, hidden, scratch))
         hidden = layer.output_layer_norm(_add_linear(hidden, ffn.lin2, inner))
     return _last_layer_and_head(model, _unpacked(hidden, shapes))
 
@@ -119,10 +119,10 @@ def _projections(layer: Any) -> list[Any]:
     return [layer.attention.q_lin, layer.attention.k_lin, layer.attention.v_lin]
 
 
-def _linear(linear: Any, hidden: torch.Tensor, room: torch.Tensor | None) -> torch.Tensor:
-    if room is None:
+def _linear(linear: Any, hidden: torch.Tensor, scratch: torch.Tensor | None) -> torch.Tensor:
+    if scratch is None:
         return linear(hidden)
-    out = room.flatten()[: len(hidden) * linear.out_features].view(len(hidden), -1)
+    out = scratch.flatten()[: len(hidden) * linear.out_features].view(len(hidden), -1)
     return torch.addmm(linear.bias, hidden, linear.weight.T, out=out)
 
 

@@ -1,25 +1,36 @@
-"""Read a model's folder, and refuse what is not a trained single-label classifier."""
+"""Load a trained classifier or a LoRA adapter, and refuse what is neither."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
 from textfocus.core.errors import TextFocusError
+from textfocus.data.hub import locate_model
+from textfocus.models.seeding import global_seed
+
+_NO_LIMIT = 1_000_000  # tokens, for a model without absolute positions
+_LAST_LAYER = re.compile(r"\.(classifier|score|classification_head)(\.out_proj)?\.weight$")
 
 
-def load_pretrained(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any]:
-    model, tokenizer, missing = _load(folder, name, trust_remote_code)
+@torch.inference_mode(False)
+def load_pretrained(name: str, revision: str | None, trust_remote_code: bool) -> tuple[Any, Any]:
+    """The model and its tokenizer. `name` is a folder, or an id on the hub."""
+    folder = locate_model(name, revision, trust_remote_code).folder
+    load = _load_adapter if (folder / "adapter_config.json").exists() else _load
+    model, tokenizer, missing = load(folder, name, trust_remote_code)
     if missing:
         raise TextFocusError(
             f"{name!r} has no trained weights for {missing[0]}, so its predictions would be "
             "random. Use a model that is fine-tuned for classification."
         )
-    _check_single_label(model.config, name)
     return model, tokenizer
 
 
@@ -39,59 +50,113 @@ def load_untrained(
 
 
 def _load(
-    folder: Path, name: str, trust_remote_code: bool, **head: Any
+    folder: Path, name: str, trust_remote_code: bool, tokenizer_in: Path | None = None, **head: Any
 ) -> tuple[Any, Any, list[str]]:
     """The model, its tokenizer, and the weights that the folder lacks."""
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    try:
+    trust = {"trust_remote_code": trust_remote_code}
+    with _loading(name, trust_remote_code):
         model, loading = AutoModelForSequenceClassification.from_pretrained(
-            folder, output_loading_info=True, trust_remote_code=trust_remote_code, **head
+            folder, output_loading_info=True, **trust, **head
         )
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
+        tokenizer = AutoTokenizer.from_pretrained(tokenizer_in or folder, **trust)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise TextFocusError(f"{name!r} has no tokenizer files. Save the tokenizer beside it.")
+    return model, tokenizer, sorted(loading["missing_keys"])
+
+
+def _load_adapter(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any, list[str]]:
+    """The same for a PEFT adapter on its base model, whose head it usually replaces."""
+    if find_spec("peft") is None:
+        raise TextFocusError(f"{name!r} is a LoRA adapter, which needs PEFT. Run: pip install peft")
+    import peft
+
+    with _loading(name, trust_remote_code):
+        adapter = peft.PeftConfig.from_pretrained(str(folder))
+        weights = peft.load_peft_weights(str(folder), "cpu")
+        base = locate_model(adapter.base_model_name_or_path, adapter.revision, trust_remote_code)
+        configured = folder if (folder / "config.json").exists() else base.folder
+        config = AutoConfig.from_pretrained(configured, trust_remote_code=trust_remote_code)
+    # An adapter does not record its classes, so their number comes from its last layer.
+    rows = [len(matrix) for key, matrix in weights.items() if _LAST_LAYER.search(key)]
+    if rows and rows[0] != config.num_labels:
+        config.num_labels = rows[0]
+    own_tokenizer = folder if (folder / "tokenizer_config.json").exists() else None
+    head = {"config": config, "ignore_mismatched_sizes": bool(rows)}
+    model, tokenizer, missing = _load(base.folder, name, trust_remote_code, own_tokenizer, **head)
+    with _loading(name, trust_remote_code):
+        model = peft.PeftModel.from_pretrained(model, str(folder))
+    return model, tokenizer, [key for key in missing if f"base_model.model.{key}" not in weights]
+
+
+@contextmanager
+def _loading(name: str, trust_remote_code: bool) -> Iterator[None]:
+    """Silences transformers for the while, and turns its errors into ours."""
+    verbosity, shows_progress = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except TextFocusError:
+        raise
     except Exception as error:  # each weight format has errors of its own
         if not trust_remote_code and "trust_remote_code" in str(error):
             raise TextFocusError(
                 f"{name!r} brings Python code of its own. If you trust it, allow it to run with "
-                "--trust-remote-code (config key trust_remote_code)."
+                "--trust-remote-code (trust_remote_code, in a config or in Classifier.load)."
             ) from None
         cause = str(error).strip().partition("\n")[0]
         raise TextFocusError(
             f"cannot load {name!r} as a sequence classifier: {cause} "
             "Give a folder that holds the model and its tokenizer, as save_pretrained writes them."
         ) from error
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise TextFocusError(f"{name!r} has no tokenizer files. Save the tokenizer beside it.")
-    return model, tokenizer, sorted(loading["missing_keys"])
+    finally:
+        logging.set_verbosity(verbosity)
+        if shows_progress:
+            logging.enable_progress_bar()
 
 
+def check_parts(model: Any, tokenizer: Any) -> None:
+    """Refuse what is not a sequence classifier and a tokenizer, in that order."""
+    if not hasattr(model, "get_input_embeddings") or not hasattr(tokenizer, "is_fast"):
+        raise TextFocusError(
+            f"give a transformers model and its tokenizer, not a {type(model).__name__} and a "
+            f"{type(tokenizer).__name__}. For a hub id or a folder, use Classifier.load."
+        )
+    inner = model.get_base_model() if hasattr(model, "get_base_model") else model
+    kind = type(inner)
+    if kind.__module__.startswith("transformers.") and "Classification" not in kind.__name__:
+        raise TextFocusError(
+            f"{kind.__name__} has no classification head. Load a fine-tuned model with "
+            "AutoModelForSequenceClassification."
+        )
+
+
+@torch.inference_mode(False)
+def borrowed(model: Any) -> Any:
+    """A copy that can be frozen and converted, and that shares the weights' memory until then."""
+    shared = {
+        id(weights): torch.nn.Parameter(weights.detach(), requires_grad=False)
+        for weights in model.parameters()
+        if type(weights) is torch.nn.Parameter and not weights.is_inference()
+    }
+    return deepcopy(model, shared)
+
+
+@torch.inference_mode(False)
 def fresh_copy(model: Any, seed: int) -> Any:
     """The same architecture, with every weight newly initialised."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with global_seed(seed, torch.device("cpu")):
         return type(model)(deepcopy(model.config))
 
 
-def _check_single_label(config: Any, name: str) -> None:
-    if config.problem_type == "multi_label_classification":
-        kind = "multi-label"
-    elif config.problem_type == "regression" or config.num_labels < 2:
-        kind = "regression"
-    else:
-        return
-    raise TextFocusError(
-        f"{name!r} has a {kind} head, but a mosaic needs one class for each text. "
-        "Use a single-label classifier."
-    )
-
-
 def max_tokens(model: Any, tokenizer: Any) -> int:
-    positions = getattr(model.config, "max_position_embeddings", None) or tokenizer.model_max_length
-    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 0
+    base = (model.get_base_model() if hasattr(model, "get_base_model") else model).base_model
+    table = getattr(getattr(base, "embeddings", None), "position_embeddings", None)
     # RoBERTa's positions start after its padding index.
     if (padding := getattr(table, "padding_idx", None)) is not None:
         positions -= padding + 1
-    return min(positions, tokenizer.model_max_length)
+    return min(positions if positions > 0 else _NO_LIMIT, tokenizer.model_max_length)
 
 
 def choose_device(name: str) -> torch.device:

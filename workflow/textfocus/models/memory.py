@@ -37,8 +37,8 @@ def halve_batches(classifier: "Classifier", error: RuntimeError) -> None:
         raise error
     if classifier.batch_tokens == 1:
         raise TextFocusError(
-            f"{classifier.device} runs out of memory on the smallest batch. Free some, lower "
-            "`design.size`, or choose another `device`."
+            f"{classifier.device} runs out of memory on the smallest batch. Free some, use "
+            "shorter inputs, or choose another `device`."
         ) from None
     classifier.batch_tokens //= 2
     log.info("Out of memory: going on with %d tokens in a batch.", classifier.batch_tokens)

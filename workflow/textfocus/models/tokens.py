@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import SpecialToken
+from textfocus.models.example import Example, text_starts
 from textfocus.models.vocabulary import EncodedText, Frame
 
+# The special tokens that give an input its structure, and that no text may therefore hold.
+_STRUCTURAL = ("cls", "sep", "mask", "pad", "bos", "eos")
 # A tokenizer that lacks a special token gets the first of these that it has.
 _SUBSTITUTES = {
     "unk": ("mask", "pad", "eos"),
@@ -20,6 +23,24 @@ _SUBSTITUTES = {
 }
 
 
+class _Template(NamedTuple):
+    """What the tokenizer makes of a text or a pair, with one token standing for each text."""
+
+    token_ids: np.ndarray
+    segments: np.ndarray
+    token_types: np.ndarray
+
+    def special_runs(self) -> list[list[int]]:
+        """The ids before, between and after the texts."""
+        place = np.cumsum(self.segments >= 0)
+        special = self.segments < 0
+        return [self.token_ids[special & (place == n)].tolist() for n in range(place[-1] + 1)]
+
+    def repeats(self, lengths: Sequence[int]) -> np.ndarray:
+        """How often each of its tokens stands in an input whose texts have these lengths."""
+        return np.where(self.segments < 0, 1, np.take(lengths, self.segments))
+
+
 class Tokens:
     def __init__(self, tokenizer: Any, max_tokens: int):
         if not tokenizer.is_fast:
@@ -27,28 +48,65 @@ class Tokens:
                 "this tokenizer gives no character offsets. Save the model with a tokenizer.json."
             )
         self.tokenizer = tokenizer
-        self._structural_ids = list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id})
+        self.has_types = "token_type_ids" in tokenizer.model_input_names
+        self._templates = {1: self._template("a"), 2: self._template("a", "b")}
         self.frame = self._find_frame(max_tokens)
+        named = (getattr(tokenizer, f"{name}_token_id", None) for name in _STRUCTURAL)
+        framing = (i for run in self._templates[2].special_runs() for i in run)
+        self._structural_ids = list({*named, *framing} - {None, tokenizer.unk_token_id})
+        self._structural = tokenizer.convert_ids_to_tokens(self._structural_ids)
+        self._structural += [tokenizer.unk_token] if tokenizer.unk_token else []
+        added = tokenizer.added_tokens_decoder.values()
+        # Such as [URL]: the model was trained to meet these within texts.
+        self._placeholders = {t.content for t in added if t.special} - set(self._structural)
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
         """Tokens without special ones. A `[SEP]` within a text is read as its characters."""
-        if not texts:
-            return []
+        encoded = self._encode(texts, split_special_tokens=True) if texts else []
+        for index, text in enumerate(texts):
+            if any(token in text for token in self._placeholders):
+                [encoded[index]] = self._encode([text], split_special_tokens=False)
+        return list(map(self._spelt_out, texts, encoded))
+
+    def read(self, texts: Sequence[str], with_types: bool) -> Example:
+        """A text or a pair in the tokenizer's own layout, with no targets."""
+        template, encoded = self._templates[len(texts)], self.encode(texts)
+        repeats = template.repeats([len(text.token_ids) for text in encoded])
+        token_ids, segments, types = (np.repeat(column, repeats) for column in template)
+        offsets = np.zeros((len(token_ids), 2), np.int64)
+        for segment, (text, start) in enumerate(zip(encoded, text_starts(texts), strict=True)):
+            token_ids[segments == segment] = text.token_ids
+            offsets[segments == segment] = text.offsets + start
+        token_types = types if with_types and len(texts) > 1 else None
+        return Example(token_ids, "\n".join(texts), offsets, segments, (), token_types=token_types)
+
+    def special_count(self, texts: int) -> int:
+        """The special tokens around one text, or a pair."""
+        return len(self._templates[texts].token_ids) - texts
+
+    def single_text_types(self, length: int) -> np.ndarray:
+        template = self._templates[1]
+        repeats = template.repeats([max(0, length - self.special_count(1))])
+        return np.repeat(template.token_types, repeats)[:length]
+
+    def structural_tokens_in(self, text: str) -> list[str]:
+        return [token for token in self._structural if token in text]
+
+    def _encode(self, texts: Sequence[str], split_special_tokens: bool) -> list[EncodedText]:
         batch = self.tokenizer(
             list(texts),
             add_special_tokens=False,
-            split_special_tokens=True,
+            split_special_tokens=split_special_tokens,
             return_offsets_mapping=True,
             verbose=False,
         )
-        encoded = (
+        return [
             EncodedText(np.array(ids, dtype=np.int64), np.array(offsets, np.int64).reshape(-1, 2))
             for ids, offsets in zip(batch["input_ids"], batch["offset_mapping"], strict=True)
-        )
-        return list(map(self._spelt_out, texts, encoded))
+        ]
 
     def _spelt_out(self, text: str, encoded: EncodedText) -> EncodedText:
-        """A Unigram vocabulary, as XLM-R's, matches `<s>` as a piece: encode its halves apart."""
+        """Where a structural token was still matched, as XLM-R matches `<s>`, split it in two."""
         spans = encoded.offsets[np.isin(encoded.token_ids, self._structural_ids)].tolist()
         cuts = [0, *(end - 1 for start, end in spans if end - start > 1), len(text)]
         if len(cuts) == 2:
@@ -76,8 +134,8 @@ class Tokens:
                     if choice != name:
                         substitutes[name] = self.tokenizer.convert_ids_to_tokens(token_id)
                     break
-        prefix, suffix = self._special_runs("a")
-        _, between, _ = self._special_runs("a", "b")
+        prefix, suffix = self._templates[1].special_runs()
+        _, between, _ = self._templates[2].special_runs()
         if not between and "sep" in special_ids:
             between = [special_ids["sep"]]
         return Frame(
@@ -89,14 +147,11 @@ class Tokens:
             max_tokens=max_tokens,
         )
 
-    def _special_runs(self, *texts: str) -> list[list[int]]:
-        """The ids that the tokenizer puts before, between and after these texts."""
-        encoded = self.tokenizer(*texts)
-        runs: list[list[int]] = [[] for _ in range(len(texts) + 1)]
-        place = 0
-        for token_id, sequence in zip(encoded["input_ids"], encoded.sequence_ids(), strict=True):
-            if sequence is None:
-                runs[place].append(token_id)
-            else:
-                place = sequence + 1
-        return runs
+    def _template(self, *texts: str) -> _Template:
+        encoded = self.tokenizer(*texts, return_token_type_ids=True)
+        segments = np.array([-1 if text is None else text for text in encoded.sequence_ids()])
+        if len(set(segments) - {-1}) < len(texts):
+            raise TextFocusError("this tokenizer reads no letters. Give the model's own.")
+        kept = (segments < 0) | (np.diff(segments, prepend=-1) != 0)
+        columns = (encoded["input_ids"], segments, encoded["token_type_ids"])
+        return _Template(*(np.array(column, np.int64)[kept] for column in columns))

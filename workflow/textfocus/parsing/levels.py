@@ -35,11 +35,10 @@ class Hierarchy:
     _constituents: list[_Constituent]
 
     @classmethod
-    def build(cls, trees: Sequence[Node], offsets: np.ndarray | None = None) -> "Hierarchy":
-        """`offsets` has each token's characters. Without it, each word is one token."""
+    def build(cls, trees: Sequence[Node], offsets: np.ndarray) -> "Hierarchy":
+        """`offsets` has each token's characters."""
         leaves = [node for tree in trees for node in tree.walk() if not node.children]
         spans = np.array([(leaf.start, leaf.end) for leaf in leaves], dtype=int).reshape(-1, 2)
-        offsets = spans if offsets is None else offsets
         if not len(spans) or not len(offsets):
             raise TextFocusError("the text has no words that the model reads. Give another text.")
         words, word_of_token = _align(spans, offsets)

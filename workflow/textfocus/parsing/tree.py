@@ -1,6 +1,5 @@
 """A constituency tree over character spans: what every parser returns."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
@@ -35,8 +34,3 @@ class Parser(Protocol):
         character. A node runs from its first child's start to its last child's end.
         """
         ...
-
-
-def plain_words(text: str) -> list[Node]:
-    """Words and punctuation marks, for when no parser is needed."""
-    return [Node("", *word.span()) for word in re.finditer(r"\w+|\S", text)]

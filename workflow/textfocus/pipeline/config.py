@@ -14,13 +14,13 @@ from pydantic import (
     model_validator,
 )
 
-from textfocus.core.errors import TextFocusError, unknown
+from textfocus.core.errors import unknown
 from textfocus.core.settings import Settings, SpecialToken, validated
 from textfocus.data.options import ReadOptions
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.experiments.studies.options import Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings
-from textfocus.methods.registry import CONTROLS, settings_of
+from textfocus.methods.registry import CONTROLS, method_settings
 from textfocus.shapley.options import GrammarSettings
 
 CONFIG_FORMAT = 1
@@ -245,14 +245,6 @@ class Config(Hardware):
             for name, entry in entries.items()
             if name not in CONTROLS
         }
-
-
-def method_settings(name: str, given: Any) -> MethodSettings:
-    """A variant's typed settings. Its method is its name, unless `method` says otherwise."""
-    if not isinstance(given, dict):
-        raise TextFocusError(f"{name}: give a mapping of settings or `false`, not {given!r}.")
-    method = given.get("method", name)
-    return validated(settings_of(str(method)), {**given, "method": method}, where=name)
 
 
 def load_config(given: dict[str, Any]) -> Config:

@@ -1,6 +1,7 @@
-"""Run a method on mosaics, check what it gives, and put that in a table."""
+"""A method's attributions for mosaics or texts, as a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,54 +10,109 @@ import polars as pl
 from textfocus.core.errors import TextFocusError
 from textfocus.core.hashing import stable_hash
 from textfocus.core.progress import timed, with_progress
-from textfocus.methods.interface import Attribution, Example, Method
-from textfocus.models.memory import halve_batches
+from textfocus.data.frames import as_polars
+from textfocus.methods.attribution import Attribution
+from textfocus.methods.options import MethodSettings
+from textfocus.methods.request import read_inputs
+from textfocus.methods.streaming import Method, prepare, stream
+from textfocus.models.example import Example
+from textfocus.models.wrapping import as_model
+from textfocus.parsing.words import whole_words
 from textfocus.ranking import schemas
 
 if TYPE_CHECKING:
     from textfocus.models.classifier import Classifier
+
+_MOSAIC_COLUMNS = ("mosaic", "targets", "text", "token_ids", "segments", "starts", "ends")
 
 
 def run_method(
     method: Method,
     classifier: "Classifier",
     mosaics: pl.DataFrame,
-    settings: Any,
+    settings: MethodSettings,
     seed: int,
     name: str,
 ) -> pl.DataFrame:
-    """A row for each mosaic and target. `name` is for messages."""
-    if settings.randomise_model:
-        classifier = classifier._randomised(stable_hash(seed, "weights"))
-    classifier = classifier._in_precision(settings.precision)
-    draws = f"{method.__name__} {settings.repeat}" if settings.repeat else method.__name__
-    examples = examples_of(mosaics, seed, draws)
+    """A row for each mosaic and target. `name` is for progress lines."""
+    examples = list(zip(mosaics["mosaic"], examples_of(mosaics), strict=True))
+    return _attribute(method, classifier, examples, settings, seed, name)
 
-    def produced() -> Iterator[Any]:
-        done = 0
-        while True:
-            try:
-                returned = method(classifier, examples[done:], settings)
-                for result in () if returned is None else returned:
-                    yield result
-                    done += 1
-                return
-            except RuntimeError as error:
-                halve_batches(classifier, error)
 
-    results = list(with_progress(timed(produced()), len(examples), name))
-    if len(results) != len(examples):
-        raise TextFocusError(
-            f"{name} gave {len(results)} results for {len(examples)} examples. "
-            "A method yields one for each example."
+def attribute_given(
+    method: Method, classifier: "Classifier", given: Any, settings: MethodSettings, seed: int
+) -> pl.DataFrame:
+    """The same for a user's frame of mosaics, or for texts, whose rows also have their `tokens`."""
+    if isinstance(settings.mosaics, dict):
+        raise TextFocusError("give `mosaics` as a number: there are no tasks here.")
+    if "token_ids" in list(getattr(given, "columns", ())):
+        mosaics = as_polars(given, _MOSAIC_COLUMNS, "Give the result of `build_mosaics`.")
+        return run_method(
+            method, classifier, mosaics[: settings.mosaics], settings, seed, method.name
         )
+    examples = _predicted_examples(classifier, given)[: settings.mosaics]
+    table = _attribute(method, classifier, list(enumerate(examples)), settings, seed, method.name)
+    tokens = [classifier.tokenizer.convert_ids_to_tokens(e.token_ids.tolist()) for e in examples]
+    return table.insert_column(2, pl.Series("tokens", tokens))
+
+
+def examples_of(mosaics: pl.DataFrame) -> list[Example]:
+    return [
+        Example(
+            token_ids=np.array(mosaic["token_ids"]),
+            text=mosaic["text"],
+            offsets=np.column_stack([mosaic["starts"], mosaic["ends"]]),
+            segments=np.array(mosaic["segments"]),
+            targets=tuple(mosaic["targets"]),
+        )
+        for mosaic in mosaics.iter_rows(named=True)
+    ]
+
+
+def _predicted_examples(classifier: "Classifier", given: Any) -> list[Example]:
+    """Each text or pair, with its predicted class as its target."""
+    inputs = read_inputs([given] if isinstance(given, str) else given)
+    model, examples = as_model(classifier), []
+    if not inputs:
+        raise TextFocusError("give the frame from `build_mosaics`, or a list of texts.")
+    for number, texts in enumerate(inputs):
+        with model.in_use():
+            example = model.read(texts, whole_words)
+            length, special = example.is_text.sum(), (~example.is_text).sum()
+            if not 0 < length <= (limit := classifier.tokens.frame.max_tokens - special):
+                raise TextFocusError(
+                    f"text {number} has {length:,} tokens, and the model takes 1 to {limit:,}. "
+                    "Change it, leave it out, or use `explain` with windows=True."
+                )
+            everything = np.ones((1, len(example.token_ids)), dtype=bool)
+            logits = model.bind(example).evaluate(everything, "deleted", "logit")
+        examples.append(replace(example, targets=(int(logits.argmax()),)))
+    return examples
+
+
+def _attribute(
+    method: Method,
+    classifier: "Classifier",
+    examples: Sequence[tuple[int, Example]],
+    settings: MethodSettings,
+    seed: int,
+    name: str,
+) -> pl.DataFrame:
+    model = prepare(as_model(classifier), method, settings, seed)
+    # Each mosaic, method and repeat has random numbers of its own.
+    draws = f"{method.name} {settings.repeat}" if settings.repeat else method.name
+    subjects = [
+        model.bind(replace(example, seed=stable_hash(seed, number, draws)))
+        for number, example in examples
+    ]
+    results = list(
+        with_progress(timed(stream(method, model, subjects, settings)), len(subjects), name)
+    )
     seconds = _shared_evenly([seconds for _, seconds in results])
     rows = [
-        {"mosaic": mosaic, "seconds": spent, **row}
-        for mosaic, example, (result, _), spent in zip(
-            mosaics["mosaic"], examples, results, seconds, strict=True
-        )
-        for row in _rows(example, result, f"{name}, mosaic {mosaic}")
+        {"mosaic": number, "seconds": spent, **row}
+        for (number, example), (result, _), spent in zip(examples, results, seconds, strict=True)
+        for row in _rows(example.targets, result)
     ]
     return pl.DataFrame(rows, schema=schemas.ATTRIBUTIONS.columns)
 
@@ -72,38 +128,12 @@ def _shared_evenly(seconds: list[float]) -> list[float]:
     return [sum(group) / len(group) for group in groups for _ in group]
 
 
-def examples_of(mosaics: pl.DataFrame, seed: int, draws: str) -> list[Example]:
-    """`draws` names the random numbers, so that each method has its own."""
-    return [
-        Example(
-            token_ids=np.array(mosaic["token_ids"]),
-            text=mosaic["text"],
-            offsets=np.column_stack([mosaic["starts"], mosaic["ends"]]),
-            segments=np.array(mosaic["segments"]),
-            targets=tuple(mosaic["targets"]),
-            seed=stable_hash(seed, mosaic["mosaic"], draws),
-        )
-        for mosaic in mosaics.iter_rows(named=True)
-    ]
-
-
-def _rows(example: Example, result: Any, where: str) -> Iterator[dict[str, Any]]:
-    attribution = result if isinstance(result, Attribution) else Attribution(result)
-    shape = (len(example.targets), len(example.token_ids))
-    wanted = f"{where}: a method must give finite values of shape {shape}, targets × tokens."
-    try:
-        values = np.asarray(attribution.values, dtype=np.float32)
-    except (TypeError, ValueError, RuntimeError):
-        raise TextFocusError(f"{wanted} Give them as a NumPy array.") from None
-    if values.shape != shape:
-        raise TextFocusError(f"{wanted} It gave shape {values.shape}.")
-    if not np.isfinite(values).all():
-        raise TextFocusError(f"{wanted} It gave NaN or infinity.")
+def _rows(targets: Sequence[int], attribution: Attribution) -> Iterator[dict[str, Any]]:
     errors, converged = attribution.completeness_error, attribution.converged
-    for index, target in enumerate(example.targets):
+    for index, target in enumerate(targets):
         yield {
             "target": target,
-            "values": values[index].tolist(),
+            "values": attribution.values[index].tolist(),
             "model_calls": attribution.model_calls,
             "completeness_error": None if errors is None else float(errors[index]),
             "converged": None if converged is None else bool(converged[index]),

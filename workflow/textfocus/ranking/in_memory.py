@@ -34,13 +34,6 @@ def build_mosaics(
     block_rows: int,
 ) -> pl.DataFrame:
     """The first `count` mosaics. Only the blocks of rows that they need are classified."""
-    from textfocus.models.classifier import Classifier  # the other stages need no torch
-
-    if not isinstance(classifier, Classifier):
-        raise TextFocusError(
-            f"expected a Classifier, not {type(classifier).__name__}. Make one with "
-            "Classifier.load(name) or Classifier(model, tokenizer)."
-        )
     table = read_table(Path(data)) if isinstance(data, str | Path) else Table(_rows_of(data), {})
     for notice in table.notices:
         warnings.warn(f"{data}: {notice}", stacklevel=3)

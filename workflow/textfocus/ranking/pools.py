@@ -45,6 +45,11 @@ def classify_block(
     label_names: Mapping[str, str] | None = None,
 ) -> Block:
     """Classify block `index` of all `rows`. `labels` and `label_names` are for `with_classes`."""
+    if classifier.head != "softmax":
+        raise TextFocusError(
+            f"this model has a {classifier.head} head, but a mosaic needs one class for each "
+            "text. Rank methods on a single-label classifier. `explain` takes this one."
+        )
     classes = classifier.classes
     rows, started = with_classes(rows, classes, labels, label_names), time.perf_counter()
     classified = classify(classifier, rows.filter(block=index))
@@ -116,12 +121,12 @@ def count_by_class(rows: pl.DataFrame, classes: Sequence[str]) -> list[int]:
     return [counts.get(index, 0) for index in range(len(classes))]
 
 
-def classify(classifier: "Classifier", rows: pl.DataFrame, together: int = 2) -> pl.DataFrame:
-    """The rows with their tokens and, if so many of their length fit together, their class."""
+def classify(classifier: "Classifier", rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows with their tokens and, if two of their length fit together, their class."""
     frame = classifier.tokens.frame
     encoded = classifier.tokens.encode(rows["text"].to_list())
     lengths = [len(text.token_ids) for text in encoded]
-    room = frame.room(together)
+    room = frame.room(2)
     fitting = [index for index, length in enumerate(lengths) if 0 < length <= room]
     fitting.sort(key=lengths.__getitem__)
     batches = [fitting[i : i + _ROWS_AT_ONCE] for i in range(0, len(fitting), _ROWS_AT_ONCE)]

@@ -9,7 +9,7 @@ import polars as pl
 
 from textfocus.core.files import read_json
 from textfocus.core.pages import render
-from textfocus.experiments.phrases.records import load_explanation
+from textfocus.explanations.records import load_explanation
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.explanations.page import viewer_data
 from textfocus.methods.registry import METHODS

@@ -1,22 +1,9 @@
-"""Trees and explanations as JSON, for the files between stages."""
+"""Trees as JSON, for the files between stages."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import fields
 
-from textfocus.explanations.explanation import Explanation
 from textfocus.parsing.tree import Node
-
-_FIELDS = {field.name: field.name.lstrip("_") for field in fields(Explanation)}
-
-
-def dump_explanation(explanation: Explanation) -> str:
-    return json.dumps({key: getattr(explanation, name) for name, key in _FIELDS.items()})
-
-
-def load_explanation(record: str) -> Explanation:
-    stored = json.loads(record)
-    return Explanation(**{name: stored[key] for name, key in _FIELDS.items()})
 
 
 def dump_trees(trees: Sequence[Node]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from textfocus.methods.registry import load_method
+from textfocus.methods.streaming import load_method
 from textfocus.pipeline.config import Hardware, method_settings
 from textfocus.pipeline.steps.loading import load_classifier, runtime_notes
 from textfocus.ranking import schemas

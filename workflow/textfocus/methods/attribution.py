@@ -1,0 +1,23 @@
+"""What a method gives for one subject."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from textfocus.shapley.game import Estimate
+
+
+@dataclass(frozen=True)
+class Attribution:
+    values: np.ndarray  # targets × tokens
+    model_calls: int | None = None  # sequences sent forward through the model
+    completeness_error: np.ndarray | None = None  # for each target, if the method has a baseline
+    converged: np.ndarray | None = None  # for each target, if the method has a stopping rule
+
+
+@dataclass(frozen=True)
+class LevelAttribution(Attribution):
+    """From a method whose phrases are not the sums of their words."""
+
+    levels: Sequence[Estimate] = ()  # groups × targets, for each of the subject's levels

@@ -1,0 +1,47 @@
+"""What a reader should know before trusting an explanation's values."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from textfocus.explanations.explanation import Explanation
+
+# The baseline hides evidence if it reaches this share of the input's probability. Past twice that
+# probability, the input speaks against the class, which the values show well.
+_BASELINE_SHARE = 2 / 3
+_WINDOWS = "The text is too long for the model"
+
+ALL_ZERO = "Every value is zero, so this method says nothing about this input. Try another."
+
+
+def windows_note(count: int) -> str:
+    return (
+        f"{_WINDOWS}, so it was read in {count:,} windows. The explained output is the mean of "
+        "their outputs."
+    )
+
+
+def gives_class(probabilities: np.ndarray, target: int, is_exclusive: bool) -> bool:
+    """`probabilities` has a row for the input, and one for its baseline."""
+    whole, empty = probabilities
+    is_given = empty.argmax() == target if is_exclusive else empty[target] > 0.5
+    return bool(is_given and _BASELINE_SHARE < empty[target] / max(whole[target], 1e-9) < 2)
+
+
+def baseline_note(name: str, probability: float, absent: str, better: str | None) -> str:
+    remedy = f"--baseline {better} (baseline={better!r})" if better else "the method occlusion"
+    return (
+        f"With every word {absent}, the model already gives {name} a probability of "
+        f"{probability:.0%}, so the values understate the words that speak for it. Try {remedy}."
+    )
+
+
+def warn(explanations: Sequence[Explanation]) -> None:
+    """One Python warning for the notes that a script's author has not asked for."""
+    cautions = [[n for n in one.notes if not n.startswith(_WINDOWS)] for one in explanations]
+    if noted := [number for number, notes in enumerate(cautions) if notes]:
+        message = " ".join(cautions[noted[0]])
+        if explanations[1:]:
+            message = f"{len(noted):,} explanations have `notes`. Input {noted[0]}: {message}"
+        warnings.warn(message, stacklevel=3)

@@ -1,0 +1,62 @@
+"""The one game behind every method and check that removes parts of an input."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from textfocus.core.settings import Output
+from textfocus.methods.attribution import Attribution
+from textfocus.models.model import Background, Removal, Subject
+
+
+class Game:
+    """The model's outputs when only some of a subject's players are present.
+
+    `players` has each token's player, or -1 for a token that always stays. By default they are
+    the example's groups, or else the text's tokens. With `background` texts, `removal` is not
+    used, and the output is the mean over those texts.
+    """
+
+    def __init__(
+        self,
+        subject: Subject,
+        output: Output = "logit",
+        removal: Removal = "mask",
+        players: np.ndarray | None = None,
+        background: Sequence[str] = (),
+    ):
+        example = subject.example
+        if players is None:
+            each_token = np.where(example.is_text, example.is_text.cumsum() - 1, -1)
+            players = each_token if example.groups is None else example.groups
+        self.subject, self.players, self.size = subject, players, int(players.max()) + 1
+        self.removals: list[Removal] = [*map(Background, background)] or [removal]
+        self.has_background, self.model_calls = bool(background), 0
+        self._output = output
+
+    def __call__(self, present: np.ndarray) -> np.ndarray:
+        """Coalitions × classes, where `present` is coalitions × players."""
+        return np.mean([self.play(present, removal) for removal in self.removals], axis=0)
+
+    def play(self, present: np.ndarray, removal: Removal) -> np.ndarray:
+        """The same with one of `removals`."""
+        self.model_calls += len(present)
+        return self.subject.evaluate(self.tokens(present), removal, self._output)
+
+    def tokens(self, present: np.ndarray) -> np.ndarray:
+        """Coalitions × tokens."""
+        return present[:, self.players] | (self.players < 0)
+
+    def ends(self) -> np.ndarray:
+        """The outputs of the grand coalition and of the empty one."""
+        whole = np.ones((1, self.size), dtype=bool)
+        return np.concatenate([self.play(whole, self.removals[0]), self(~whole)])
+
+    def of_targets(self, values: np.ndarray) -> np.ndarray:
+        return values[:, list(self.subject.example.targets)]
+
+    def attribution(self, values: np.ndarray) -> Attribution:
+        """`values` is players × targets. A player's tokens share its value evenly."""
+        playing = self.players >= 0
+        shares = values.T / np.bincount(self.players[playing])
+        return Attribution(np.where(playing, shares[:, self.players], 0), self.model_calls)

@@ -1,0 +1,72 @@
+"""Fit a text that is too long for the model: cut its end off, or split it into windows."""
+
+import re
+from collections.abc import Iterator
+from math import ceil
+
+import numpy as np
+
+from textfocus.core.errors import TextFocusError
+from textfocus.models.model import Span, Texts
+from textfocus.models.tokens import Tokens
+from textfocus.parsing.words import sentences, whole_words
+
+# A pair's longer text must be left at least this share of the model's tokens.
+_LEAST_SHARE = 0.25
+
+
+def fit_texts(
+    tokens: Tokens, texts: Texts, windows: bool, truncate: bool
+) -> list[tuple[Span, ...]]:
+    """For each window, a span of every text. A pair's shorter text is whole in all of them."""
+    lengths = [len(text.token_ids) for text in tokens.encode(texts)]
+    whole = [(0, len(text)) for text in texts]
+    limit = tokens.frame.max_tokens - tokens.special_count(len(texts))
+    if sum(lengths) <= limit:
+        return [tuple(whole)]
+    size = f"the {'pair' if texts[1:] else 'text'} has {sum(lengths):,} tokens"
+    if not (windows or truncate):
+        raise TextFocusError(
+            f"{size}, and the model takes {limit:,}. Explain all of it with --windows "
+            "(windows=True), or only its start with --truncate (truncate=True)."
+        )
+    longer = int(np.argmax(lengths))
+    left = limit - sum(lengths) + lengths[longer]
+    if left < _LEAST_SHARE * limit:
+        raise TextFocusError(
+            f"{size}, and the model takes {limit:,}. Only one of a pair's texts can be cut, and "
+            "both are long. Shorten the other."
+        )
+    text = texts[longer]
+    spans = _windows(tokens, text, left) if windows else [(0, _fitting_end(tokens, text, left))]
+    return [(*whole[:longer], span, *whole[longer + 1 :]) for span in spans]
+
+
+def _fitting_end(tokens: Tokens, text: str, limit: int) -> int:
+    """The length of the longest start of the text that fits, in whole words if there are any."""
+    while len(offsets := tokens.encode([text])[0].offsets) > limit:
+        end = min(offsets[limit, 0], len(text) - 1)
+        text = re.sub(r"\s+\S*\Z", "", text[:end]) or text[:end]
+    return len(text)
+
+
+def _windows(tokens: Tokens, text: str, limit: int) -> Iterator[Span]:
+    """Of about equal size, since all count equally. Each ends with a sentence, or else a word."""
+    token_ends = tokens.encode([text])[0].offsets[:, 1]
+    boundaries = [[node.end for node in split(text)] for split in (sentences, whole_words)]
+    cuts = [np.array(ends) for ends in (*boundaries, token_ends)]
+    tokens_before = [token_ends.searchsorted(ends, side="right") for ends in cuts]
+    start = 0
+    while left := len(token_ends) - (done := int(token_ends.searchsorted(start, side="right"))):
+        size, end = left / ceil(left / limit), len(text)
+        for ends, before in zip(cuts, tokens_before, strict=True) if left > limit else ():
+            fitting = np.flatnonzero((done + size / 2 <= before) & (before <= done + limit))
+            if len(fitting):
+                end = int(ends[fitting[np.abs(before[fitting] - done - size).argmin()]])
+                break
+        start = end - len(text[start:end].lstrip()) if start else 0
+        # On its own, a window can take a few more tokens than it had within the text.
+        end = start + _fitting_end(tokens, text[start:end], limit)
+        if text[start:end].strip():
+            yield start, end
+        start = end

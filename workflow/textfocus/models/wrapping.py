@@ -1,0 +1,119 @@
+"""From whatever a user holds to a model. The user's objects are left as they are."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from textfocus.core.errors import TextFocusError
+from textfocus.core.settings import Output
+from textfocus.models.function import FunctionModel, ScoreFunction
+from textfocus.models.model import Model
+
+if TYPE_CHECKING:
+    from textfocus.models.classifier import Classifier
+
+_CLASSIFYING_TASKS = ("text-classification", "sentiment-analysis")
+
+
+def as_model(
+    given: Any,
+    classes: Iterable[Any] | None = None,
+    budget: int | str | None = None,
+    **options: Any,
+) -> Model:
+    """`classes` names its outputs. `budget` and `options` are those of `FunctionModel`."""
+    options = {key: value for key, value in options.items() if value is not None}
+    model: Model
+    if _is_estimator(given):
+        model = _estimator(given, budget=budget, **options)
+        classes = getattr(given, "classes_", None) if classes is None else classes
+    elif is_function(given):
+        name = getattr(given, "__name__", type(given).__name__)
+        model = FunctionModel({"logit": given}, name, budget=budget, **options)
+    elif options:
+        raise TextFocusError(f"`{min(options)}` is for a function. Leave it out for this model.")
+    else:
+        from textfocus.models.tokenized import TokenModel
+
+        model = TokenModel(as_classifier(given))
+    if classes is not None and len(labels := list(classes)):
+        model.name_classes(labels)
+    return model
+
+
+def is_function(given: Any) -> bool:
+    """transformers' models and pipelines can be called too, but give no scores for texts."""
+    is_pipeline = hasattr(given, "tokenizer") and hasattr(getattr(given, "model", None), "config")
+    return callable(given) and not is_pipeline and not _is_transformers_model(given)
+
+
+def as_classifier(given: Any) -> "Classifier":
+    from textfocus.models.classifier import Classifier
+    from textfocus.models.loading import borrowed, check_parts
+
+    if isinstance(given, Classifier):
+        return given
+    if isinstance(given, str | Path):
+        return Classifier.load(given)
+    if (task := getattr(given, "task", None)) and task not in _CLASSIFYING_TASKS:
+        raise TextFocusError(
+            f"a {task} pipeline is no text classifier. Wrap it in a function from texts to scores."
+        )
+    if hasattr(given, "model") and hasattr(given, "tokenizer"):
+        given = (given.model, given.tokenizer)
+    if _is_transformers_model(given):
+        raise TextFocusError("the model needs its tokenizer. Give (model, tokenizer).")
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise TextFocusError(
+            f"a {type(given).__name__} is no transformers model. Give a hub id or a folder, a "
+            "Classifier, a pipeline or (model, tokenizer). `explain` also takes a function from "
+            "texts to scores, or a scikit-learn pipeline."
+        )
+    model, tokenizer = given
+    check_parts(model, tokenizer)
+    return Classifier(borrowed(model), tokenizer, device=str(model.device))
+
+
+def _is_transformers_model(given: Any) -> bool:
+    return hasattr(given, "get_input_embeddings")
+
+
+def _is_estimator(given: Any) -> bool:
+    return hasattr(given, "fit") and hasattr(given, "predict") and not hasattr(given, "tokenizer")
+
+
+def _estimator(estimator: Any, **options: Any) -> FunctionModel:
+    """A scikit-learn pipeline. Its logits are its decision function, if it has one."""
+    from sklearn.exceptions import NotFittedError
+
+    def checked(method: ScoreFunction) -> ScoreFunction:
+        def call(texts: list[str]) -> np.ndarray:
+            try:
+                scores = np.asarray(method(texts), dtype=float)
+            except NotFittedError:
+                raise TextFocusError("the pipeline is not fitted. Call its `fit` first.") from None
+            except (ValueError, TypeError, AttributeError) as error:
+                raise TextFocusError(
+                    f"the pipeline gives no scores for a list of texts: {error!s:.100}. Its "
+                    "first step must be a vectorizer. Or wrap it in a function."
+                ) from error
+            # With two classes there is one margin, in favour of the second.
+            is_margin = scores.ndim == 1 and hasattr(estimator, "classes_")
+            return np.column_stack([-scores, scores]) if is_margin else scores
+
+        return call
+
+    names: dict[Output, str] = {"logit": "decision_function", "probability": "predict_proba"}
+    functions = {
+        o: checked(getattr(estimator, n)) for o, n in names.items() if hasattr(estimator, n)
+    }
+    kind = "score" if "probability" not in functions else next(iter(functions))
+    name = " + ".join(type(step).__name__ for _, step in getattr(estimator, "steps", ()))
+    return FunctionModel(
+        functions or {"logit": checked(estimator.predict)},
+        name or type(estimator).__name__,
+        kind,
+        **options,
+    )
