@@ -10,6 +10,44 @@ def spacy_parser():
 
 
 @pytest.fixture(scope="session")
+def german_parser(tmp_path_factory):
+    """A spaCy pipeline that has learnt two sentences by heart, with labels of its own."""
+    spacy = pytest.importorskip("spacy")
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.blank("de")
+    nlp.add_pipe("morphologizer")
+    nlp.add_pipe("parser", config={"min_action_freq": 1})
+    heads = [1, 2, 2, 2, 5, 2, 2, 8, 8, 11, 11, 8, 8]
+    example = spacy.training.Example.from_dict(
+        nlp.make_doc("Der Film war z.B. sehr lang. Er endet am 3. Mai."),
+        {
+            "heads": heads,
+            "deps": ["ROOT" if head == index else "von" for index, head in enumerate(heads)],
+            "pos": [
+                "DET",
+                "NOUN",
+                "AUX",
+                "ADV",
+                "ADV",
+                "ADJ",
+                "PUNCT",
+                "PRON",
+                "VERB",
+                "ADP",
+                "ADJ",
+                "NOUN",
+                "PUNCT",
+            ],
+        },
+    )
+    optimizer = nlp.initialize(lambda: [example])
+    for _ in range(40):
+        nlp.update([example], sgd=optimizer)
+    nlp.to_disk(folder := tmp_path_factory.mktemp("spacy") / "german")
+    return load_parser(folder)
+
+
+@pytest.fixture(scope="session")
 def toy_benepar_folder(tmp_path_factory):
     pytest.importorskip("benepar")
     from train_benepar import train_toy

@@ -77,7 +77,7 @@ def bracketed_parser(tmp_path_factory):
     return _TreesWrittenOnDemand(tmp_path_factory.mktemp("trees") / "trees.ptb")
 
 
-@pytest.fixture(scope="module", params=["spacy", "benepar", "t5_benepar", "bracketed"])
+@pytest.fixture(scope="module", params=["spacy", "german", "benepar", "t5_benepar", "bracketed"])
 def parser(request):
     return request.getfixturevalue(f"{request.param}_parser")
 
@@ -98,7 +98,7 @@ def test_arbitrary_unicode(parser, text):
     _check(text, parser.parse(text))
 
 
-@pytest.mark.parametrize("name", ["spacy_parser", "benepar_parser"])
+@pytest.mark.parametrize("name", ["spacy_parser", "german_parser", "benepar_parser"])
 def test_undecodable_bytes_from_a_command_line(request, name):
     text = b"caf\xe9 film".decode(errors="surrogateescape")
     _check(text, request.getfixturevalue(name).parse(text))

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from textfocus.core.errors import TextFocusError
-from textfocus.parsing import load_parser
+from textfocus.parsing import load_parser, parser_kind
 
 
 @pytest.mark.parametrize(
@@ -13,12 +13,16 @@ from textfocus.parsing import load_parser
     [
         ("spaCy", "Did you mean 'spacy'"),
         ("", "unknown parser"),
-        ("absent/trees.ptb", "no benepar model folder or file of bracketed trees at absent"),
+        ("absent/trees.ptb", "no parser's folder or file of bracketed trees at absent"),
     ],
 )
 def test_an_unknown_parser(name, message):
     with pytest.raises(TextFocusError, match=message):
         load_parser(name)
+
+
+def test_a_pipeline_passes_a_check_where_it_is_not_installed():
+    assert parser_kind("nb_core_news_lg") == "spacy"
 
 
 @pytest.mark.parametrize("name", ["spacy", "benepar"])

@@ -46,7 +46,8 @@ def test_words_carry_their_part_of_speech(spacy_parser):
 @given(st.data())
 def test_any_dependency_tree_projects_to_a_tree_of_its_words(data):
     """Heads are drawn at random, so most of these parses are non-projective."""
-    from textfocus.parsing.projection import project
+    from textfocus.parsing.english_phrases import english_phrases
+    from textfocus.parsing.projection import project, subtree_phrases
 
     order = data.draw(st.permutations(range(8)))
     heads = [0] * 8
@@ -64,7 +65,11 @@ def test_any_dependency_tree_projects_to_a_tree_of_its_words(data):
         pos=draw("VERB", "NOUN", "ADP"),
     )
     words = [Node("X", index, index + 1) for index in range(8)]
-    tree = nest(words, project(sentence))
+    marks = {token.i for token in sentence if token.dep_ == "punct"}
+    tree = nest(
+        words,
+        project(sentence, data.draw(st.sampled_from([english_phrases, subtree_phrases])), marks),
+    )
     assert [node for node in tree.walk() if not node.children] == words
 
 
@@ -72,7 +77,30 @@ def test_f1_on_the_treebank(spacy_parser, real_data):
     assert bracket_f1(spacy_parser, read_trees(real_data / "treebank/dev.ptb")) >= 80
 
 
-def test_a_missing_model_names_the_command(monkeypatch):
-    monkeypatch.setattr("textfocus.parsing.spacy_parser._MODEL", "en_absent_sm")
+def test_a_missing_pipeline_names_the_command():
     with pytest.raises(TextFocusError, match="python -m spacy download en_absent_sm"):
-        load_parser("spacy")
+        load_parser("en_absent_sm")
+
+
+def test_each_parser_names_itself_and_its_language(spacy_parser, german_parser):
+    by_package = load_parser("en_core_web_sm")
+    assert (by_package.name, by_package.language) == (spacy_parser.name, "English")
+    assert german_parser.name == "spaCy german (dependency-derived)"
+    assert german_parser.language == "German"
+
+
+def test_another_language_has_its_own_words_sentences_and_labels(german_parser, bracket):
+    text = "Der Film war z.B. sehr lang. Er endet am 3. Mai.<br />"
+    assert [bracket(tree, text) for tree in german_parser.parse(text)] == [
+        "(S (NP Der Film) (VP war z.B. (ADJP sehr lang)) .)",
+        "(S (NP Er) (VP endet (PP am (NP 3. Mai))) . <br />)",
+    ]
+
+
+def test_a_pipeline_that_cannot_parse_is_refused(tmp_path):
+    spacy.blank("de").to_disk(tmp_path)
+    with pytest.raises(TextFocusError, match="has no dependency parser"):
+        load_parser(tmp_path)
+    (tmp_path / "config.cfg").unlink()
+    with pytest.raises(TextFocusError, match="cannot load the spaCy pipeline"):
+        load_parser(tmp_path)

@@ -1,43 +1,55 @@
 """Constituency parsers. Each one's libraries are imported only when it is asked for."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from textfocus.core.errors import TextFocusError, unknown
 from textfocus.parsing.tree import Parser
 
+_ENGLISH_PIPELINE = "en_core_web_sm"
+# spaCy names every package by its language, as in de_core_news_sm.
+_SPACY_PACKAGE = re.compile(r"[a-z]{2,3}_\w+")
+
 
 def load_parser(name_or_path: str | Path) -> Parser:
-    """The parser "spacy" or "benepar", a benepar model folder, or a file of bracketed trees."""
-    if name_or_path == "spacy":
-        return _load_spacy()
-    if name_or_path == "benepar":
-        return _load_benepar(None)
-    path = Path(name_or_path).expanduser()
-    if name_or_path and path.is_dir():
-        return _load_benepar(path)
-    if path.is_file():
+    """The parser that `parser_kind` finds for this name or path."""
+    kind, path = parser_kind(name_or_path), Path(name_or_path).expanduser()
+    if kind == "trees":
         from textfocus.parsing.bracketed import BracketedParser
 
         return BracketedParser(path)
-    if path.suffix or len(path.parts) > 1:
-        raise TextFocusError(f"no benepar model folder or file of bracketed trees at {path}.")
-    error = unknown("parser", str(name_or_path), ["spacy", "benepar"])
-    raise TextFocusError(f"{error} Or give a benepar model folder or a file of bracketed trees.")
+    if kind == "benepar":
+        from textfocus.parsing.benepar_parser import BeneparParser
 
-
-def _load_spacy() -> Parser:
+        return BeneparParser(None if name_or_path == "benepar" else path)
+    pipeline = _ENGLISH_PIPELINE if name_or_path == "spacy" else str(path)
     if find_spec("spacy") is None:
-        raise TextFocusError(
-            "spaCy is not installed. "
-            "Run: pip install spacy && python -m spacy download en_core_web_sm"
-        )
+        download = "" if path.is_dir() else f" && python -m spacy download {pipeline}"
+        raise TextFocusError(f"spaCy is not installed. Run: pip install spacy{download}")
     from textfocus.parsing.spacy_parser import SpacyParser
 
-    return SpacyParser()
+    return SpacyParser(pipeline)
 
 
-def _load_benepar(folder: Path | None) -> Parser:
-    from textfocus.parsing.benepar_parser import BeneparParser
+def parser_kind(name_or_path: str | Path) -> Literal["spacy", "benepar", "trees"]:
+    """What reads "spacy", "benepar", a spaCy package's name, a model's folder or a file of trees.
 
-    return BeneparParser(folder)
+    Nothing is loaded, and a package need not be installed where a config is checked.
+    """
+    if name_or_path in ("spacy", "benepar"):
+        return "spacy" if name_or_path == "spacy" else "benepar"
+    path = Path(name_or_path).expanduser()
+    if name_or_path and path.is_dir():
+        return "spacy" if (path / "meta.json").is_file() else "benepar"
+    if path.is_file():
+        return "trees"
+    if _SPACY_PACKAGE.fullmatch(str(name_or_path)):
+        return "spacy"
+    if path.suffix or len(path.parts) > 1:
+        raise TextFocusError(f"no parser's folder or file of bracketed trees at {path}.")
+    raise TextFocusError(
+        f"{unknown('parser', str(name_or_path), ['spacy', 'benepar'])} Or give a spaCy pipeline "
+        "such as de_core_news_sm, a spaCy or benepar folder, or a file of bracketed trees."
+    )

@@ -34,15 +34,17 @@ def download(folder: Path | None = None, index_url: str | None = None) -> None:
 
 class BeneparParser:
     def __init__(self, folder: Path | None = None) -> None:
-        """Loads a model folder; by default benepar_en3, from where `benepar.download` puts it."""
+        """Loads a model folder; by default benepar_en3, from where `download` puts it."""
         _require_benepar()
         from textfocus.parsing.benepar_model import load_network
         from textfocus.parsing.segmenter import Segmenter
 
         folder = folder or _installed_model()
         self.name = f"benepar ({folder.resolve().name})"
+        self.language: str | None = "English"  # that of the rules for words and sentences
         self._network = load_network(folder)
         self._tokenizer = self._network.retokenizer.tokenizer
+        self._max_subwords = min(self._tokenizer.model_max_length, _MAX_SUBWORDS) - _SPECIAL_TOKENS
         self._segmenter = Segmenter()
 
     def parse(self, text: str) -> list[Node]:
@@ -50,11 +52,10 @@ class BeneparParser:
 
     def _parse_sentence(self, sentence: "Sentence") -> Node:
         forms, sizes = zip(*(self._readable(word.form) for word in sentence.words), strict=True)
-        room = min(self._tokenizer.model_max_length, _MAX_SUBWORDS) - _SPECIAL_TOKENS
         tags: list[str] = []
         phrases: list[Phrase] = []
-        for piece in _pieces(forms, sizes, room):
-            output = self._run(list(forms[piece]), sentence.spaces()[piece], room)
+        for piece in _pieces(forms, sizes, self._max_subwords):
+            output = self._run(list(forms[piece]), sentence.spaces()[piece])
             tags += self._tags(output, len(forms[piece]))
             phrases += self._phrases(output, piece.start)
         return sentence.tree(tags, phrases)
@@ -67,7 +68,7 @@ class BeneparParser:
             form, subwords = "*", self._tokenizer.tokenize("*")
         return form, len(subwords)
 
-    def _run(self, forms: list[str], spaces: list[bool], room: int) -> Any:
+    def _run(self, forms: list[str], spaces: list[bool]) -> Any:
         import torch
         from benepar import InputSentence
         from benepar.ptb_unescape import guess_space_after
@@ -77,7 +78,7 @@ class BeneparParser:
             real and usual for real, usual in zip(spaces, guess_space_after(forms), strict=True)
         ]
         closed_up = "".join(form + " " * space for form, space in zip(forms, spaces, strict=True))
-        if len(self._tokenizer.tokenize(closed_up)) > room:
+        if len(self._tokenizer.tokenize(closed_up)) > self._max_subwords:
             spaces = [True] * len(forms)  # The spacing that the subwords were counted with.
         # benepar decodes by differentiating, which a caller's inference mode would forbid.
         with torch.inference_mode(False):
@@ -96,13 +97,13 @@ class BeneparParser:
                 yield Phrase(label, offset + int(start), offset + int(end) - 1)
 
 
-def _pieces(forms: tuple[str, ...], sizes: tuple[int, ...], room: int) -> Iterator[slice]:
+def _pieces(forms: tuple[str, ...], sizes: tuple[int, ...], max_subwords: int) -> Iterator[slice]:
     """Halves a sentence, at punctuation where it can, until the network can take each piece."""
     pending = [slice(0, len(forms))]
     while pending:
         piece = pending.pop()
         count = piece.stop - piece.start
-        if count == 1 or (count <= _MAX_WORDS and sum(sizes[piece]) <= room):
+        if count == 1 or (count <= _MAX_WORDS and sum(sizes[piece]) <= max_subwords):
             yield piece
             continue
         middle, reach = piece.start + count // 2, count // 4

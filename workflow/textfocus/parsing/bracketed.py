@@ -54,6 +54,7 @@ class _Spelling:
 class BracketedParser:
     def __init__(self, path: Path) -> None:
         self.name = f"bracketed trees ({path.name})"
+        self.language: str | None = None
         self._path = path
         self._trees: dict[str, list[tuple[str, Node]]] = defaultdict(list)
         for text, tree in read_trees(path):

@@ -1,12 +1,13 @@
-"""Splits a text into sentences of words by rule, in the same way for spaCy and benepar."""
+"""Split a text into words and sentences, in the same way for spaCy and benepar."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import spacy
+from spacy.tokens import Doc
 
 from textfocus.parsing.characters import (
     LINE_BREAK_LABEL,
@@ -33,7 +34,7 @@ _SOFT_HYPHEN, _JOINER = "\xad", "\u200d"
 
 
 class Word(NamedTuple):
-    """`form` is what a parser reads: visible characters only, with plain quotes and brackets."""
+    """`form` is what a parser reads: visible characters only, in English with plain quotes."""
 
     form: str
     start: int
@@ -51,6 +52,11 @@ class Sentence(NamedTuple):
         """Whether a gap follows each word."""
         return [word.end < following.start for word, following in pairwise(self.words)] + [False]
 
+    def part(self, start: int, stop: int) -> "Sentence":
+        """The words `start:stop`, with the tags that touch them."""
+        after = self.tags_after if stop == len(self.words) else []
+        return Sentence(self.words[start:stop], [] if start else self.tags_before, after)
+
     def tree(self, parts_of_speech: list[str], phrases: list[Phrase]) -> Node:
         tagged = zip(parts_of_speech, self.words, strict=True)
         root = nest([Node(tag, word.start, word.end) for tag, word in tagged], phrases)
@@ -61,12 +67,14 @@ class Sentence(NamedTuple):
 
 
 class Segmenter:
-    def __init__(self) -> None:
-        self._tokenizer = spacy.blank("en").tokenizer
-        spellings = {spelling for word in _WHOLE_WORDS for spelling in (word, word.upper())}
-        self._tokenizer.rules |= {
-            spelling: [{spacy.attrs.ORTH: spelling}] for spelling in spellings
-        }
+    def __init__(self, tokenizer: Callable[[str], Doc] | None = None) -> None:
+        """By default, English rules find the words and the sentences.
+
+        With another language's `tokenizer`, the text is cut only at blank lines and `<br />`, and
+        the parser must find the sentences in each piece.
+        """
+        self._is_english = tokenizer is None
+        self._tokenizer = tokenizer or _english_tokenizer()
 
     def split(self, text: str) -> list[Sentence]:
         sentences: list[Sentence] = []
@@ -88,7 +96,11 @@ class Segmenter:
         words = self._words(text, start, end)
         first = 0
         for stop in range(1, len(words) + 1):
-            if stop == len(words) or _starts_sentence(text, words, first, stop):
+            if (
+                stop == len(words)
+                or _BLANK_LINE.search(text, words[stop - 1].end, words[stop].start)
+                or (self._is_english and _starts_sentence(text, words, first, stop))
+            ):
                 yield Sentence(words[first:stop], [], [])
                 first = stop
 
@@ -100,15 +112,22 @@ class Segmenter:
             first = start + token.idx
             joined = spans and _continues_word(text[spans[-1][1] : first], text[first])
             spans.append((spans.pop()[0] if joined else first, first + len(token)))
-        return [Word(_form(text[first:stop]), first, stop) for first, stop in spans]
+        return [Word(self._form(text[first:stop]), first, stop) for first, stop in spans]
+
+    def _form(self, word: str) -> str:
+        visible = "".join(map(_blanked, word)).replace(" ", "")
+        return unescape(visible).translate(_STRAIGHTENED) if self._is_english else visible
+
+
+def _english_tokenizer() -> Callable[[str], Doc]:
+    tokenizer = spacy.blank("en").tokenizer
+    spellings = {spelling for word in _WHOLE_WORDS for spelling in (word, word.upper())}
+    tokenizer.rules |= {spelling: [{spacy.attrs.ORTH: spelling}] for spelling in spellings}
+    return tokenizer
 
 
 def _blanked(character: str) -> str:
     return _SURROGATE.sub("\ufffd", character) if is_visible(character) else " "
-
-
-def _form(word: str) -> str:
-    return unescape("".join(map(_blanked, word)).replace(" ", "")).translate(_STRAIGHTENED)
 
 
 def _continues_word(gap: str, character: str) -> bool:
@@ -122,8 +141,6 @@ def _continues_word(gap: str, character: str) -> bool:
 def _starts_sentence(text: str, words: list[Word], first: int, index: int) -> bool:
     """Whether `words[index]` starts a new sentence after the one that began at `first`."""
     word = words[index]
-    if _BLANK_LINE.search(text, words[index - 1].end, word.start):
-        return True
     if (
         _closes(text, words, index)
         or _FULL_STOP.fullmatch(word.form)

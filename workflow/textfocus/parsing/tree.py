@@ -26,6 +26,7 @@ class Node:
 
 class Parser(Protocol):
     name: str
+    language: str | None  # to show, such as "English". A user's own parser may lack it
 
     def parse(self, text: str) -> list[Node]:
         """One tree for each sentence, in order.

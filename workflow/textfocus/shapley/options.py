@@ -59,7 +59,8 @@ class SentimentTrees(Settings):
 
 class GrammarSettings(StudySettings):
     parser: str = Field(
-        "spacy", description="`spacy`, `benepar`, a benepar folder or a file of bracketed trees."
+        "spacy",
+        description="`spacy`, `benepar`, a spaCy pipeline, a benepar folder or a file of trees.",
     )
     max_tokens: int | None = Field(None, ge=1, description="Pass over texts with more tokens.")
     sentiment_trees: SentimentTrees | None = Field(

@@ -12,6 +12,7 @@ from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.methods.options import ImportedSettings, MethodSettings
 from textfocus.methods.own import source_of
 from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS, is_own
+from textfocus.parsing import parser_kind
 from textfocus.pipeline.config import Config, DataSource, Task, Training
 from textfocus.pipeline.planning.commands import fingerprint
 from textfocus.pipeline.planning.runs import MAIN_DESIGN, Run, ranked_counts
@@ -111,9 +112,10 @@ class Plan:
         if experiment == "runtime":
             if not any(task.explained_texts for task in self.config.tasks.values()):
                 return "give at least one task some `explained_texts`."
-            if grammar.parser not in ("spacy", "benepar") and not Path(grammar.parser).exists():
-                error = unknown("parser", grammar.parser, ["spacy", "benepar"])
-                return f"{error} Or give the path of a benepar folder or a file of trees."
+            try:
+                parser_kind(grammar.parser)
+            except TextFocusError as error:
+                return str(error)
         return None
 
     def ranking(self) -> list[Run]:
