@@ -136,6 +136,52 @@ def test_the_activations_of_transformers_add_up(name):
     shared_out(ACT2FN[name].double().requires_grad_(False))
 
 
+@pytest.mark.parametrize("upper", [True, False])
+@pytest.mark.parametrize("left", [True, False])
+@pytest.mark.parametrize("unitriangular", [True, False])
+def test_a_triangular_solve_adds_up(upper, left, unitriangular):
+    options = {"upper": upper, "left": left, "unitriangular": unitriangular}
+    shared_out(
+        lambda x: torch.linalg.solve_triangular(x[..., :4].exp() / 4 + 1, x[..., 2:], **options)
+    )
+
+
+class Mixture(nn.Module):
+    """Each token goes to `chosen` of four experts, as in transformers. None runs all, densely."""
+
+    def __init__(self, chosen):
+        super().__init__()
+        self.chosen, self.experts = chosen, draw(4, 6, 6, seed=4) / 3
+
+    def forward(self, x):
+        shares = (x[0] @ MIX[:, :4]).softmax(-1)
+        if self.chosen is None:
+            return (shares.T[..., None] * (x @ self.experts).tanh()).sum(0, keepdim=True)
+        shares, choices = shares.topk(self.chosen, -1)
+        result = torch.zeros_like(x[0])
+        for expert, weights in enumerate(self.experts):
+            tokens, ranks = torch.where(choices == expert)
+            outputs = (x[0, tokens] @ weights).tanh() * shares[tokens, ranks, None]
+            result.index_add_(0, tokens, outputs)
+        return result[None]
+
+
+def test_a_mixture_of_experts_adds_up_within_each_token():
+    def values_of(chosen):
+        network = nn.Sequential(Mixture(chosen), nn.Flatten())
+        values, change = contributions(network, POINT, BASELINE)
+        torch.testing.assert_close(change, (network(POINT) - network(BASELINE))[0])
+        assert "forward" not in vars(network[0])
+        own_token = change.view(4, 6, 1) * torch.eye(4)[:, None]
+        torch.testing.assert_close(values.sum(-1).view(4, 6, 4), own_token)
+        return values
+
+    with pytest.raises(TextFocusError, match="'topk' it takes another path"):
+        shared_out(Mixture(1).forward)
+    assert not torch.allclose(values_of(1), values_of(4))
+    torch.testing.assert_close(values_of(4), values_of(None))
+
+
 def test_attention_sinks_add_up():
     shared_out(with_sinks)
 
@@ -224,7 +270,7 @@ class Cube(torch.autograd.Function):
         (lambda x: F.dropout(x, 0.5), "no rule .* 'dropout'"),
         (lambda x: F.layer_norm(x, [6], x[0, 0]), "no rule .* 'layer_norm'"),
         (lambda x: x + torch.tensor(x.detach().numpy()), "no rule .* 'numpy'"),
-        (Cube.apply, "no rule .* 'custom Function'"),
+        (Cube.apply, "no rule .* 'pow' where it runs without gradients"),
         (lambda x: x * (x > 0), "'gt' it takes another path"),
         (lambda x: x.topk(2).values, "'topk' it takes another path"),
         (lambda x: x.gather(-1, x.max(-1, True).indices), "'max' it takes another path"),

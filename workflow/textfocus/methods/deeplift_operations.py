@@ -91,6 +91,8 @@ class Call:
             return rules.divide
         if name == "scaled_dot_product_attention":
             return partial(self._through, rules.attention)
+        if name == "linalg_solve_triangular" and count == 2:
+            return partial(self._through, rules.solve_triangular)
         if count > 1:
             return None
         others = [*self._args[1:], *self._kwargs.values()]

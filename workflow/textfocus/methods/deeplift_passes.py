@@ -6,14 +6,16 @@ meets the same operations in the same order, and swaps each for its rule.
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from textfocus.core.errors import TextFocusError
+from textfocus.methods.deeplift_experts import mixture_rule, mixtures_as_operations
 from textfocus.methods.deeplift_operations import Call, varies
 from textfocus.methods.deeplift_rules import Pair
 
@@ -33,19 +35,28 @@ def contributions(
     Both are a batch of one, and the function's weights must be frozen. Returns the contributions
     (outputs × the shape of `point`) and each output's change, which they add up to.
     """
-    start, end = (side.detach().clone().requires_grad_() for side in (baseline, point))
-    recorded: deque[tuple[str, list[Any]]] = deque()
-    with _Pass(recorded, on_baseline=True):
-        before = function(start)
-    before = before[0].detach()
+    end = point.detach().clone().requires_grad_()
+    with mixtures_as_operations(function):
+        after, before = _both_passes(function, Pair(end, baseline))
+    before = before[0]
     if torch.equal(point, baseline):  # the passes round differently, which would pass for a change
         return point.new_zeros(len(before), *point.shape), torch.zeros_like(before)
-    with _Pass(recorded, on_baseline=False):
-        after = function(end)
     multipliers = [torch.autograd.grad(output, end, retain_graph=True)[0] for output in after[0]]
     values, change = torch.stack(multipliers) * (point - baseline), after[0].detach() - before
     _check(values, change, size=(before.abs() + change.abs()).max())
     return values, change
+
+
+def _both_passes(function: Callable[[Tensor], Any], x: Pair) -> Pair:
+    """The function's results. The gradient of the input's result is DeepLIFT's multiplier."""
+    recorded: deque[tuple[str, list[Any]]] = deque()
+    # Copies, since the function may work in place.
+    start, end = x.baseline.detach().clone().requires_grad_().clone(), x.value.clone()
+    with _Pass(recorded, on_baseline=True):
+        before = function(start)
+    before = tree_map_only(Tensor, Tensor.detach, before)  # frees the pass's graph
+    with _Pass(recorded, on_baseline=False):
+        return Pair(function(end), before)
 
 
 def _check(values: Tensor, change: Tensor, size: Tensor) -> None:
@@ -80,6 +91,8 @@ class _Pass(TorchFunctionMode):
         if call.name == "detach":  # the result still depends on the text
             return args[0].view_as(args[0])
         rule = call.rule() if torch.is_grad_enabled() else None
+        if call.name == "mixture_of_experts":
+            rule = partial(mixture_rule, _both_passes, args[0])
         if rule is None:
             return self._without_rule(call)
         baselines = self._at_baseline(call.name, call.varying)
@@ -102,7 +115,9 @@ class _Pass(TorchFunctionMode):
         if len(constants) < len(leaves) and not call.is_linear():
             raise _no_rule(call.name)
         if constants and not all(map(_equal, constants, self._at_baseline(call.name, constants))):
-            raise _diverged(call.name) if torch.is_grad_enabled() else _no_rule("custom Function")
+            if torch.is_grad_enabled():
+                raise _diverged(call.name)
+            raise _no_rule(call.name, " where it runs without gradients, as in a custom Function")
         return result
 
     def _at_baseline(self, name: str, values: list[Any]) -> list[Any]:
@@ -125,14 +140,14 @@ def _equal(a: Any, b: Any) -> bool:
     return a is b or (torch.equal(a, b) if isinstance(a, Tensor) else a == b)
 
 
-def _no_rule(name: str) -> TextFocusError:
+def _no_rule(name: str, where: str = "") -> TextFocusError:
     return TextFocusError(
-        f"deeplift_full has no rule for this model's operation {name!r}. {_REMEDY}"
+        f"deeplift_full has no rule for this model's operation {name!r}{where}. {_REMEDY}"
     )
 
 
 def _diverged(name: str) -> TextFocusError:
     return TextFocusError(
         f"deeplift_full cannot follow this model: at its operation {name!r} it takes another path "
-        f"for the text than for the baseline, as in choosing among experts. {_REMEDY}"
+        f"for the text than for the baseline. {_REMEDY}"
     )

@@ -5,6 +5,7 @@ its arguments to the change of its result. The rules take the arguments of torch
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -43,7 +44,7 @@ class _WithGradientOf(torch.autograd.Function):
         return None, gradients[0]
 
 
-def _with_multipliers(result: Tensor, at_baseline: Tensor, stand_in: Tensor) -> Pair:
+def with_multipliers(result: Tensor, at_baseline: Tensor, stand_in: Tensor) -> Pair:
     return Pair(_WithGradientOf.apply(result, stand_in), at_baseline)
 
 
@@ -56,7 +57,7 @@ def rescale(function: Callable[[Tensor], Tensor], x: Pair) -> Pair:
     result, step = result.detach(), point.detach() - x.baseline
     moved = step.abs() > _SMALLEST_STEP * point.detach().abs()
     slope = torch.where(moved, (result - at_baseline) / step, derivative.nan_to_num(0, 0, 0))
-    return _with_multipliers(result, at_baseline, slope * x.value)
+    return with_multipliers(result, at_baseline, slope * x.value)
 
 
 def quadratic(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
@@ -64,7 +65,7 @@ def quadratic(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
     pairs = [x if isinstance(x, Pair) else Pair(x, x) for x in arguments]
     midway = operation(*(x.value + (x.baseline - x.value.detach()) / 2 for x in pairs))
     result, at_baseline = linear(operation, *(Pair(*x.fixed()) for x in pairs))
-    return _with_multipliers(result, at_baseline, midway)
+    return with_multipliers(result, at_baseline, midway)
 
 
 def multiply(a: Pair, b: Pair) -> Pair:
@@ -82,11 +83,25 @@ def multiply(a: Pair, b: Pair) -> Pair:
     share = (1 + from_zero.to(v) - to_zero.to(v)) / 2
     mean_scale = (share * s + (1 - share) * s0).masked_fill(from_zero & to_zero, 0)
     stand_in = vector.value * mean_scale + scale.value * ((1 - share) * v + share * v0)
-    return _with_multipliers(v * s, v0 * s0, stand_in)
+    return with_multipliers(v * s, v0 * s0, stand_in)
 
 
 def divide(a: Pair, b: Pair) -> Pair:
     return multiply(a, rescale(torch.reciprocal, b))
+
+
+def solve_triangular(
+    a: Pair, b: Pair, *, upper: bool, left: bool = True, unitriangular: bool = False
+) -> Pair:
+    """From AX = B, the product's rule gives ΔX = mean(A)⁻¹ (ΔB − ΔA mean(X))."""
+    solve = partial(
+        torch.linalg.solve_triangular, upper=upper, left=left, unitriangular=unitriangular
+    )
+    result, at_baseline = linear(solve, Pair(*a.fixed()), Pair(*b.fixed()))
+    read = a.value.triu(int(unitriangular)) if upper else a.value.tril(-int(unitriangular))
+    mean = (result + at_baseline) / 2
+    rest = b.value - (read @ mean if left else mean @ read)
+    return with_multipliers(result, at_baseline, solve((a.value.detach() + a.baseline) / 2, rest))
 
 
 def glu(x: Pair, dim: int = -1) -> Pair:
@@ -102,7 +117,7 @@ def largest(x: Pair, dim: int, keepdim: bool = False) -> Pair:
     lead0 = top0 - x.baseline.gather(dim, winner)
     share = (lead / (lead + lead0)).nan_to_num(0.5)
     stand_in = share * x.value.gather(dim, winner) + (1 - share) * x.value.gather(dim, winner0)
-    result = _with_multipliers(top, top0, stand_in)
+    result = with_multipliers(top, top0, stand_in)
     return result if keepdim else linear(torch.squeeze, result, dim)
 
 
@@ -122,14 +137,14 @@ def log_softmax(x: Pair, dim: int = -1, _stacklevel: int = 0, dtype: Any = None)
     shares = (highest - shift - torch.maximum(*totals)).exp()
     shares *= _exp_slope(*x.fixed()) / _exp_slope(*totals)
     result, at_baseline = (side.log_softmax(dim) for side in x.fixed())
-    return _with_multipliers(result, at_baseline, x.value - (shares * x.value).sum(dim, True))
+    return with_multipliers(result, at_baseline, x.value - (shares * x.value).sum(dim, True))
 
 
 def softmax(x: Pair, dim: int = -1, _stacklevel: int = 0, dtype: Any = None) -> Pair:
     logs = log_softmax(x, dim, dtype=dtype)
     result, at_baseline = (side.exp() for side in logs.fixed())
     slope = torch.maximum(result, at_baseline) * _exp_slope(*logs.fixed())
-    weights = _with_multipliers(result, at_baseline, slope * logs.value)
+    weights = with_multipliers(result, at_baseline, slope * logs.value)
     return linear(torch.Tensor.to, weights, dtype or x.value.dtype)
 
 
