@@ -125,3 +125,14 @@ def attribute_all(name, classifier, examples, **settings):
 
 def attribute(name, classifier, example, **settings):
     return attribute_all(name, classifier, [example], **settings)[0]
+
+
+@torch.no_grad()
+def stock_logits(model, tokenizer, *texts):
+    """For a text or a pair, by transformers alone."""
+    inputs = tokenizer(*texts, return_tensors="pt").to(model.device)
+    return model.eval()(**inputs).logits[0].cpu()
+
+
+def values(explanation, level=0):
+    return [phrase.value for phrase in explanation.levels[level]]

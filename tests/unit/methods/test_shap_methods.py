@@ -8,13 +8,9 @@ from textfocus.methods.explaining import explain_inputs
 from textfocus.methods.partition_shap import masker_trees
 from textfocus.methods.request import make_request
 from textfocus.models.wrapping import as_model
-from tiny_models import random_model
+from tiny_models import random_model, values
 
 TEXT = "a warm but dull film"
-
-
-def values(explanation, level=0):
-    return [phrase.value for phrase in explanation.levels[level]]
 
 
 @pytest.mark.parametrize("background", [[], ["cold", "the soup was rich and the bread hot"]])
@@ -48,7 +44,7 @@ def test_partition_shap_matches_shap_on_strings(tiny_classifier):
     assert values(found) == pytest.approx(expected.values[0, :, 1], abs=1e-4)
     [tree] = masker_trees(TEXT)
     sizes = [TEXT[node.start : node.end].count(" ") + 1 for node in tree.walk() if node.children]
-    assert sorted(np.divide(sizes, 5)) == pytest.approx(sorted(masker.clustering(TEXT)[:, 3] / 5))
+    assert sorted(sizes) == sorted(masker.clustering(TEXT)[:, 3])
 
 
 @pytest.mark.slow

@@ -73,7 +73,9 @@ def _load_adapter(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any
     with _loading(name, trust_remote_code):
         adapter = peft.PeftConfig.from_pretrained(str(folder))
         weights = peft.load_peft_weights(str(folder), "cpu")
-        base = locate_model(adapter.base_model_name_or_path, adapter.revision, trust_remote_code)
+        base = locate_model(
+            str(adapter.base_model_name_or_path), adapter.revision, trust_remote_code
+        )
         configured = folder if (folder / "config.json").exists() else base.folder
         config = AutoConfig.from_pretrained(configured, trust_remote_code=trust_remote_code)
     # An adapter does not record its classes, so their number comes from its last layer.

@@ -53,7 +53,9 @@ class Tokens:
         self.frame = self._find_frame(max_tokens)
         named = (getattr(tokenizer, f"{name}_token_id", None) for name in _STRUCTURAL)
         framing = (i for run in self._templates[2].special_runs() for i in run)
-        self._structural_ids = list({*named, *framing} - {None, tokenizer.unk_token_id})
+        self._structural_ids = [
+            i for i in {*named, *framing} - {tokenizer.unk_token_id} if i is not None
+        ]
         self._structural = tokenizer.convert_ids_to_tokens(self._structural_ids)
         self._structural += [tokenizer.unk_token] if tokenizer.unk_token else []
         added = tokenizer.added_tokens_decoder.values()
