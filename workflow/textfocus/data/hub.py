@@ -14,6 +14,7 @@ from textfocus.core.errors import TextFocusError
 
 _COMMIT = re.compile("[0-9a-f]{40}")
 _USE_MIRROR = "pass --config mirror=DIR to snakemake, or --mirror DIR to textfocus run"
+_FOREIGN_CODE = re.compile(r'"auto_map"\s*:\s*(?:{[^}]*?|\[[^]]*?)"([^"]+)--')
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.jinja"]
 # The older formats of a model's weights and of a LoRA adapter's.
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
@@ -60,7 +61,7 @@ def locate_model(
     `advise_mirror` is for the workflow, the only caller that can take a mirror in the hub's place.
     """
     if Path(model).is_dir():
-        return LocatedModel(Path(model), None)
+        return LocatedModel(_with_own_code(Path(model), model) if with_code else Path(model), None)
     if model.startswith((".", "/", "~")) or model.count("/") > 1:
         raise TextFocusError(f"there is no model folder {model!r}. Check the path.")
     remedy = "give its folder as the model"
@@ -71,7 +72,19 @@ def locate_model(
         folder = _snapshot(model, revision, [*files, "*.safetensors"])
         if not any(folder.glob("*.safetensors")):
             folder = _snapshot(model, revision, [*files, *_PICKLED_WEIGHTS])
-    return LocatedModel(folder, folder.name)
+    return LocatedModel(_with_own_code(folder, model) if with_code else folder, folder.name)
+
+
+def _with_own_code(folder: Path, model: str) -> Path:
+    """`folder`, unless a class is named `owner/repo--file.Class`, which no revision would pin."""
+    for file in folder.glob("*config.json"):
+        if found := _FOREIGN_CODE.search(file.read_text(encoding="utf-8", errors="replace")):
+            raise TextFocusError(
+                f"{model!r} takes Python code from the repository {found[1]}, which could change "
+                "between jobs. Copy the model and that repository's .py files into one folder, "
+                f"delete '{found[1]}--' in its {file.name}, and give that folder as the model."
+            )
+    return folder
 
 
 def _snapshot(model: str, revision: str | None, patterns: list[str]) -> Path:

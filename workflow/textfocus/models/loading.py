@@ -56,7 +56,11 @@ def _load(
     trust = {"trust_remote_code": trust_remote_code}
     with _loading(name, trust_remote_code):
         model, loading = AutoModelForSequenceClassification.from_pretrained(
-            folder, output_loading_info=True, **trust, **head
+            folder,
+            output_loading_info=True,
+            use_kernels=False,  # on CUDA it would download and run code from the hub
+            **trust,
+            **head,
         )
         tokenizer = AutoTokenizer.from_pretrained(tokenizer_in or folder, **trust)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
