@@ -13,17 +13,17 @@ import torch
 
 import harness
 from textfocus import Classifier
-from textfocus.models.coalitions import evaluate_coalitions
+from textfocus.models.tokenized import TokenSubject
 
 # The model's own products for a batch, and a large square one.
 SHAPES = ((1024, 768, 768), (1024, 768, 3072), (1024, 3072, 768), (2048, 2048, 2048))
-# Tokens, whether absent ones are deleted or masked, and whether the shortcuts are on.
+# Tokens, whether absent ones are deleted or masked, and whether the fast paths are on.
 WORK = {
     "sentence, masking": (24, False, True),
     "mosaic, masking": (100, False, True),
     "mosaic, deleting": (100, True, True),
     "512 tokens, masking": (512, False, True),
-    "mosaic, masking, general path": (100, False, False),
+    "mosaic, masking, no fast paths": (100, False, False),
 }
 
 
@@ -51,21 +51,22 @@ def stock_flops(config: Any, lengths: np.ndarray) -> float:
 
 
 def rounds(classifier: Classifier, text: np.ndarray, count: int) -> Iterator[dict[str, Any]]:
-    random, mask = np.random.default_rng(0), classifier.tokens.special_id("mask")
+    random = np.random.default_rng(0)
     for number in range(count):
-        for name, (length, deletes, shortcuts) in WORK.items():
-            ids = classifier.tokens.frame.wrap(text[: length - 2])
+        for name, (length, deletes, is_fast) in WORK.items():
+            subject = TokenSubject(
+                classifier, harness.example_of_ids(classifier, text[: length - 2])
+            )
             present = (
                 random.random((6 * classifier.batch_size(length) * (1 + deletes), length)) < 0.5
             )
             present[:, [0, -1]] = True
             lengths = present.sum(1) if deletes else np.full(len(present), length)
             flops = stock_flops(classifier.model.config, lengths)
-            evaluator = classifier if shortcuts else classifier._without_shortcuts()
-            replacement = None if deletes else mask
+            subject = subject if is_fast else subject.without_fast_paths()
             results, seconds = harness.in_turn(
                 number,
-                our=partial(evaluate_coalitions, evaluator, ids, present, "logit", replacement),
+                our=partial(subject.evaluate, present, "deleted" if deletes else "mask", "logit"),
                 peer=partial(product_rate, classifier.device, flops / len(SHAPES) / 2),
             )
             rate = flops / seconds["our_seconds"] / 1e9

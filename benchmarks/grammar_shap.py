@@ -3,28 +3,31 @@
 Run it on an idle machine. All explainers use the same classifier, batching and threads.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import altair as alt
 import numpy as np
 import polars as pl
+import shap
 
 from grammar_truth import Case, cases, parse_options
 from harness import MODEL, clocked, distance
 from textfocus import Classifier, GrammarSHAP
-from textfocus.methods.baselines import PartitionShap, kernel_shap
+from textfocus.core.seeding import numpy_seed
 from textfocus.parsing import load_parser
 from textfocus.report.charts import save_chart
 from textfocus.report.tables import write_table
 from textfocus.shapley.estimator import estimate_levels, fewest_coalitions
-from textfocus.shapley.game import Estimate
+from textfocus.shapley.game import Estimate, Game
+from textfocus.shapley.options import default_kernel_samples
 
 OURS, KERNEL, REGRESSION = "GrammarSHAP", "KernelExplainer on each level", "GrammarSHAP, regression"
 CURVE_BUDGETS = {"surrogate": (200, 400, 800, 1500), "regression": (800, 1500)}
 CURVE_KERNEL_SAMPLES = (100, 400)
+# shap's default batch of 5 would leave the model's batches nearly empty, and flatter us.
+PARTITION_CALLS, PARTITION_BATCH = 500, 32
 
 
 class Judge:
@@ -51,23 +54,59 @@ class Judge:
         return distance(values, self._truth)
 
 
-def kernel_on_each_level(case: Case, game: Any, samples: int) -> list[np.ndarray]:
-    return [kernel_shap(game, level, samples, seed=0) for level in case.levels]
+def kernel_explainer(game: Game, level: np.ndarray, samples: int) -> np.ndarray:
+    """Groups × classes. With 0 samples, shap's own default."""
+    groups = level.max() + 1
+    # With fewer samples than twice the groups, its regression has no unique solution.
+    samples = max(samples, 2 * groups + 2) if samples else default_kernel_samples(groups)
+    with numpy_seed(0):
+        explainer = shap.KernelExplainer(
+            lambda gone: game(gone[:, level] == 0), np.ones((1, groups))
+        )
+        values = explainer.shap_values(
+            np.zeros(groups), nsamples=samples, l1_reg=False, silent=True
+        )
+    return np.reshape(values, (groups, -1))
 
 
-def race(case: Case, judge: Judge, explainers: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def kernel_on_each_level(case: Case, game: Game, samples: int) -> list[np.ndarray]:
+    return [kernel_explainer(game, level, samples) for level in case.levels]
+
+
+def partition_explainer(classifier: Classifier) -> Callable[[str], int]:
+    """shap's own, with its text masker. The function explains a text and counts the model calls."""
+    masker = shap.maskers.Text(classifier.tokenizer, output_type="token_ids")
+    masker.fixed_background = False
+
+    def explain(text: str) -> int:
+        calls = []
+
+        def outputs(sequences: np.ndarray) -> np.ndarray:
+            calls.append(len(sequences))
+            return classifier.outputs(list(sequences))
+
+        explainer = shap.PartitionExplainer(outputs, masker)
+        explainer([text], max_evals=PARTITION_CALLS, batch_size=PARTITION_BATCH, silent=True)
+        return sum(calls)
+
+    return explain
+
+
+def race(
+    case: Case, judge: Judge, explainers: dict[str, GrammarSHAP], partition: Callable[[str], int]
+) -> Iterator[dict[str, Any]]:
     """GrammarSHAP's seconds include parsing. KernelExplainer is handed its levels."""
     for name, explainer in explainers.items():
         explanation, seconds = clocked(explainer.explain, case.text)
         row = {"explainer": name, "seconds": seconds, "calls": explanation.model_calls}
-        if isinstance(explainer, GrammarSHAP):
-            by_class = [explanation.for_class(name).levels for name in explanation.classes]
-            estimates = [
-                Estimate(*np.array([[(p.value, p.stderr) for p in level] for level in levels]).T)
-                for levels in zip(*by_class, strict=True)
-            ]
-            row |= judge.of_estimates(estimates)
-        yield row
+        by_class = [explanation.for_class(name).levels for name in explanation.classes]
+        estimates = [
+            Estimate(*np.array([[(p.value, p.stderr) for p in level] for level in levels]).T)
+            for levels in zip(*by_class, strict=True)
+        ]
+        yield row | judge.of_estimates(estimates)
+    calls, seconds = clocked(partition, case.text)
+    yield {"explainer": "PartitionSHAP", "seconds": seconds, "calls": calls}
     before = case.game.model_calls
     values, seconds = clocked(kernel_on_each_level, case, case.game, 0)
     calls = case.game.model_calls - before
@@ -78,7 +117,7 @@ def curves(case: Case, judge: Judge) -> Iterator[dict[str, Any]]:
     """Not timed, so saved outputs serve. Every call that an explainer asks for is counted."""
     asked: list[int] = []
 
-    def counted(present: np.ndarray, _: Any = None) -> np.ndarray:
+    def counted(present: np.ndarray) -> np.ndarray:
         asked.append(len(present))
         return case.memo(present)
 
@@ -89,9 +128,8 @@ def curves(case: Case, judge: Judge) -> Iterator[dict[str, Any]]:
                 name = OURS if estimator == "surrogate" else REGRESSION
                 yield {"explainer": name, "setting": budget, "calls": sum(asked), **found}
                 asked.clear()
-    game = SimpleNamespace(outputs=counted, replacements=case.game.replacements)
     for samples in CURVE_KERNEL_SAMPLES:
-        found = judge.of_values(kernel_on_each_level(case, game, samples))
+        found = judge.of_values(kernel_on_each_level(case, counted, samples))
         yield {"explainer": KERNEL, "setting": samples, "calls": sum(asked), **found}
         asked.clear()
 
@@ -126,15 +164,15 @@ def main() -> None:
     explainers = {
         f"{OURS}, standard": GrammarSHAP(classifier, parser),
         f"{OURS}, quick": GrammarSHAP(classifier, parser, budget="quick"),
-        "PartitionSHAP": PartitionShap(classifier),
     }
-    for explainer in explainers.values():
-        explainer.explain("a short warm-up")
+    partition = partition_explainer(classifier)
+    for explain in (partition, *(explainer.explain for explainer in explainers.values())):
+        explain("a short warm-up")
     timed, points = [], []
     for number, case in enumerate(cases(classifier, options)):
         judge = Judge(case)
         facts = {"sentence": number, "reference_gap": judge.reference_gap}
-        for row in race(case, judge, explainers):
+        for row in race(case, judge, explainers, partition):
             timed.append(facts | row)
             print(timed[-1], flush=True)
         points += [*(facts | row for row in curves(case, judge)), timed[-1] | {"setting": 0}]

@@ -15,8 +15,9 @@ import harness
 from harness import MODEL
 from textfocus.core.hashing import stable_hash
 from textfocus.data.files import read_table
-from textfocus.methods.games import TokenGame
+from textfocus.methods.game import Game
 from textfocus.models.classifier import Classifier
+from textfocus.models.tokenized import TokenSubject
 from textfocus.parsing import load_parser
 from textfocus.parsing.levels import Hierarchy, group_of_word
 from textfocus.shapley.exact import exact_values
@@ -35,7 +36,7 @@ REFERENCE_SEED = 1_000_003
 class Case:
     text: str
     levels: list[np.ndarray]
-    game: TokenGame
+    game: Game
     memo: CachedGame  # for runs that are not timed
     memo_file: Path
 
@@ -65,9 +66,10 @@ def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]
     fitting = [text for text in texts if 19 <= len(text.split()) <= 21]
     parser = load_parser("spacy")
     for text in sorted(fitting, key=lambda text: stable_hash(0, text))[: options.sentences]:
-        token_ids, offsets = classifier.tokens.encode([text])[0]
-        hierarchy = Hierarchy.build(parser.parse(text), offsets)
-        game = TokenGame(classifier, token_ids, hierarchy.word_of_token)
+        example = classifier.tokens.read([text], with_types=False)
+        hierarchy = Hierarchy.build(parser.parse(text), example.offsets[example.is_text])
+        words = np.pad(hierarchy.word_of_token, 1, constant_values=-1)
+        game = Game(TokenSubject(classifier, example), players=words)
         memo = CachedGame(game)
         memo_file = (
             options.out / f"coalitions-{stable_hash(MODEL, text, *map(str, hierarchy.words))}.npz"

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ import numpy as np
 import polars as pl
 
 import textfocus
+from textfocus.core.hashing import stable_hash
 from textfocus.data.hub import locate_data
+from textfocus.ranking.attributing import examples_of
 from textfocus.report.tables import write_table
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -40,6 +43,19 @@ def sst2_file(options: argparse.Namespace) -> Path:
 def sst2_mosaics(classifier: "textfocus.Classifier", options: argparse.Namespace) -> pl.DataFrame:
     """The first mosaics of the validation split, as a run with seed 0 has them."""
     return textfocus.build_mosaics(classifier, sst2_file(options), options.mosaics)
+
+
+def seeded_examples(mosaics: pl.DataFrame, method: str) -> list["textfocus.Example"]:
+    """With the random draws that `method` has in a run with seed 0."""
+    numbered = zip(mosaics["mosaic"], examples_of(mosaics), strict=True)
+    return [replace(one, seed=stable_hash(0, number, method)) for number, one in numbered]
+
+
+def example_of_ids(classifier: "textfocus.Classifier", text_ids: np.ndarray) -> "textfocus.Example":
+    """These tokens between [CLS] and [SEP], for both classes."""
+    ids = classifier.tokens.frame.wrap(text_ids)
+    segments = np.pad(np.zeros(len(text_ids), int), 1, constant_values=-1)
+    return textfocus.Example(ids, "", np.zeros((len(ids), 2), int), segments, targets=(0, 1))
 
 
 def clocked(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

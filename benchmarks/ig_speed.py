@@ -16,12 +16,12 @@ import torch
 from captum.attr import LayerIntegratedGradients
 
 import harness
-from textfocus import Classifier
+from textfocus import Attribution, Classifier, Example
 from textfocus.core.hashing import stable_hash
 from textfocus.methods.integrated_gradients import along_paths, integrated_gradients
-from textfocus.methods.interface import Attribution, Example
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.methods.path import BaselinePath
+from textfocus.models.tokenized import TokenSubject
 from textfocus.ranking.attributing import examples_of
 
 SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
@@ -34,8 +34,8 @@ def reference(classifier: Classifier, example: Example, folder: Path) -> np.ndar
     key = stable_hash(harness.MODEL, *example.targets, *example.token_ids.tolist())
     if not (file := folder / f"reference-{key}.npy").exists():
         nodes, weights = np.polynomial.legendre.leggauss(REFERENCE_STEPS)
-        path = BaselinePath(classifier, example, SETTINGS)
-        _, slopes = along_paths(classifier, [path], {0: (nodes + 1) / 2})[0]
+        path = BaselinePath(TokenSubject(classifier, example), SETTINGS)
+        _, slopes = along_paths([path], {0: (nodes + 1) / 2})[0]
         np.save(file, example.pad_special(np.tensordot(weights / 2, slopes, 1)))
     return np.load(file)
 
@@ -65,7 +65,8 @@ def with_captum(
 
 def ours(classifier: Classifier, examples: Sequence[Example]) -> list[tuple[Attribution, float]]:
     """The mosaics share their batches, so each gets seconds in proportion to its tokens' passes."""
-    results, seconds = harness.clocked(list, integrated_gradients(classifier, examples, SETTINGS))
+    subjects = [TokenSubject(classifier, example) for example in examples]
+    results, seconds = harness.clocked(list, integrated_gradients(subjects, SETTINGS))
     work = np.array([result.model_calls * result.values.size for result in results])
     return list(zip(results, seconds * work / work.sum(), strict=True))
 
@@ -77,7 +78,7 @@ def peer(
 
 
 def race(classifier: Classifier, mosaics: pl.DataFrame, folder: Path) -> Iterator[dict[str, Any]]:
-    examples = [replace(one, targets=one.targets[:1]) for one in examples_of(mosaics, 0, "")]
+    examples = [replace(one, targets=one.targets[:1]) for one in examples_of(mosaics)]
     references = [reference(classifier, example, folder) for example in examples]
     typical = sorted(examples, key=lambda example: len(example.token_ids))[len(examples) // 2]
     ours(classifier, [typical])

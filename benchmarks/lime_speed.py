@@ -11,11 +11,10 @@ from captum._utils.models.linear_model import SkLearnLasso
 from captum.attr import LimeBase
 
 import harness
-from textfocus import Classifier
-from textfocus.methods.interface import Example
+from textfocus import Classifier, Example
 from textfocus.methods.lime import draw_samples, lime
 from textfocus.methods.options import LimeSettings
-from textfocus.ranking.attributing import examples_of
+from textfocus.models.tokenized import TokenSubject
 
 
 def with_captum(
@@ -33,7 +32,8 @@ def with_captum(
         return classifier.model(batch, attention_mask=batch != pad).logits
 
     def samples(_: torch.Tensor, **__: Any) -> Iterator[torch.Tensor]:
-        yield from torch.tensor(draw_samples(example, settings), device=device).float().split(1)
+        kept = draw_samples(len(words), example.seed, settings)
+        yield from torch.tensor(kept, device=device).float().split(1)
 
     def shortened(kept: torch.Tensor, _: torch.Tensor, **__: Any) -> torch.Tensor:
         left = ids[:, (~is_text).masked_scatter(is_text, kept.bool())]
@@ -50,11 +50,11 @@ def with_captum(
 
 
 def ours(classifier: Classifier, example: Example, settings: LimeSettings) -> np.ndarray:
-    return next(lime(classifier, [example], settings)).values
+    return next(lime([TokenSubject(classifier, example)], settings)).values
 
 
 def race(classifier: Classifier, mosaics: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    examples, settings = examples_of(mosaics, seed=0, draws="lime"), LimeSettings()
+    examples, settings = harness.seeded_examples(mosaics, "lime"), LimeSettings()
     warm_up = (classifier, examples[0], LimeSettings(samples=64))
     ours(*warm_up)
     sizes = (2, 4, 8, 16, 32) if classifier.device.type == "cpu" else (16, 32, 64)

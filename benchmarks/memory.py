@@ -3,30 +3,28 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import torch
 
 import harness
-from textfocus import Classifier, Example
+from textfocus import Classifier
 from textfocus.methods.integrated_gradients import integrated_gradients
 from textfocus.methods.options import IntegratedGradientsSettings
+from textfocus.models.tokenized import TokenSubject
 
 _TEXT = "The plot is thin, but the cast is not bad at all. " * 50
 
 
 def attribute(steps: int) -> dict[str, Any]:
     classifier = Classifier.load(harness.MODEL)
-    frame = classifier.tokens.frame
-    ids = frame.wrap(classifier.tokens.encode([_TEXT])[0].token_ids[: frame.room()])
-    segments = np.pad(np.zeros(len(ids) - 2, int), 1, constant_values=-1)
-    example = Example(ids, _TEXT, np.zeros((len(ids), 2), int), segments, targets=(0, 1))
+    text_ids = classifier.tokens.encode([_TEXT])[0].token_ids[: classifier.tokens.frame.room()]
+    example = harness.example_of_ids(classifier, text_ids)
     # A tolerance out of reach spends every step. Simpson's rule takes an odd number.
     settings = IntegratedGradientsSettings(
         max_nodes=steps | 1, tolerance=1e-12, absolute_tolerance=0
     )
-    [result] = integrated_gradients(classifier, [example], settings)
-    on_card = torch.cuda.max_memory_allocated() / 1e9 if classifier.device.type == "cuda" else None
-    return {"tokens": len(ids), "steps": result.model_calls, "cuda_gigabytes": on_card}
+    [result] = integrated_gradients([TokenSubject(classifier, example)], settings)
+    on_gpu = torch.cuda.max_memory_allocated() / 1e9 if classifier.device.type == "cuda" else None
+    return {"tokens": len(example.token_ids), "steps": result.model_calls, "cuda_gigabytes": on_gpu}
 
 
 def peaks(most_steps: int) -> Iterator[dict[str, Any]]:

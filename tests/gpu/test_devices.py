@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,6 @@ import torch
 import textfocus
 from textfocus.core.locking import GPU_LOCKS
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.pipeline.planning.sources import LIBRARY
 from tiny_models import FAMILIES, random_model
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -63,7 +63,7 @@ def test_attributions_agree_with_the_cpu(device, method, tiny_model, tiny_classi
 
 
 @needs_cuda
-def test_a_full_card_halves_the_batch(real_classifier):
+def test_a_full_gpu_halves_the_batch(real_classifier):
     classifier = textfocus.Classifier(real_classifier.model, real_classifier.tokenizer)
     sequences = list(np.random.default_rng(0).integers(1000, 9000, (400, 500)))
     expected = classifier.outputs(sequences)
@@ -79,11 +79,11 @@ def test_a_full_card_halves_the_batch(real_classifier):
 
 
 @needs_cuda
-def test_a_job_names_the_card_that_it_holds(tmp_path):
+def test_a_job_names_the_gpu_that_it_holds(tmp_path):
     code = "from textfocus.models.gpus import claim_device; print(claim_device('auto'))"
     environment = os.environ | {GPU_LOCKS: str(tmp_path)}
-    card = subprocess.check_output(
-        [sys.executable, "-c", code], cwd=LIBRARY.parent, env=environment
+    gpu = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=Path(textfocus.__file__).parents[1], env=environment
     )
-    assert card.split() == [b"cuda:0"]
+    assert gpu.split() == [b"cuda:0"]
     assert (tmp_path / "cuda-0.lock").exists()
