@@ -23,9 +23,11 @@ from textfocus.report.tables import write_table
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
-def parse_options(description: str | None, name: str, **sizes: int) -> argparse.Namespace:
+def parse_options(
+    description: str | None, name: str, parser: argparse.ArgumentParser | None = None, **sizes: int
+) -> argparse.Namespace:
     """Each of `sizes` is a flag with its default. Every benchmark takes `--mirror` and `--out`."""
-    parser = argparse.ArgumentParser(description=description)
+    parser = parser or argparse.ArgumentParser(description=description)
     parser.add_argument("--mirror", help="a folder that stands in for the hub")
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks") / name)
     for size, default in sizes.items():

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+import textfocus
 from textfocus.cli import main
 
 TEXT = "😀 </script><script>alert(1)</script> warm dull film"
@@ -72,9 +73,37 @@ def test_a_background_file_is_read_by_line(explain, tmp_path):
         (["--background", "absent.txt", TEXT], "cannot read absent.txt"),
         (["word " * 600], "the model takes 510"),
         ([" "], "empty"),
+        (["--method", "lime", TEXT], "lime: unknown key 'parser'"),
+        (["--set", "seed=1", TEXT], "for a key with no flag"),
     ],
 )
 def test_a_mistake_gets_one_line(explain, arguments, cause):
     status, out, err = explain(*arguments)
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert cause in err
+
+
+@pytest.fixture
+def explain_json(tiny_model, capsys):
+    def run(*arguments, model=tiny_model):
+        assert main(["explain", "--json", "--model", str(model), *arguments]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_the_flags_give_what_the_function_gives(explain_json, tiny_classifier):
+    first, second = "warm film. " * 200, "dull soup"
+    flags = ["--method", "integrated_gradients", "--unit", "sentence", "--baseline", "pad"]
+    found = explain_json(*flags, "--set", "max_nodes=3", "--windows", "--pair", second, first)
+    settings = {"unit": "sentence", "baseline": "pad", "max_nodes": 3, "windows": True}
+    expected = textfocus.explain(tiny_classifier, (first, second), flags[1], **settings)
+    assert found == json.loads(json.dumps(expected.to_dict()))
+    assert [phrase["field"] for phrase in found["levels"][0]] == [0] * 200 + [1]
+
+
+def test_a_function_is_named_by_its_file(explain_json, tmp_path):
+    (tmp_path / "mine.py").write_text("def count(texts): return [t.count('ab') for t in texts]")
+    found = explain_json("--budget", "30", "abab c", model=f"{tmp_path / 'mine.py'}:count")
+    assert (found["method"], found["probability"]) == ("lime", None)
+    assert [word["value"] for word in found["levels"][0]] == pytest.approx([2, 0], abs=0.05)

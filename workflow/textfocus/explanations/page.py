@@ -1,14 +1,18 @@
 """The interactive view of explanations: alone on a page, in a notebook or within the report."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from html import escape
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textfocus.core.pages import render, visible
-from textfocus.explanations.explanation import Explanation
 from textfocus.explanations.summary import Summary, decimals_for, percent
+
+if TYPE_CHECKING:
+    from textfocus.explanations.explanation import Explanation
 
 
 def viewer_data(explanations: Sequence[Explanation]) -> dict[str, Any]:

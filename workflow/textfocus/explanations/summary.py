@@ -1,11 +1,15 @@
 """What the terminal and the page both say of an explanation, in plain words."""
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from textfocus.explanations.explanation import Explanation
+if TYPE_CHECKING:
+    from textfocus.explanations.explanation import Explanation
 
 _TOP_PHRASES = 5
 # A top phrase has at least this share of the largest value.
