@@ -69,7 +69,7 @@ def test_a_tree_deeper_than_the_stack(write):
         ("(S a)\n(S b))", r"line 2: '\)' is outside"),
         ("text,label\n", "line 1: 'text,label' is outside"),
         ("(S (X () a (X )))", "line 1: a pair of brackets is empty"),
-        ("(S a)\n(S café)", "line 2: not UTF-8"),
+        ("(S a)\n(S b\0)", "line 2 is not utf-8"),
         ("\n", "holds no trees"),
     ],
 )

@@ -81,11 +81,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from textfocus.core.decoding import to_text
     from textfocus.explanations.terminal import explanation_lines
     from textfocus.methods.explaining import explain_inputs
     from textfocus.methods.request import make_request, read_input
 
-    text = _decoded(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
+    text = to_text(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
     texts = read_input(text if args.pair is None else (text, args.pair), "the text")
     names_object = is_own(args.model) and not Path(args.model).is_dir()
     request = make_request(
@@ -132,21 +133,12 @@ def _model(args: argparse.Namespace, names_object: bool) -> Model:
 
 
 def _read_background(path: Path) -> list[str]:
+    from textfocus.core.decoding import to_text
+
     try:
-        lines = _decoded(path.read_bytes(), str(path)).replace("\r", "\n").split("\n")
+        lines = to_text(path.read_bytes(), str(path)).replace("\r", "\n").split("\n")
     except OSError as error:
         raise TextFocusError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     if texts := [line.strip() for line in lines if line.strip()]:
         return texts
     raise TextFocusError(f"{path} is empty. Give a background text on each line.")
-
-
-def _decoded(content: bytes, source: str) -> str:
-    is_utf16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise TextFocusError(f"{source} is not UTF-8 text. Save it as UTF-8.")
-    return text

@@ -89,3 +89,6 @@ def flag(key: str) -> str:
 def setting(key: str, value: str) -> str:
     """Both ways to give an option, for the remedy in an error message."""
     return f"{flag(key)} {value} (config key {key})"
+
+
+ENCODING_REMEDY = f"save it as UTF-8, or pass {setting('encoding', 'NAME')}"

@@ -1,11 +1,11 @@
 """Reads files of bracketed trees."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from textfocus.core.decoding import to_text
 from textfocus.core.errors import TextFocusError
 from textfocus.parsing.characters import is_visible, unescape
 from textfocus.parsing.nesting import parent_of
@@ -106,11 +106,6 @@ def _stripped(token: str) -> str:
 
 def _read_text(path: Path) -> str:
     try:
-        content = path.read_bytes()
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return to_text(path.read_bytes(), str(path))
     except OSError as error:
         raise TextFocusError(f"cannot read trees from {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise TextFocusError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from error

@@ -228,6 +228,10 @@ def test_every_dropped_row_is_counted(read):
     }
 
 
+def test_a_spreadsheets_error_among_numbers_is_no_label(read):
+    assert read("text,label\na,1\nb,#DIV/0!\nc,0\n").dropped == {"unlabelled (#div/0!)": 1}
+
+
 def test_label_spellings_merge_and_none_can_be_a_class(read):
     found = read("text,label\na, Joy\nb,JOY \nc,None\n")
     assert found.rows["label"].to_list() == ["joy", "joy", "none"]

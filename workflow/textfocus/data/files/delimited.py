@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from typing import Any
 
+from textfocus.core.decoding import Text
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files import columns
 from textfocus.data.files.columns import SAMPLE_CHARACTERS, TEXT_NAMES, Row, name_key
-from textfocus.data.files.encoding import Text
 from textfocus.data.files.grid import read_grid
 from textfocus.data.files.header import filled_cells, named_header
 from textfocus.data.files.table import LIMITS, Table
@@ -68,7 +68,7 @@ def _find_delimiter(start: str, request: Request) -> str:
     if len(found := dict(readings)) == 1:
         return readings[0][0]
     could_be = " or ".join(_NAMES[sep] for sep in found)
-    cause = f"the delimiter could be {could_be}" if found else "no delimiter splits its rows in two"
+    cause = f"the delimiter could be {could_be}" if found else "no delimiter splits off a label"
     raise TextFocusError(f"{cause}. Pass {setting('delimiter', 'NAME')}.")
 
 

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from textfocus.core.decoding import decode
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import choose_columns
-from textfocus.data.files.encoding import decode
 from textfocus.data.files.table import Table, check_limit, collect
-from textfocus.data.options import Request
+from textfocus.data.options import ENCODING_REMEDY, Request
 
 # 20 Newsgroups and its like number their files and give them no suffix.
 _TEXT_SUFFIX = re.compile(r"(\.(txt|text|md|eml|[0-9]+))?", re.IGNORECASE)
@@ -29,7 +29,7 @@ def read_folder(folder: Path, request: Request) -> Table:
     for path in paths:
         name = path.relative_to(folder)
         try:
-            text = decode(path.read_bytes(), request.encoding)
+            text = decode(path.read_bytes(), request.encoding, ENCODING_REMEDY)
         except TextFocusError as error:
             raise TextFocusError(f"{name}: {error}") from None
         notices.setdefault(text.encoding, text.notice and f"{name}: {text.notice}")

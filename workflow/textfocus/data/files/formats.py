@@ -6,16 +6,16 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from textfocus.core.decoding import decode
 from textfocus.core.errors import TextFocusError
 from textfocus.core.terminal import printable
 from textfocus.data.files.delimited import read_delimited
-from textfocus.data.files.encoding import decode
 from textfocus.data.files.folder import read_folder
 from textfocus.data.files.json_rows import is_json, read_json
 from textfocus.data.files.parquet import read_parquet
 from textfocus.data.files.table import LIMITS, Table, check_limit, clean
 from textfocus.data.files.workbook import read_workbook
-from textfocus.data.options import ReadOptions, Request
+from textfocus.data.options import ENCODING_REMEDY, ReadOptions, Request
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook",
@@ -69,7 +69,7 @@ def _read_file(path: Path, request: Request) -> Table:
     for signature, description in _OTHER_FORMATS.items():
         if content.startswith(signature):  # type: ignore[arg-type]
             raise TextFocusError(f"it is {description}. Use CSV, TSV, JSON, Parquet or xlsx.")
-    text = decode(content, request.encoding)
+    text = decode(content, request.encoding, ENCODING_REMEDY)
     read = read_json if request.delimiter is None and is_json(text, path) else read_delimited
     table = read(text, request)
     table.how["encoding"] = text.encoding

@@ -26,9 +26,7 @@ def read_grid(rows: Iterable[Row], request: Request, how: dict[str, str], sep: s
     above = Counter("above the table" if filled_cells(row) else "empty row" for row in sample[:top])
     table = Table(pl.DataFrame(), how, above)
     numbered = islice(enumerate(chain(sample, remaining), 1), top + has_header, None)
-    found = collect(_fitted(numbered, columns, sep, request.quotes is None, table), columns)
-    # Files that were joined end to end repeat their header, perhaps with a byte-order mark.
-    table.rows = found.with_columns(pl.col(pl.String).str.strip_chars_start("\ufeff"))
+    table.rows = collect(_fitted(numbered, columns, sep, request.quotes is None, table), columns)
     if has_header:
         names = collect([columns.names], columns).drop("line")
         table.drop("repeated header", pl.all_horizontal(pl.col(n.name) == n[0] for n in names))
@@ -51,6 +49,8 @@ def _fitted(
     notes: list[str] = []  # an error for each short row, in case a full row follows
     rejoined = 0
     for number, row in rows:
+        if row and row[0][:1] == "\ufeff":  # files that were joined end to end keep their marks
+            row = [row[0][1:], *row[1:]]
         if sep and len(row) < needed and filled_cells(row) and len(notes) < _MOST_CLOSING_NOTES:
             notes.append(_wrong_width(number, row, width))
             continue

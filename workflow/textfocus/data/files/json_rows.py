@@ -7,9 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from textfocus.core.decoding import Text
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import SAMPLE_CHARACTERS, SAMPLE_ROWS, choose_columns, name_key
-from textfocus.data.files.encoding import Text
 from textfocus.data.files.grid import read_grid
 from textfocus.data.files.table import Table, collect
 from textfocus.data.labels import listed

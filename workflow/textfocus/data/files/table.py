@@ -17,6 +17,7 @@ LIMITS = {"bytes": 2**30, "rows": 5_000_000, "characters": 1_000_000, "cells": 5
 _SAMPLE = "Save a sample of the rows; a few thousand are enough."
 _BATCH_ROWS = 20_000
 _MISSING_NUMBER = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", r"\n"}
+_MISSING_NUMBER |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!"}  # a spreadsheet's errors
 
 
 @dataclass
@@ -42,27 +43,28 @@ def collect(rows: Iterable[Sequence[str | None]], columns: Columns) -> pl.DataFr
     """The chosen columns of `rows`, in batches, since Python's strings take far more memory."""
     remaining, count = iter(rows), 0
     schema = {str(position): pl.String for position in columns.positions}
-    frames = [pl.DataFrame(schema=schema)]
+    frames = [by_role(pl.DataFrame(schema=schema), columns)]
     while batch := list(islice(remaining, _BATCH_ROWS)):
-        check_limit("rows", count := count + len(batch))
         cells = {str(position): [row[position] for row in batch] for position in columns.positions}
-        frames.append(pl.DataFrame(cells, schema))
-    return by_role(pl.concat(frames), columns)
+        frames.append(by_role(pl.DataFrame(cells, schema), columns, count + 1))
+        check_limit("rows", count := count + len(batch))
+    return pl.concat(frames)
 
 
-def by_role(cells: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+def by_role(cells: pl.DataFrame, columns: Columns, first_line: int = 1) -> pl.DataFrame:
     """Number the rows, and name and join the columns, which `cells` has under their positions."""
     joined = {}
     for role, positions in columns.roles.items():
         parts = [cells[str(position)] for position in positions]
         for row in (row for part in parts for row in part.is_null().arg_true()):
             raise TextFocusError(
-                f"the {role} of row {row + 1} is a list or an object. Pass "
+                f"the {role} of row {first_line + row} is a list or an object. Pass "
                 f"{setting(f'{role}_column', 'NAME')} for a column with one {role} in each row."
             )
-        filled = (part.str.strip_chars().replace("", None) for part in parts)
+        texts = [part.str.replace_all(r"\r\n?", "\n").str.strip_chars() for part in parts]
+        filled = (pl.when(text != "").then(text) for text in texts)
         joined[role] = pl.concat_str(filled, separator=" ", ignore_nulls=True)
-    return cells.select(line=pl.int_range(1, pl.len() + 1), **joined)
+    return cells.select(line=pl.int_range(pl.len()) + first_line, **joined)
 
 
 def clean(table: Table, request: Request) -> Table:
@@ -70,19 +72,16 @@ def clean(table: Table, request: Request) -> Table:
     lengths = table.rows.select("line", pl.col("text").str.len_chars())
     for line, length in lengths.top_k(1, by="text").iter_rows():
         check_limit("characters", length, f"text {line}", "Shorten or remove it.")
-    table.rows = table.rows.with_columns(pl.col(pl.String).str.replace_all(r"\r\n?", "\n"))
+    labels = table.rows["label"].unique() if "label" in table.rows.columns else []
+    spellings = {label: canonical_label(label) for label in labels}
     table.drop("empty row", pl.all_horizontal(pl.col(pl.String) == ""))
     table.drop("no text", pl.col("text") == "")
-    if "label" in table.rows.columns:
-        spellings = {label: canonical_label(label) for label in table.rows["label"].unique()}
+    if spellings:
+        gaps = ["", *sorted(_missing_markers(set(spellings.values()) - {""}, table, request))]
         table.rows = table.rows.with_columns(pl.col("label").replace(spellings))
-        markers = _missing_markers(set(spellings.values()) - {""}, table, request.unlabelled)
-        for marker in ("", *sorted(markers)):
-            if request.needs_labels:
-                reason = f"unlabelled ({marker})" if marker else "no label"
-                table.drop(reason, pl.col("label") == marker)
-            else:
-                table.rows = table.rows.with_columns(pl.col("label").replace(marker, None))
+        for gap in gaps if request.needs_labels else []:
+            table.drop(f"unlabelled ({gap})" if gap else "no label", pl.col("label") == gap)
+        table.rows = table.rows.with_columns(pl.col("label").replace(dict.fromkeys(gaps)))
     if table.rows.is_empty():
         counts = "".join(f"; {reason}: {count:,}" for reason, count in table.dropped.items())
         wanted = "both a text and a label" if request.needs_labels else "a text"
@@ -90,9 +89,9 @@ def clean(table: Table, request: Request) -> Table:
     return table
 
 
-def _missing_markers(labels: set[str], table: Table, given: str | None) -> set[str]:
+def _missing_markers(labels: set[str], table: Table, request: Request) -> set[str]:
     """The labels that stand for no label."""
-    markers = set() if given is None else {canonical_label(given)}
+    markers = set() if request.unlabelled is None else {canonical_label(request.unlabelled)}
     # Among names, "none" may well be a class. Among numbers it is a gap.
     others = labels - _MISSING_NUMBER
     if others and all(label.removeprefix("-").isdecimal() for label in others):

@@ -2,14 +2,15 @@
 
 import io
 import re
+from functools import partial
 from typing import NamedTuple
 
 import chardet
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.options import setting
+from textfocus.core.progress import log
+from textfocus.core.terminal import printable
 
-_REMEDY = f"save it as UTF-8, or pass {setting('encoding', 'NAME')}"
 _ASCII_BYTES = 200
 _SAMPLE = re.compile(r"\w{0,20}[^\x00-\x7f].{0,30}")
 # If more of the non-ASCII lines than this are UTF-8, the file mixes encodings or is damaged.
@@ -29,7 +30,18 @@ class Text(NamedTuple):
         return stream
 
 
-def decode(content: bytes, encoding: str | None = None, remedy: str = _REMEDY) -> Text:
+def to_text(content: bytes, source: str) -> str:
+    """The text as it was typed. A detected encoding is logged, under the name `source`."""
+    try:
+        text = decode(content, None, "save it as UTF-8")
+    except TextFocusError as error:
+        raise TextFocusError(f"{source}: {error}") from None
+    if text.notice:
+        log.warning("%s", printable(f"{source}: {text.notice}"))
+    return text.open(newline="").read()
+
+
+def decode(content: bytes, encoding: str | None, remedy: str) -> Text:
     """`content` in the given encoding, or else as UTF-8, or else in the one that chardet detects.
 
     Show the result's `notice` to the user. It ends with `remedy`, as does an error.
@@ -43,12 +55,15 @@ def decode(content: bytes, encoding: str | None = None, remedy: str = _REMEDY) -
         return Text(content, name, f"Read as {name}{letters}. If that looks wrong, {remedy}.")
     valid = re.split("[\ufffd\0]", content.decode(text.encoding, "replace"), maxsplit=1)[0]
     line = valid.count("\n") + 1
-    raise TextFocusError(f"line {line} is not {text.encoding} text. To read it, {remedy}.")
+    raise TextFocusError(
+        f"line {line} is not {text.encoding} text, or holds a zero byte. To read it, {remedy}."
+    )
 
 
 def _is_valid(text: Text) -> bool:
     try:
-        return not any("\0" in line for line in text.open())
+        blocks = iter(partial(text.open().read, 2**20), "")
+        return not any("\0" in block for block in blocks)
     except UnicodeError:
         return False
 
