@@ -16,7 +16,9 @@ _TEXT = "The plot is thin, but the cast is not bad at all. " * 50
 
 def attribute(steps: int) -> dict[str, Any]:
     classifier = Classifier.load(harness.MODEL)
-    text_ids = classifier.tokens.encode([_TEXT])[0].token_ids[: classifier.tokens.frame.room()]
+    text_ids = classifier.tokens.encode([_TEXT])[0].token_ids[
+        : classifier.tokens.frame.max_text_tokens()
+    ]
     example = harness.example_of_ids(classifier, text_ids)
     # A tolerance out of reach spends every step. Simpson's rule takes an odd number.
     settings = IntegratedGradientsSettings(

@@ -61,7 +61,7 @@ def test_pandas_frames_give_the_same_results(tiny_classifier, mosaics, results, 
 
 def test_a_wrong_object_is_refused(tiny_classifier, mosaics, results):
     for call, cause in [
-        (lambda: textfocus.build_mosaics(tiny_classifier.model, ROWS), "expected a Classifier"),
+        (lambda: textfocus.build_mosaics(tiny_classifier.model, ROWS), "needs its tokenizer"),
         (lambda: textfocus.build_mosaics(tiny_classifier, SAMPLE), "frame, not list"),
         (lambda: textfocus.build_mosaics(tiny_classifier, ROWS.drop("label")), "column 'label'"),
         (lambda: textfocus.build_mosaics(tiny_classifier, ROWS, labels=["a"]), "labels"),

@@ -76,7 +76,7 @@ def _detect(content: bytes) -> str:
         if utf8 > _UTF8_BY_CHANCE * len(telling):
             return ""
         # Much plain English would outvote the other letters, but a little settles a lone accent.
-        content = b"".join(filter(bytes.isascii, lines))[:_ASCII_BYTES] + b"".join(telling)
+        content = b"".join(one for one in lines if one.isascii())[:_ASCII_BYTES] + b"".join(telling)
     # Among the rarer code pages, Baltic included, a few Western accents find false matches.
     era, rare = chardet.EncodingEra.MODERN_WEB, ["cp1257"]
     found = chardet.detect(content, encoding_era=era, exclude_encodings=rare, prefer_superset=True)

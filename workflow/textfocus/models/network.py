@@ -42,7 +42,7 @@ class Network:
         self._arguments = inspect.signature(self.inner.forward).parameters
         self.takes_types = tokens.has_types and "token_type_ids" in self._arguments
         self._batchable = _batchable(self.inner)
-        self._words = tokens.encode([_PROBE])[0].token_ids[: tokens.frame.room()]
+        self._words = tokens.encode([_PROBE])[0].token_ids[: tokens.frame.max_text_tokens()]
         with torch.no_grad():
             self.plain, self.fastest, self.can_pack = self._find_paths()
 

@@ -31,7 +31,7 @@ class Frame(BaseModel, frozen=True):
             raise TextFocusError(f"the tokenizer has no {name.upper()}. Change `design.separator`.")
         return self.between if name == "sep" else [self.special_ids[name]]
 
-    def room(self, texts: int = 1, separator: str = "sep") -> int:
+    def max_text_tokens(self, texts: int = 1, separator: str = "sep") -> int:
         """The most tokens that each of so many texts may have, for all to fit together."""
         special = len(self.prefix + self.suffix) + (texts - 1) * len(self.separator(separator))
         return (self.max_tokens - special) // texts

@@ -18,8 +18,9 @@ class Layout(Settings):
 
     @property
     def drawn_size(self) -> int:
-        """A repeated text is the target's half of a drawn pair."""
+        """The texts drawn at a time. To repeat a text, two are drawn and the target's is kept."""
         return 2 if self.repeats else self.size
 
     def draws(self, mosaics: int) -> int:
+        """How many draws make so many mosaics. With `repeats`, one draw makes several."""
         return -(-mosaics // (len(self.repeats) or 1))

@@ -35,6 +35,7 @@ def mosaics_from_pools(
     usable = usable_classes(dict(enumerate(sizes)), layout.drawn_size)
     if len(usable) < 2:
         counts = ", ".join(f"{name}: {size}" for name, size in zip(classes, sizes, strict=True))
+        max_tokens = frame.max_text_tokens(layout.size, layout.separator)
         remedy = "Add rows" + (" of a second class" if len(notes["labels"]) < 2 else "")
         if layout.size > 2 and len(notes["labels"]) > 1:
             remedy += (
@@ -44,7 +45,7 @@ def mosaics_from_pools(
             f"mosaics of {layout.size} texts need two classes with at least "
             f"{layout.drawn_size // 2} usable rows each, but the counts are {counts}. A usable row "
             f"has a {layout.pool} prediction and at most "
-            f"{frame.room(layout.size, layout.separator)} tokens. Of {tally['read']:,} rows read, "
+            f"{max_tokens} tokens. Of {tally['read']:,} rows read, "
             f"{tally['too_long']:,} are too long, and {tally['classified'] - tally['correct']:,} "
             f"have a wrong prediction. {remedy}."
         )
@@ -100,7 +101,7 @@ def _arranged(draw: Draw, layout: Layout, index: int) -> tuple[list[tuple[int, i
 
 
 def join_rows(rows: Sequence[Mapping[str, Any]], frame: Frame, separator: str) -> dict[str, Any]:
-    """Join token ids, never strings, so that each text keeps the tokens that it has alone."""
+    """A mosaic's columns from its rows. Ids are joined, not strings, so that no token changes."""
     tokens = [(token_id, -1, 0, 0) for token_id in frame.prefix]
     shift = 0
     for segment, row in enumerate(rows):

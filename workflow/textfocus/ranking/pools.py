@@ -73,7 +73,7 @@ def filter_block(
     rows, notes = block
     check_accuracy(rows, notes["classes"], min_accuracy)
     frame, classified = Frame(**notes["frame"]), rows.drop_nulls("predicted")
-    max_tokens = frame.room(layout.size, layout.separator)
+    max_tokens = frame.max_text_tokens(layout.size, layout.separator)
     pool = select_pool(rows, layout.pool, max_tokens)
     if lengths_of is not None:
         pool = match_lengths(pool, lengths_of)
@@ -122,12 +122,12 @@ def count_by_class(rows: pl.DataFrame, classes: Sequence[str]) -> list[int]:
 
 
 def classify(classifier: "Classifier", rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows with their tokens and, if two of their length fit together, their class."""
+    """The rows with their tokens and `predicted` class, which is null if no mosaic can hold one."""
     frame = classifier.tokens.frame
     encoded = classifier.tokens.encode(rows["text"].to_list())
     lengths = [len(text.token_ids) for text in encoded]
-    room = frame.room(2)
-    fitting = [index for index, length in enumerate(lengths) if 0 < length <= room]
+    max_tokens = frame.max_text_tokens(2)
+    fitting = [index for index, length in enumerate(lengths) if 0 < length <= max_tokens]
     fitting.sort(key=lengths.__getitem__)
     batches = [fitting[i : i + _ROWS_AT_ONCE] for i in range(0, len(fitting), _ROWS_AT_ONCE)]
     predicted: dict[int, int] = {}
@@ -144,7 +144,7 @@ def classify(classifier: "Classifier", rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def check_accuracy(rows: pl.DataFrame, classes: Sequence[str], least: float | None) -> None:
-    """Each class counts equally, so that always guessing the commonest one is chance."""
+    """Refuse an accuracy below `least`, or by default near chance. Each class counts equally."""
     recalls = rows.drop_nulls("predicted").group_by("label_index").agg(recall=IS_CORRECT.mean())
     if recalls.height < 2:
         return  # building mosaics will say what is missing

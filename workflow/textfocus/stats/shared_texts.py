@@ -23,7 +23,7 @@ class Uncertainty(NamedTuple):
 
 
 def uncertainty(values: np.ndarray, texts: np.ndarray) -> Uncertainty:
-    """`texts` is mosaics × the ids of their texts. It takes at least two mosaics.
+    """The standard error of the mean of two or more `values`. `texts` is mosaics × text ids.
 
     A value is taken as the sum of an effect of each of its texts, and noise. The two variances are
     those under which the squared residuals, by mosaic and summed by text, have their expected size.
@@ -52,7 +52,7 @@ def uncertainty(values: np.ndarray, texts: np.ndarray) -> Uncertainty:
 
 
 def bootstrap_bounds(values: np.ndarray, texts: np.ndarray) -> tuple[float, float]:
-    """A studentised bootstrap over mosaics gives the shape, and `uncertainty` the width."""
+    """The mean's 95% interval: as skewed as a studentised bootstrap, as wide as `uncertainty`."""
     count, mean, margin = len(values), values.mean(), uncertainty(values, texts).margin
     if not _FEWEST_RESAMPLED <= count <= _MOST_RESAMPLED or not np.ptp(values) or margin == np.inf:
         return float(mean - margin), float(mean + margin)

@@ -73,7 +73,7 @@ def _texts(mosaics: pl.DataFrame) -> np.ndarray:
 
 
 def summarise(scores: pl.DataFrame) -> dict[str, Any]:
-    """One method's row of the leaderboard."""
+    """One method's mean score with its interval, and its mean cost for a mosaic."""
     mosaics = scores.group_by("mosaic").agg(
         pl.col("seconds", "model_calls").first(), pl.col("converged").min()
     )

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -55,10 +56,8 @@ def _read_file(path: Path, request: Request) -> Table:
     check_limit("bytes", path.stat().st_size)
     if not path.is_file():
         raise TextFocusError("it is a pipe or a device. Save the data to a file first.")
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):
-        with gzip.open(path) as stream:
-            content = stream.read(LIMITS["bytes"] + 1)
+    if (content := path.read_bytes()).startswith(b"\x1f\x8b"):
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LIMITS["bytes"] + 1)
         check_limit("bytes", len(content), "its uncompressed size")
     if content.startswith(b"PAR1\x15"):
         return read_parquet(content, request)

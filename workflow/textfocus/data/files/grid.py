@@ -15,6 +15,8 @@ from textfocus.data.options import Request, setting
 
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
 _MOST_CLOSING_NOTES = 10
+# Cells that must turn out to be a label (True) or not (False), each with the error if they do not.
+_Doubts = dict[tuple[str, bool], str]
 
 
 def read_grid(rows: Iterable[Row], request: Request, how: dict[str, str], sep: str = "") -> Table:
@@ -44,8 +46,7 @@ def _fitted(
     width, needed = len(columns.names), max(columns.positions) + 1
     [label] = columns.roles.get("label", [None])
     labels: set[str] = set()  # of the rows that needed no repair
-    # A row's reading stands only if some cell is a label (True), or is none (False).
-    doubts: dict[tuple[str, bool], str] = {}
+    doubts: _Doubts = {}
     notes: list[str] = []  # an error for each short row, in case a full row follows
     rejoined = 0
     for number, row in rows:
@@ -80,9 +81,7 @@ def _fitted(
         table.how["texts with a bare delimiter"] = f"{rejoined:,}, split at the last one"
 
 
-def _swallowed_rows(
-    number: int, row: Row, label: int | None, sep: str
-) -> dict[tuple[str, bool], str]:
+def _swallowed_rows(number: int, row: Row, label: int | None, sep: str) -> _Doubts:
     """Two stray quotes on different lines are valid CSV, and make one cell of the rows between."""
     lines = [line.split(sep) for line in sep.join(row).split("\n")]
     if min(len(lines[0]), len(lines[-1])) < len(row):

@@ -16,9 +16,7 @@ from textfocus.data.labels import listed
 from textfocus.data.options import Request
 
 # Numbers keep their spelling, and NaN is a missing value.
-_DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: "", strict=False
-)
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: "", strict=False)
 # Strict enough to pass over texts that begin with "[SEP]", "[[link]]" or "{name}".
 _JSON_START = re.compile(
     r"""\s* (
@@ -63,7 +61,7 @@ def read_json(text: Text, request: Request) -> Table:
 
 def _parse(text: str, first_line: int) -> Any:
     try:
-        return _DECODER.decode(text) if text.strip() else None
+        return _JSON.decode(text) if text.strip() else None
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise TextFocusError(f"{place} is not valid JSON: {error.msg}. Correct it.") from None

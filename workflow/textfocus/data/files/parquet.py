@@ -3,6 +3,7 @@
 import io
 import json
 import warnings
+from contextlib import suppress
 
 import polars as pl
 
@@ -13,13 +14,12 @@ from textfocus.data.options import Request
 
 
 def read_parquet(content: bytes, request: Request) -> Table:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Extension type")  # such as the periods of pandas
-        try:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of types such as pandas' periods
             return _read(content, request)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            detail = str(error).partition("\n")[0]
-            raise TextFocusError(f"it is not valid Parquet ({detail}). Copy it again.") from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        detail = str(error).partition("\n")[0]
+        raise TextFocusError(f"it is not valid Parquet ({detail}). Copy it again.") from None
 
 
 def _read(content: bytes, request: Request) -> Table:
@@ -35,12 +35,10 @@ def _read(content: bytes, request: Request) -> Table:
     sizes = chosen.select(pl.all().str.len_bytes().cast(pl.Int64).sum())
     check_limit("bytes", sum(sizes.collect(engine="streaming").row(0)), "its uncompressed size")
     table = Table(by_role(chosen.collect(), columns), {"format": "Parquet", **columns.describe()})
-    try:
+    with suppress(KeyError, TypeError, ValueError):  # most files have no names
         hub = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["huggingface"])
         names = hub["info"]["features"][columns.names[columns.roles["label"][0]]]["names"]
-    except (KeyError, TypeError, ValueError):
-        return table
-    table.label_names = {str(index): str(name) for index, name in enumerate(names)}
+        table.label_names = {str(index): str(name) for index, name in enumerate(names)}
     return table
 
 

@@ -72,8 +72,8 @@ def clean(table: Table, request: Request) -> Table:
     lengths = table.rows.select("line", pl.col("text").str.len_chars())
     for line, length in lengths.top_k(1, by="text").iter_rows():
         check_limit("characters", length, f"text {line}", "Shorten or remove it.")
-    labels = table.rows["label"].unique() if "label" in table.rows.columns else []
-    spellings = {label: canonical_label(label) for label in labels}
+    labels = table.rows.get_column("label", default=pl.Series())
+    spellings = {label: canonical_label(label) for label in labels.unique()}
     table.drop("empty row", pl.all_horizontal(pl.col(pl.String) == ""))
     table.drop("no text", pl.col("text") == "")
     if spellings:

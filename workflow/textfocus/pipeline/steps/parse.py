@@ -47,8 +47,8 @@ def read_sentiment_trees(
 
 def _fitting(texts: Iterable[str], model: Path, max_tokens: int | None) -> Iterator[str]:
     classifier: Classifier = load_classifier(model, Hardware.model_validate({"device": "cpu"}), 1)
-    room = classifier.tokens.frame.room()
-    limit = min(room, max_tokens or room)
+    most = classifier.tokens.frame.max_text_tokens()
+    limit = min(most, max_tokens or most)
     return (t for t in texts if 0 < len(classifier.tokens.encode([t])[0].token_ids) <= limit)
 
 
