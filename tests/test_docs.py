@@ -19,11 +19,24 @@ def run_examples(page):
     return names
 
 
+@pytest.mark.slow  # they download models
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if b"```python" in p.read_bytes()], ids=lambda p: p.name
 )
 def test_examples_run(page):
     assert run_examples(page).keys() > {"__builtins__"}
+
+
+@pytest.mark.slow
+def test_the_tutorial_shows_what_its_code_prints(capsys):
+    page = ROOT / "docs/tutorial.md"
+    run_examples(page)
+    assert f"```text\n{capsys.readouterr().out}```" in page.read_text(encoding="utf-8")
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
 def test_the_example_of_ones_own_method_beats_chance(tiny_classifier):
