@@ -55,13 +55,13 @@ class Summary:
             if len(classes) == 1:
                 return f"The model's score is {score}"
             return f"The model scores {best} highest, at {score}"
-        ranked = sorted(zip(probabilities, classes, strict=True), reverse=True)
-        highest = percent(ranked[0][0])
+        highest = percent(probabilities[classes.index(best)])
         if len(classes) == 1:
             return f"The model gives {best} a probability of {highest}"
         if math.isclose(sum(probabilities), 1, abs_tol=1e-4):
             return f"The model predicts {best}, with probability {highest}"
         # A multi-label model decides on each label alone.
+        ranked = sorted(zip(probabilities, classes, strict=True), reverse=True)
         if chosen := [f"{name} at {percent(share)}" for share, name in ranked if share >= 0.5]:
             return f"The model predicts {', '.join(chosen)}"
         return f"The model predicts no label: the likeliest is {best}, at {highest}"
@@ -96,17 +96,18 @@ class Summary:
         change, size = ends[0] - ends[1], max(map(abs, ends))
         totals = [sum(phrase.value for phrase in level) for level in explanation.levels]
         total = max(totals, key=lambda total: abs(total - change))
-        values = "Each level's values" if len(totals) > 1 else "The values"
         difference = (
             f"the {facts.output_kind} for this input ({self.signed(ends[0], size)}) minus that for "
             f"the baseline ({self.signed(ends[1], size)}), in which every "
             f"{'token' if facts.unit == 'token' else 'word'} is {facts.absent}"
         )
         if abs(total - change) > max(_OF_CHANGE * abs(change), _OF_OUTPUT * size):
+            values = "One level's values" if len(totals) > 1 else "The values"
             return (
                 f"{values} sum to {self.signed(total)}. They do not add up to "
                 f"{self.signed(change, size)}, {difference}, so compare them only with each other."
             )
+        values = "Each level's values" if len(totals) > 1 else "The values"
         shown = self.signed(total, size)
         nearly = "" if shown == self.signed(change, size) else "nearly "
         return f"{values} add up to {shown}: {nearly}{difference}."

@@ -34,7 +34,8 @@ def _paragraphs(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
     yield 0, _prose(f"{summary.prediction()}.", _BOLD)
     for sign, heading in zip((1, -1), summary.sides(), strict=True):
         top = [_chip(levels[level][place], summary) for level, place in summary.top_phrases(sign)]
-        yield from ((0, _prose(f"{heading}:")), (2, top or _prose("nothing of note")))
+        heading += ", from all levels:" if len(levels) > 1 else ":"
+        yield from ((0, _prose(heading)), (2, top or _prose("nothing of note")))
     for note in summary.notes():
         yield 0, [("Note:", _BOLD), *_prose(note)]
     for number, level in enumerate(levels):

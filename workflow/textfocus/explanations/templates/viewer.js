@@ -119,10 +119,10 @@
     function drawPanel(panel, index) {
       const texts = make("div", isShort ? "texts short" : "texts");
       const readout = drawReadout(panel, texts);
-      const [sides, balance] = [make("div", "sides"), make("p", "note")];
+      const sides = make("div", "sides");
       const card = make("div", "card", texts, readout);
       const calls = make("span", "note", ` ${counted(panel.calls, "model call")}`);
-      const parts = isAlone ? [card, colours, sides] : [make("strong", "", panel.name), calls, card, sides, balance];
+      const parts = isAlone ? [card, colours, sides] : [make("strong", "", panel.name), calls, card, sides];
       walkByKeys(texts);
 
       function showLevel(level) {
@@ -149,15 +149,15 @@
           const phrase = phraseAt(index, ...at);
           const width = `${(100 * Math.abs(phrase.value)) / longest}%`;
           const bar = styled(make("i", ""), { width, background: `rgb(${hue(phrase.value)} / .8)` });
-          const row = make("button", "top", make("bdi", "", oneLine(panel, phrase)), bar);
-          row.append(make("span", "number", signed(phrase.value)));
+          const name = make("span", "named", make("bdi", "", oneLine(panel, phrase)));
+          if (panel.levels.length > 1) name.append(make("small", "", `level ${at[0]}`));
+          const row = make("button", "top", name, bar, make("span", "number", signed(phrase.value)));
           return Object.assign(row, { type: "button", onclick: () => goTo(...at) });
         };
         sides.replaceChildren(...found.map((top, side) => {
           const rows = top.length ? top.map(drawRow) : [make("p", "note", "Nothing of note.")];
           return make("div", "", make("h3", "", explained.sides[side]), ...rows);
         }));
-        balance.textContent = explained.panels[index].balance;
       }
       return { element: make("div", "panel", ...parts), showLevel, showClass, goTo };
     }
@@ -175,7 +175,6 @@
             const joined = phrase.parts === null ? "" : `${phrase.label} ${signed(phrase.value)}`;
             const cell = drawPhrase(phrase, level ? joined : textOf(main, run));
             cell.dir = level ? "ltr" : "auto";
-            cell.classList.toggle("above", level > 0);
             cell.title = `${signed(phrase.value)} for “${oneLine(main, phrase)}”`;
             cell.onclick = () => panels[0].goTo(level, phrase.place);
             tree.append(styled(cell, { gridArea: `${row} / ${run[0] + 2} / auto / ${run[1] + 2}` }));
@@ -197,7 +196,7 @@
       const labels = [...new Set(joined.map((phrase) => phrase.label))].filter(meaningOf).sort();
       const entries = [
         ["Value", explained.meaning],
-        isAlone && ["Sum", explained.panels[0].balance],
+        ...view.panels.map(({ name }, index) => [isAlone ? "Sum" : name, explained.panels[index].balance]),
         hasLevels && ["Level", "Each level joins parts of the one below into longer phrases, and values each as a whole. All levels share one colour scale."],
         values.some((each) => each[1]) && ["±", "The standard error of a value that was estimated from a sample. More model calls make it smaller."],
         values.some((each) => each[3]) && [make("span", "interacts", "Dashes"), "The phrase’s value clearly differs from the sum of its parts: its words act together."],
