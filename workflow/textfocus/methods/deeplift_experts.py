@@ -32,8 +32,12 @@ def mixtures_as_operations(function: Any) -> Iterator[None]:
             if hasattr(block, "experts") and len(inspect.signature(block.forward).parameters) == 1:
                 own = vars(block).get("forward")
                 restoring.callback(_restore, block, own)
-                block.forward = partial(mixture_of_experts, block.forward)
+                block.forward = partial(_as_operation, block.forward)
         yield
+
+
+def _as_operation(forward: Callable[[Tensor], Any], *args: Tensor, **kwargs: Tensor) -> Any:
+    return mixture_of_experts(forward, *args, *kwargs.values())
 
 
 def _restore(block: torch.nn.Module, own_forward: Any) -> None:

@@ -1,0 +1,42 @@
+"""A sample of the sweep in benchmarks/model_families.py, with every kind of forward path."""
+
+from dataclasses import replace
+
+import pytest
+
+import textfocus
+from model_families import INPUTS, METHODS, cases, check, judged, usable_model
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
+
+MATCHING = [
+    *("bert", "deberta-v2", "xlnet", "bart", "t5"),
+    *("gpt2", "gemma2", "qwen3_next", "gpt_oss", "deepseek_v3"),
+]
+
+
+@pytest.mark.parametrize("family", MATCHING)
+def test_both_methods_give_the_stock_models_values(family):
+    assert [case for case in cases(family) if case["outcome"] != "matches"] == []
+
+
+@pytest.mark.parametrize(
+    ("family", "cause"), [("bloom", "custom Function"), ("canine", "needs gradients")]
+)
+def test_a_model_that_deeplift_cannot_follow_is_left_to_occlusion(family, cause):
+    row = judged(family)
+    assert (row["occlusion"], row["deeplift_full"]) == ("matches", "refused")
+    assert cause in row["causes"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_sweep_notices_a_value_that_is_one_percent_off(method, monkeypatch):
+    def slightly_off(*arguments, explain=textfocus.explain, **settings):
+        explanation = explain(*arguments, **settings)
+        [words] = explanation._facts.levels
+        words = [word._replace(values=[1.01 * value for value in word.values]) for word in words]
+        return replace(explanation, _facts=replace(explanation._facts, levels=[words]))
+
+    monkeypatch.setattr(textfocus, "explain", slightly_off)
+    with pytest.raises(AssertionError, match=r"(values|sum) off by"):
+        check(*usable_model("bert", "bert"), INPUTS["pair"], method)
