@@ -97,6 +97,7 @@ def test_a_constant_game_has_no_value_and_no_error():
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 @pytest.mark.parametrize("budget", [300, 800])
+@pytest.mark.slow
 def test_standard_errors_cover_the_truth_as_often_as_they_claim(estimator, budget):
     errors, levels = [], nested_levels(14)[:2]
     for seed in range(25):

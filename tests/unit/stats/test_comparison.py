@@ -29,6 +29,7 @@ def frame(values, texts):
 
 
 @pytest.mark.parametrize(("mosaics", "pool"), [(5, 400), (30, 400), (60, 100), (200, 40)])
+@pytest.mark.slow
 def test_intervals_keep_their_coverage(mosaics, pool):
     random, texts = np.random.default_rng(0), drawn(mosaics, pool)
     samples = [simulated(random, texts) for _ in range(400)]
@@ -48,6 +49,7 @@ def test_the_same_texts_over_and_over_say_nothing():
     assert bootstrap_bounds(np.linspace(0.8, 0.9, 30), drawn(30, 4)) == (-np.inf, np.inf)
 
 
+@pytest.mark.slow
 def test_equal_methods_are_rarely_told_apart():
     random, texts = np.random.default_rng(0), drawn(60, 60)
     told_apart = [
