@@ -36,6 +36,12 @@ TEXTS = st.lists(st.text(max_size=6) | st.sampled_from(AWKWARD), min_size=1, max
 )
 
 
+def by_word(trees):
+    """With one token for each word."""
+    words = [(n.start, n.end) for tree in trees for n in tree.walk() if not n.children]
+    return Hierarchy.build(trees, np.array(words))
+
+
 @pytest.fixture
 def tree_of(tmp_path):
     def read(brackets):
@@ -95,7 +101,7 @@ def test_levels_partition_the_tokens_of_parsed_text(spacy_parser, text, tokens):
 
 def test_levels_go_by_height_with_unary_chains_collapsed(tree_of):
     text, tree = tree_of("(S (NP (NP (P It))) (VP (V was) (NP (D a) (J fine) (N film))) (. .))")
-    hierarchy = Hierarchy.build([tree])
+    hierarchy = by_word([tree])
     assert [shown(text, hierarchy, level) for level in hierarchy.levels()] == [
         ["It", "was", "a", "fine", "film", "."],
         ["It", "was", "a fine film", "."],
@@ -121,7 +127,7 @@ def test_a_tree_deeper_than_the_stack_has_levels():
     tree = Node("W", 0, 1)
     for start in range(2, 2200, 2):
         tree = Node("S", 0, start + 1, (tree, Node("W", start, start + 1)))
-    assert len(Hierarchy.build(load_trees(dump_trees([tree]))).levels()) == 1100
+    assert len(by_word(load_trees(dump_trees([tree]))).levels()) == 1100
 
 
 @pytest.mark.parametrize(
@@ -130,4 +136,4 @@ def test_a_tree_deeper_than_the_stack_has_levels():
 )
 def test_bad_groups_are_refused(tree_of, groups, cause):
     with pytest.raises(TextFocusError, match=cause):
-        Hierarchy.build([tree_of("(S (P It) (V was))")[1]]).by_spans(groups)
+        by_word([tree_of("(S (P It) (V was))")[1]]).by_spans(groups)
