@@ -23,18 +23,22 @@ include: "workflow/rules/fine_tune.smk"
 include: "workflow/rules/mosaics.smk"
 include: "workflow/rules/attribute.smk"
 include: "workflow/rules/exchange.smk"
-include: "workflow/rules/studies.smk"
-include: "workflow/rules/trust.smk"
-include: "workflow/rules/shortcuts.smk"
-include: "workflow/rules/grammar.smk"
-include: "workflow/rules/phrase_evaluation.smk"
-include: "workflow/rules/claims.smk"
+include: "workflow/rules/phrases.smk"
+include: "workflow/rules/experiments.smk"
 include: "workflow/rules/report.smk"
 
 
 # Not while parsing: each cluster job parses this file again.
 onstart:
-    lock_results()
+    SUPERVISOR.start()
+
+
+onsuccess:
+    SUPERVISOR.succeed()
+
+
+onerror:
+    SUPERVISOR.fail()
 
 
 rule all:

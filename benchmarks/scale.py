@@ -16,9 +16,9 @@ from textfocus.data.files import read_table
 from textfocus.data.rows import order_rows
 from textfocus.methods.registry import CONTROLS
 from textfocus.pipeline.config import Config
-from textfocus.pipeline.steps.controls import run_control
-from textfocus.pipeline.steps.score import score_mosaics
+from textfocus.pipeline.steps.mosaics import run_control, score_mosaics
 from textfocus.ranking import schemas
+from textfocus.ranking.arms import Arm
 from textfocus.ranking.pools import classify, with_classes
 from textfocus.ranking.verdict.choice import choose
 from textfocus.ranking.verdict.standings import Standings
@@ -49,7 +49,7 @@ def prepare(options: argparse.Namespace, folder: Path) -> None:
 def controls(folder: Path, count: int) -> None:
     mosaics, labelled = shards(folder / "mosaics", count), folder / "labelled.parquet"
     for name in CONTROLS:
-        run_control(name, mosaics, labelled, count, 0, folder / f"{name}.parquet")
+        run_control(name, mosaics, labelled, 1000, count, 0, folder / f"{name}.parquet")
 
 
 def scoring(folder: Path, count: int) -> None:
@@ -59,10 +59,12 @@ def scoring(folder: Path, count: int) -> None:
         score_mosaics(attributions, shards(folder / "mosaics", count), output)
 
 
-def statistics(folder: Path, _: int) -> None:
-    run = {"task": "sst2", "model": harness.MODEL, "baseline": None}
-    runs = [run | {"method": variant, "variant": variant} for variant in VARIANTS]
-    [standings] = Standings.read(runs, [folder / "scores" / f"{one}.parquet" for one in VARIANTS])
+def statistics(folder: Path, count: int) -> None:
+    shared = {"task": "sst2", "model": harness.MODEL, "design": "main", "mosaics": count}
+    arms = [
+        Arm(**shared, variant=v, method=v, file=folder / f"scores/{v}.parquet") for v in VARIANTS
+    ]
+    [standings] = Standings.read(arms)
     standings.by_class()
     choose(standings)
 

@@ -13,6 +13,8 @@ import textfocus
 from release import cases
 from release.fixtures import FROZEN, differences, read_interface, unpack
 from textfocus.core.store import Schema
+from textfocus.experiments.base import analysis_of
+from textfocus.experiments.phrases import records
 from textfocus.explanations.records import load_explanation
 from textfocus.pipeline.config import load_config
 from textfocus.ranking import schemas
@@ -26,7 +28,12 @@ def stored(tmp_path_factory):
 
 
 def test_every_parquet_file_opens_whole(stored):
-    readers = {one.kind: one for one in vars(schemas).values() if isinstance(one, Schema)}
+    modules = (schemas, records, analysis_of("premise"), analysis_of("stability"))
+    readers = {
+        one.kind: one
+        for one in (one for module in modules for one in vars(module).values())
+        if isinstance(one, Schema)
+    }
     kinds = set()
     for file in stored.rglob("*.parquet"):
         header = json.loads(pl.read_parquet_metadata(file)["textfocus"])

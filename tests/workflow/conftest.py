@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from filelock import FileLock
 
 from tiny_models import MARKED_UP_SAMPLE
 
@@ -44,6 +46,19 @@ class Project:
         text = self.snakemake("--dry-run", *arguments, **options)
         return Counter(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):", text, re.M))
 
+    def written(self):
+        """When each result was last written, by its path within the results."""
+        files = (file for file in self.results.rglob("*.*") if file.is_file())
+        times = {str(file.relative_to(self.results)): file.stat().st_mtime_ns for file in files}
+        return {name: time for name, time in times.items() if not name.startswith("logs/")}
+
+    def rewritten(self, *arguments, **options):
+        """Run, and give the Parquet files that the run wrote, without their suffix."""
+        before = self.written()
+        self.output = self.snakemake(*arguments, **options)
+        names = (name for name, _ in self.written().items() - before.items())
+        return {name.removesuffix(".parquet") for name in names if name.endswith(".parquet")}
+
     def table(self, name):
         return pl.read_csv(self.results / "tables" / f"{name}.csv")
 
@@ -54,7 +69,7 @@ class Project:
 def copy_workflow(folder):
     shutil.copy(ROOT / "Snakefile", folder)
     for name in ("config", "envs", "profiles", "workflow"):
-        shutil.copytree(ROOT / name, folder / name)
+        shutil.copytree(ROOT / name, folder / name, dirs_exist_ok=True)
     return Project(folder)
 
 
@@ -79,7 +94,16 @@ def bare(tmp_path):
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory, tiny_model):
     """A completed ranking, on texts that hold markup. Tests must not change it."""
-    project = copy_workflow(tmp_path_factory.mktemp("finished"))
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "finished"
+    with FileLock(folder.with_suffix(".lock")):  # the workers share it
+        if not (folder / "results/report.html").exists():
+            folder.mkdir(exist_ok=True)
+            finish(copy_workflow(folder), tiny_model)
+    return Project(folder)
+
+
+def finish(project, tiny_model):
     rows = MARKED_UP_SAMPLE
     pl.DataFrame(rows, schema=["text", "label"], orient="row").write_csv(project.folder / DATA)
     trees = "\n".join(right_branching(text) for text, _ in rows)
@@ -88,6 +112,7 @@ def finished(tmp_path_factory, tiny_model):
         "threads": 1,
         "shard_size": 8,
         "block_rows": 60,
+        "lexicon_rows": 60,
         "tasks": {
             "reviews": {"model": str(tiny_model), "data": DATA, "mosaics": 6, "explained_texts": 2}
         },
@@ -103,7 +128,6 @@ def finished(tmp_path_factory, tiny_model):
     }
     (project.folder / "test.json").write_text(json.dumps(config))
     project.snakemake()
-    return project
 
 
 @pytest.fixture

@@ -62,13 +62,13 @@ def test_a_stopped_run_keeps_its_shards_and_a_living_one_its_folder(project):
 
 
 @pytest.mark.parametrize("damage", ["emptied", "cut", "changed"])
-def test_a_damaged_shard_is_named(project, damage):
+def test_a_damaged_shard_is_made_anew(project, damage):
     shard = SHARDS.format("deeplift") + "0-6.parquet"
     content = (project.folder / shard).read_bytes()
     changed = content[:900] + bytes([content[900] ^ 1]) + content[901:]
     damaged = {"emptied": b"", "cut": content[:-20], "changed": changed}[damage]
     (project.folder / shard).write_bytes(damaged)
-    assert f"error: {shard} is damaged" in project.snakemake(check=False)
+    assert f"reason: {shard} is damaged" in project.snakemake("--dry-run")
 
 
 def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(project, finished):

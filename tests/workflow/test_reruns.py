@@ -1,5 +1,28 @@
+import json
+import os
+import random
+import shutil
+
 import polars as pl
 import pytest
+
+TABLES_AND_REPORT = {"rank_methods", "record_run", "judge_methods", "render_report", "all"}
+DEEPLIFT = "results/scores/reviews/main/deeplift.parquet"
+OWN_METHOD = """
+import numpy as np
+from helper import SIGN
+
+def first_wins(classifier, examples, settings):
+    for example in examples:
+        values = np.where(example.segments == 0, SIGN, 0.1)
+        yield np.stack([values, -values])
+"""
+
+
+def edit(project, source, old, new):
+    path = project.folder / "workflow/textfocus" / source
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
 
 
 def test_a_second_run_does_nothing_even_on_other_hardware(project):
@@ -10,12 +33,13 @@ def test_a_second_run_does_nothing_even_on_other_hardware(project):
 
 def test_a_new_baseline_reruns_only_that_method(project):
     project.configure(lambda config: config["methods"]["deeplift"].update(baseline="pad"))
-    assert project.planned() == {
+    method = {"attribute_mosaics": 1, "score_mosaics": 1}
+    assert project.jobs() == method | dict.fromkeys(TABLES_AND_REPORT, 1)
+    before = project.scores("deeplift")["textfocus"]
+    assert project.rewritten() == {
         "attributions/reviews/main/deeplift/0-6",
         "scores/reviews/main/deeplift",
     }
-    before = project.scores("deeplift")["textfocus"]
-    project.snakemake()
     assert project.table("leaderboard").filter(method="deeplift")["baseline"].item() == "pad"
     assert not project.scores("deeplift")["textfocus"].equals(before)
 
@@ -27,25 +51,107 @@ def test_one_more_method_computes_only_that_method(project):
     assert project.planned() == {"attributions/reviews/main/new/0-6", "scores/reviews/main/new"}
 
 
+def test_an_edit_or_a_new_setting_with_its_default_reruns_no_attributions(project):
+    for source in (project.folder / "workflow/textfocus").rglob("*.py"):
+        source.write_text(source.read_text() + "# A comment.\n")
+    assert project.jobs() == {}
+    edit(project, "methods/options.py", "    lasso: float", "    later: int = 3\n    lasso: float")
+    assert project.planned() == set()
+    edit(project, "methods/options.py", "later: int = 3\n    lasso", "lasso")
+    edit(project, "methods/options.py", "0.5, gt=0, lt=1", "0.4, gt=0, lt=1")
+    assert "attributions/reviews/main/lime/0-3" in project.planned()
+
+
 @pytest.mark.parametrize(
-    ("source", "expected"),
+    ("source", "old", "new", "expected"),
     [
-        ("methods/lime.py", {"attribute_mosaics": 1, "score_mosaics": 1}),
-        ("metrics/focus.py", {"score_mosaics": 4}),
         (
-            "mosaics.py",
-            {"build_mosaics": 1, "attribute_mosaics": 2, "run_control": 2, "score_mosaics": 4},
+            "methods/registry.py",
+            '"LIME", "lime", "coalitions", options.LimeSettings,',
+            '"LIME", "lime", "coalitions", options.LimeSettings, version=99,',
+            {"attribute_mosaics": 1, "score_mosaics": 1},
         ),
-        ("report/templates/page.css", {}),
+        ("pipeline/versions.py", '"score_mosaics": ', '"score_mosaics": 9', {"score_mosaics": 4}),
     ],
 )
-def test_changed_code_reruns_its_stage_and_what_follows(project, source, expected):
-    with (project.folder / "workflow/textfocus" / source).open("a") as file:
-        file.write("\n")
-    last = {"render_report": 1, "all": 1} | (
-        {"rank_methods": 1, "record_run": 1, "judge_methods": 1} if expected else {}
-    )
-    assert project.jobs() == expected | last
+def test_a_new_version_reruns_its_stage_and_what_follows(project, source, old, new, expected):
+    edit(project, source, old, new)
+    assert project.jobs() == expected | dict.fromkeys(TABLES_AND_REPORT, 1)
+
+
+def test_a_copy_is_judged_by_its_visible_files_alone(project):
+    shutil.rmtree(project.folder / ".snakemake")
+    project.results.rename(moved := project.folder / "else where")
+    times = random.Random(0)
+    for file in moved.rglob("*"):
+        os.utime(file, (when := times.randrange(10**9), when))
+    project.results = moved
+    project.configure(lambda config: config.update(results=moved.name))
+    before = project.written()
+    assert set(project.jobs()) == TABLES_AND_REPORT - {"rank_methods"}  # run.json names the folder
+    project.configure(lambda config: config.update(seed=1))
+    assert project.jobs()["attribute_mosaics"] == 2
+    assert project.written() == before
+
+
+def test_lost_files_are_rebuilt_and_the_attributions_are_kept(project, finished):
+    (project.results / "tasks/reviews/rows.parquet").unlink()
+    (project.results / "mosaics/reviews/main/0-8.parquet").unlink()
+    (project.results / "pools/reviews/main/0.json").write_text("{")
+    (project.results / "records/tables/leaderboard.csv.json").write_text("[]")
+    assert project.rewritten() == {
+        "tasks/reviews/rows",
+        "pools/reviews/main/0",
+        "mosaics/reviews/main/0-8",
+    }
+    assert project.table("leaderboard").equals(finished.table("leaderboard"))
+    assert project.jobs() == {}
+
+
+def test_a_moved_model_is_the_same_model_also_with_results_inside(project, tiny_model):
+    model = shutil.copytree(tiny_model, project.folder / "model")
+    project.results = project.results.rename(model / "results")
+    project.configure(lambda config: config["tasks"]["reviews"].update(model="model"))
+    project.configure(lambda config: config.update(results="model/results"))
+    assert project.rewritten("ranking") == set()
+    assert project.table("leaderboard")["model"][0] == "model"
+    assert project.jobs("ranking") == {}
+    (model / "config.json").write_text((model / "config.json").read_text() + "\n")
+    assert project.jobs()["attribute_mosaics"] == 2
+
+
+def test_a_refused_run_changes_nothing(project):
+    before, swapped = project.written(), {"negative": "positive", "positive": "negative"}
+    project.configure(lambda config: config["tasks"]["reviews"].update(labels=swapped))
+    assert "error: the model's accuracy is" in project.snakemake(check=False)
+    assert project.written() == before
+    project.configure(lambda config: config["tasks"]["reviews"].pop("labels"))
+    assert project.jobs() == {}
+
+
+def test_an_own_method_follows_the_modules_that_it_imports(project):
+    (project.folder / "own.py").write_text(OWN_METHOD)
+    project.configure(lambda config: config.update(methods={"own": {"method": "own:first_wins"}}))
+    scores = []
+    for sign in (1, -1):
+        (project.folder / "helper.py").write_text(f"SIGN = {sign}")
+        project.snakemake(DEEPLIFT.replace("deeplift", "own"))
+        scores.append(project.scores("own")["textfocus"].to_list())
+    assert scores[0] != scores[1]
+
+
+def test_a_failed_method_leaves_the_others_ranked_and_is_tried_again(project, finished):
+    (project.folder / "own.py").write_text(OWN_METHOD)
+    (project.folder / "helper.py").write_text("import os; os._exit(137)")
+    project.configure(lambda config: config["methods"].update(own={"method": "own:first_wins"}))
+    assert project.rewritten(check=False) == set()
+    cause = "its job was stopped, perhaps for lack of memory or time."
+    assert f"error: reviews/main/own failed, and is left out: {cause}" in project.output
+    assert project.table("leaderboard").equals(finished.table("leaderboard"))
+    assert "own failed on reviews" in (project.results / "report.html").read_text()
+    failures = json.loads((project.results / "run.json").read_text())["failures"]
+    assert list(failures) == ["reviews/main/own"]
+    assert project.jobs()["attribute_mosaics"] == 1
 
 
 def test_changed_data_reruns_everything_but_the_download_of_the_model(project):
@@ -56,15 +162,9 @@ def test_changed_data_reruns_everything_but_the_download_of_the_model(project):
 
 
 def test_more_mosaics_compute_only_what_is_new(project):
-    def written():
-        files = project.results.rglob("*.parquet")
-        return {str(f.relative_to(project.results)): f.stat().st_mtime_ns for f in files}
-
-    before, first_scores = written(), project.scores("deeplift")
-    assert "predictions/reviews/1.parquet" not in before
+    first_scores = project.scores("deeplift")
     project.configure(lambda config: config["tasks"]["reviews"].update(mosaics=16))
-    project.snakemake()
-    assert {name.removesuffix(".parquet") for name, _ in written().items() - before.items()} == {
+    assert project.rewritten("ranking") == {
         "predictions/reviews/1",
         "pools/reviews/main/1",
         "mosaics/reviews/main/8-16",
@@ -76,4 +176,4 @@ def test_more_mosaics_compute_only_what_is_new(project):
     }
     assert project.scores("deeplift").filter(pl.col("mosaic") < 6).equals(first_scores)
     assert project.scores("deeplift")["mosaic"].n_unique() == 16
-    assert "Nothing to be done" in project.snakemake()
+    assert project.jobs("ranking") == {}

@@ -74,9 +74,15 @@ def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
     assert "snakemake runtime all" not in page.inner_text("main")
 
     project.configure(lambda config: config["grammar"].update(partition_calls=60))
-    assert {name for name in project.planned() if name.startswith("explanations")} == {
+    planned = project.planned("runtime", "phrase_evaluation")
+    assert {name for name in planned if name.startswith("explanations")} == {
         f"explanations/reviews/{corpus}/partition_shap" for corpus in ("rows", "trees")
     }
+    # Nobody asks for them now, so they do not run, and their old tables make way.
+    assert project.rewritten() == set()
+    assert 'id="runtime"' not in (project.results / "report.html").read_text()
+    assert not (project.results / "tables/runtime.csv").exists()
+    assert (project.results / "outdated/runtime.csv").exists()
 
 
 def test_the_papers_job_graph(bare):

@@ -16,12 +16,13 @@ def ones(classifier, examples, settings):
 """
 
 
-def test_scores_depend_on_neither_shards_nor_cores(project, finished):
+def test_scores_depend_on_neither_shards_blocks_nor_cores(project, finished):
     project.configure(lambda config: config.update(shard_size=4, threads=2, batch_tokens=70))
+    project.configure(lambda config: config.update(block_rows=40))
     for kind in ("attributions", "mosaics", "scores"):
         for file in (project.results / kind).rglob("*.parquet"):
             file.unlink()
-    variants = ("deeplift", "lime", "random")
+    variants = ("deeplift", "lime", "random", "lexicon")
     project.snakemake(*(f"results/scores/reviews/main/{name}.parquet" for name in variants))
     assert (project.results / "attributions/reviews/main/deeplift/4-6.parquet").exists()
     for name in variants:

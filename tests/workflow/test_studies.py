@@ -6,10 +6,9 @@ import polars as pl
 import pytest
 import yaml
 
-from textfocus.experiments.registry import BEYOND_THE_PAPERS, EXPERIMENTS
-
 STUDIES = [
-    name for name in EXPERIMENTS if name not in ("runtime", "phrase_evaluation", *BEYOND_THE_PAPERS)
+    *("baselines", "randomised_model", "wrong_labels", "stability", "order", "completeness"),
+    *("sensitivity", "variance", "claims"),
 ]
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EMOTIONS = ["sadness", "joy", "love", "anger", "fear", "surprise"]

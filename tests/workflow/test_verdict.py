@@ -6,8 +6,9 @@ import shutil
 import polars as pl
 import pytest
 
-from textfocus.experiments.registry import BEYOND_THE_PAPERS
 from tiny_models import random_model
+
+BEYOND_THE_PAPERS = ("premise", "second_opinions", "shortcuts", "seeds")
 
 
 def with_words_to_plant(folder):

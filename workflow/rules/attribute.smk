@@ -4,11 +4,11 @@ SHARD = "{task}/{design}/{variant}/{start}-{stop}"
 rule attribute_mosaics:
     input:
         mosaics=lambda wildcards: PLAN.mosaics(
-            wildcards.task, wildcards.design, int(wildcards.start), int(wildcards.stop)
+            wildcards.task, wildcards.design, int(wildcards.stop), int(wildcards.start)
         ),
-        model=model_card,
+        model=model_file,
     output:
-        RESULTS / f"attributions/{SHARD}.parquet",
+        attributions=RESULTS / f"attributions/{SHARD}.parquet",
     log:
         RESULTS / f"logs/attribute_mosaics/{SHARD}.log",
     conda:
@@ -16,28 +16,25 @@ rule attribute_mosaics:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=growing(6000),
-        runtime=growing(120),
+        mem_mb=doubling(6000),
+        runtime=doubling(120),
     params:
-        settings=lambda wildcards: as_json(PLAN.variant(wildcards.variant), without="mosaics"),
-        seed=CONFIG.seed,
-        code=lambda wildcards: PLAN.method_hash(wildcards.variant),
+        job=job(
+            "pipeline.steps.inference.attribute_mosaics",
+            lambda wildcards: {"settings": PLAN.variant(wildcards.variant), "seed": CONFIG.seed},
+            sources=lambda wildcards: PLAN.method_sources(wildcards.variant),
+            version=lambda wildcards: PLAN.method_version(PLAN.variant(wildcards.variant).method),
+        ),
     shell:
-        "step attribute.attribute_mosaics --log {log:q} --mosaics {input.mosaics:q}"
-        " --model {input.model:q} --settings {params.settings:q} --seed {params.seed}"
-        " --start {wildcards.start} --stop {wildcards.stop}"
-        ' --name {wildcards.task}/{wildcards.variant} --hardware "$hardware" --threads {threads}'
-        " --output {output:q}"
+        RUN_STEP
 
 
 rule run_control:
     input:
-        mosaics=lambda wildcards: PLAN.mosaics(
-            wildcards.task, wildcards.design, 0, int(wildcards.stop)
-        ),
-        labelled=RESULTS / "predictions/{task}/0.parquet",
+        mosaics=first_mosaics,
+        labelled=lambda wildcards: PLAN.lexicon_rows(wildcards.task),
     output:
-        RESULTS / "attributions/{task}/{design}/{variant}/control-{stop}.parquet",
+        attributions=RESULTS / "attributions/{task}/{design}/{variant}/control-{stop}.parquet",
     log:
         RESULTS / "logs/run_control/{task}/{design}/{variant}/{stop}.log",
     localrule: True
@@ -46,19 +43,19 @@ rule run_control:
     resources:
         **LIGHT,
     params:
-        seed=CONFIG.seed,
-        code=code_hash("steps.controls"),
+        job=job(
+            "pipeline.steps.mosaics.run_control",
+            lambda _: {"seed": CONFIG.seed, "lexicon_rows": CONFIG.lexicon_rows},
+        ),
     shell:
-        "step controls.run_control --log {log:q} --name {wildcards.variant}"
-        " --mosaics {input.mosaics:q} --labelled {input.labelled:q} --count {wildcards.stop}"
-        " --seed {params.seed} --output {output:q}"
+        RUN_STEP
 
 
 rule score_mosaics:
     input:
         unpack(attributed_mosaics),
     output:
-        RESULTS / "scores/{task}/{design}/{variant}.parquet",
+        scores=RESULTS / "scores/{task}/{design}/{variant}.parquet",
     log:
         RESULTS / "logs/score_mosaics/{task}/{design}/{variant}.log",
     localrule: True
@@ -67,7 +64,6 @@ rule score_mosaics:
     resources:
         **LIGHT,
     params:
-        code=code_hash("steps.score"),
+        job=job("pipeline.steps.mosaics.score_mosaics"),
     shell:
-        "step score.score_mosaics --log {log:q} --attributions {input.attributions:q}"
-        " --mosaics {input.mosaics:q} --output {output:q}"
+        RUN_STEP

@@ -1,4 +1,6 @@
+import shlex
 import sys
+from functools import cache
 from pathlib import Path
 
 import snakemake
@@ -8,15 +10,15 @@ ROOT = Path(workflow.basedir)
 IN_CHECKOUT = (ROOT / "workflow" / "textfocus").is_dir()
 sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 
-from textfocus.pipeline.config import NAME_PATTERN, load_config
 from textfocus.core.errors import TextFocusError
-from textfocus.experiments.registry import BEYOND_THE_PAPERS, EXPERIMENTS
-from textfocus.core.locking import lock
-from textfocus.pipeline.planning.commands import as_json, fingerprint, shell_prelude
-from textfocus.pipeline.planning.plan import Plan
-from textfocus.pipeline.planning.runs import Run
-from textfocus.pipeline.planning.sources import code_hash
-from textfocus.experiments.studies.options import SHORTCUT_KINDS
+from textfocus.pipeline import LIBRARY
+from textfocus.pipeline.config import NAME_PATTERN, load_config
+from textfocus.pipeline.jobs import RECORDS, Job
+from textfocus.pipeline.plan import Plan
+from textfocus.pipeline.scheduling import is_current, schedule_by_records
+from textfocus.pipeline.supervising import FAILURES, Supervisor, earlier_failures
+from textfocus.pipeline.versions import STAGE_VERSIONS
+from textfocus.ranking.tasks import Hardware, files_of_model
 
 
 def stop(cause):
@@ -26,20 +28,28 @@ def stop(cause):
 
 try:
     CONFIG = load_config(config)
-    PLAN = Plan(CONFIG)
+    PLAN = Plan(CONFIG, earlier_failures())
+    schedule_by_records()
 except TextFocusError as error:
     stop(error)
 
+SUPERVISOR = Supervisor(workflow, PLAN)
 RESULTS = PLAN.results
 ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
-EXPERIMENT_FILES = {}  # filled in by the rule file of each experiment
-LOCKS = []  # open for as long as the run lives
 GPUS = int(CONFIG.environment == "gpu")
+HARDWARE = Hardware(**CONFIG.model_dump(include=set(Hardware.model_fields)))
+MIGRATION = PLAN.migration()
 
 USE_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
-PYTHON = "python" if USE_CONDA else sys.executable
-PRELUDE = shell_prelude(CONFIG, PYTHON, is_local=not workflow.remote_exec)
+PRELUDE = PLAN.shell_prelude("python" if USE_CONDA else sys.executable, not workflow.remote_exec)
 shell.prefix("{PRELUDE}")
+RUN_STEP = "step {log:q} {threads} <<< {params.job:q}"
+
+# Cluster jobs parse the Snakefile again, and must leave out the same methods.
+if PLAN.failures:
+
+    envvars:
+        FAILURES,
 
 
 # A limit on GPUs holds for this machine, not for a cluster.
@@ -50,102 +60,156 @@ resource_scopes:
 wildcard_constraints:
     task=NAME_PATTERN,
     design=NAME_PATTERN,
-    variant=r"[A-Za-z0-9][\w.+-]*",  # a study's variants have a dot, unlike a config's
+    variant=r"[A-Za-z0-9][\w.+-]*",  # an experiment's variants have a dot, unlike a config's
     block=r"\d+",
     start=r"\d+",
     stop=r"\d+",
 
 
+def job(step, settings=lambda _: {}, sources=lambda _: [], version=lambda _: {}):
+    """A rule's one param: its job's description, for the function `step` of the library.
+
+    `settings` gives the step's other arguments, `sources` the user's files that it reads, and
+    `version` what it has beside its entry in STAGE_VERSIONS. Each takes the wildcards.
+    """
+    function = step.rpartition(".")[2]
+    stage = {"stage": STAGE_VERSIONS[function]} if function in STAGE_VERSIONS else {}
+
+    def describe(wildcards, input, output):
+        return Job(
+            step=step,
+            version=stage | version(wildcards),
+            results=RESULTS,
+            inputs={name: files for name, files in input.items() if name != "after"},
+            outputs=dict(output.items()),
+            wildcards=dict(wildcards.items()),
+            settings=settings(wildcards),
+            sources=sources(wildcards),
+            hardware=HARDWARE,
+        )
+
+    return describe
+
+
+def version_of(experiment):
+    return lambda _: {"experiment": PLAN.experiments[experiment].version}
+
+
+@cache
+def reported_experiments():
+    """Only once the job graph is built are the targets known, and all rules."""
+    is_finished = lambda table: is_current(workflow.rules, RESULTS, table, set())
+    try:
+        return PLAN.choose_experiments(workflow.dag_settings.targets, is_finished)
+    except TextFocusError as error:
+        stop(error)
+
+
+def experiment_inputs(experiment):
+    def inputs(_):
+        if remedy := experiment.missing_config():
+            stop(f"for {experiment.name}, {remedy}")
+        reported_experiments()  # which `claims` draws on
+        return experiment.inputs()
+
+    return unpack(inputs)
+
+
+def experiment_outputs(experiment):
+    category, folder = experiment.category, LIBRARY / "experiments" / experiment.name
+    tables = {file.stem: table_file(file.stem, category, folder) for file in experiment.tables()}
+    chart = {"chart": chart_files(experiment.name, category, folder)}
+    return tables | (chart if experiment.has_chart else {})
+
+
+def experiment_target(experiment):
+    """Nothing, if the experiment is left out because its methods have failed."""
+    files = experiment.tables() + experiment.charts()
+    return lambda _: files if experiment in reported_experiments() else []
+
+
+def experiment_job(experiment):
+    step = f"experiments.{experiment.name}.analysis.tabulate"
+    return job(step, lambda _: experiment.arguments(), version=version_of(experiment.name))
+
+
+def model_file(wildcards):
+    return PLAN.model_file(wildcards.task)
+
+
+def layout_of(wildcards):
+    return PLAN.layout(wildcards.task, wildcards.design)
+
+
+def first_mosaics(wildcards):
+    return PLAN.mosaics(wildcards.task, wildcards.design, int(wildcards.stop))
+
+
 def attributed_mosaics(wildcards):
-    run = Run(wildcards.task, wildcards.design, wildcards.variant)
-    mosaics = PLAN.mosaics(run.task, run.design, 0, PLAN.mosaic_count(run))
-    return {"attributions": PLAN.attributions(run), "mosaics": mosaics}
-
-
-def single_text_files(wildcards):
-    runs = PLAN.single_text_runs()[wildcards.task]
-    mosaics = PLAN.mosaics(wildcards.task, runs[0].design, 0, max(map(PLAN.mosaic_count, runs)))
-    return {"attributions": flatten(list(map(PLAN.attributions, runs))), "mosaics": mosaics}
-
-
-def arms_of(study):
-    # A function, since Snakemake would read the braces of JSON as wildcards.
-    return lambda _: as_json(PLAN.arms(study))
-
-
-def model_card(wildcards):
-    return PLAN.model_card(wildcards.task)
-
-
-def design_of(wildcards):
-    return as_json(PLAN.design(wildcards.task, wildcards.design))
-
-
-def min_accuracy_of(wildcards):
-    """Only the first block is checked: a last one may hold just a few rows."""
-    return as_json(PLAN.task(wildcards.task).min_accuracy if wildcards.block == "0" else 0)
+    key = f"{wildcards.task}/{wildcards.design}/{wildcards.variant}"
+    mosaics = PLAN.mosaics(wildcards.task, wildcards.design, PLAN.mosaic_count(key))
+    return {"attributions": PLAN.attributions(key), "mosaics": mosaics}
 
 
 def pool_blocks(wildcards):
     names = {"task": wildcards.task, "design": wildcards.design}
-    return PLAN.pool_blocks(
-        PLAN.design(wildcards.task, wildcards.design),
-        int(wildcards.stop),
-        lambda block: checkpoints.filter_rows.get(block=block, **names),
+    filtered = lambda block: checkpoints.filter_rows.get(block=block, **names)
+    return PLAN.pool_blocks(layout_of(wildcards), int(wildcards.stop), filtered)
+
+
+def fetch_data_job(source_of):
+    shared = {"mirror": CONFIG.mirror, "seed": CONFIG.seed, "block_rows": CONFIG.block_rows}
+    return job(
+        "pipeline.steps.fetch_data.fetch_data",
+        lambda wildcards: {"source": source_of(wildcards.task), **shared},
+        sources=lambda wildcards: PLAN.data_sources(source_of(wildcards.task)),
     )
 
 
-def experiment_files(name):
-    if remedy := PLAN.lacks(name):
-        stop(f"for {name}, {remedy}")
-    return EXPERIMENT_FILES[name]
+def fetch_model_job(settings_of):
+    """`settings_of` gives what names the model: a task's settings, or an experiment's."""
+
+    def arguments(wildcards):
+        settings = settings_of(wildcards)
+        return {
+            "name": settings.model,
+            "source": PLAN.mirrored(settings.model),
+            "revision": getattr(settings, "revision", None),
+            "trust_remote_code": getattr(settings, "trust_remote_code", False),
+        }
+
+    sources = lambda wildcards: files_of_model(arguments(wildcards)["source"])
+    return job("pipeline.steps.fetch_model.fetch_model", arguments, sources)
 
 
-def target_files(name):
-    return lambda _: experiment_files(name)
+def rerun_flags():
+    """What Snakemake needs to go on in a folder of `textfocus run`, from within that folder."""
+    flags = ["--cores", "all", "--snakefile", workflow.main_snakefile]
+    flags += ["--configfile", "textfocus.json"]
+    return shlex.join(flags) if (RESULTS / "textfocus.json").exists() else ""
 
 
-def reported_experiments():
-    return PLAN.experiments(workflow.dag_settings.targets)
-
-
-def judged_experiments():
-    return [name for name in reported_experiments() if name not in ("claims", *BEYOND_THE_PAPERS)]
-
-
-def verdict_checks(_):
-    checks = ("randomised_model", "premise", "second_opinions")
-    return flatten([experiment_files(name) for name in reported_experiments() if name in checks])
-
-
-def lock_results():
-    try:
-        LOCKS.append(lock(RESULTS, "workflow", remedy="another `results` folder"))
-    except TextFocusError as error:
-        sys.exit(f"Error: {error}")
-
-
-def growing(amount):
+def doubling(amount):
     """A resource that doubles with each retry."""
     return lambda _, attempt: amount * 2 ** (attempt - 1)
 
 
 # For the rules that load no model. Each takes one thread, on the submitting machine.
-LIGHT = {"mem_mb": growing(2000), "runtime": growing(30)}
+LIGHT = {"mem_mb": doubling(2000), "runtime": doubling(30)}
 
 
-def alone():
-    """The threads of a timed job: all of this machine's, so that no other job runs beside it."""
+def threads_for_timing():
+    """All of this machine's, so that no other job runs beside one that is timed."""
     return workflow.cores if workflow.local_exec else CONFIG.threads
 
 
-def chart_files(name, category):
+def chart_files(name, category, captions=ROOT / "workflow" / "captions"):
     """A chart's SVG, which Snakemake's own report shows too, and its PNG."""
-    caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
+    caption = str(captions / f"{name}.rst")
     svg = report(str(RESULTS / f"charts/{name}.svg"), caption, category, labels={"chart": name})
     return [svg, RESULTS / f"charts/{name}.png"]
 
 
-def table_file(name, category):
-    caption = str(ROOT / "workflow" / "captions" / f"{name}.rst")
+def table_file(name, category, captions=ROOT / "workflow" / "captions"):
+    caption = str(captions / f"{name}.rst")
     return report(str(RESULTS / f"tables/{name}.csv"), caption, category, labels={"table": name})

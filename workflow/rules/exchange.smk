@@ -1,8 +1,8 @@
 rule export_task:
     input:
-        lambda wildcards: PLAN.mosaics(wildcards.task, "main", 0, PLAN.task(wildcards.task).mosaics),
+        mosaics=lambda wildcards: PLAN.ranked_mosaics(wildcards.task),
     output:
-        RESULTS / "exports/{task}.parquet",
+        export=RESULTS / "exports/{task}.parquet",
     log:
         RESULTS / "logs/export_task/{task}.log",
     localrule: True
@@ -11,11 +11,12 @@ rule export_task:
     resources:
         **LIGHT,
     params:
-        mosaics=lambda wildcards: PLAN.task(wildcards.task).mosaics,
-        code=code_hash("steps.exchange"),
+        job=job(
+            "pipeline.steps.mosaics.export_task",
+            lambda wildcards: {"count": PLAN.task(wildcards.task).mosaics},
+        ),
     shell:
-        "step exchange.export_mosaics --log {log:q} --mosaics {input:q} --count {params.mosaics}"
-        " --output {output:q}"
+        RUN_STEP
 
 
 rule export_mosaics:
@@ -25,9 +26,9 @@ rule export_mosaics:
 
 rule import_attributions:
     input:
-        lambda wildcards: PLAN.mosaics(wildcards.task, wildcards.design, 0, int(wildcards.stop)),
+        mosaics=first_mosaics,
     output:
-        RESULTS / "attributions/{task}/{design}/{variant}/imported-{stop}.parquet",
+        attributions=RESULTS / "attributions/{task}/{design}/{variant}/imported-{stop}.parquet",
     log:
         RESULTS / "logs/import_attributions/{task}/{design}/{variant}/{stop}.log",
     localrule: True
@@ -36,9 +37,10 @@ rule import_attributions:
     resources:
         **LIGHT,
     params:
-        file=lambda wildcards: PLAN.variant(wildcards.variant).file,
-        content=lambda wildcards: fingerprint(PLAN.variant(wildcards.variant).file),
-        code=code_hash("steps.exchange"),
+        job=job(
+            "pipeline.steps.mosaics.import_attributions",
+            lambda wildcards: {"file": PLAN.variant(wildcards.variant).file},
+            sources=lambda wildcards: [PLAN.variant(wildcards.variant).file],
+        ),
     shell:
-        "step exchange.import_attributions --log {log:q} --file={params.file:q} --mosaics {input:q}"
-        " --count {wildcards.stop} --output {output:q}"
+        RUN_STEP

@@ -1,6 +1,27 @@
-rule fetch_data:
+rule migrate_folder:
     output:
-        RESULTS / "tasks/{task}/rows.parquet",
+        marker=RESULTS / RECORDS / "migrated.json",
+    log:
+        RESULTS / "logs/migrate_folder.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **LIGHT,
+    params:
+        job=job(
+            "pipeline.steps.migrate.migrate_folder",
+            lambda _: {"designs": {name: task.design for name, task in CONFIG.tasks.items()}},
+        ),
+    shell:
+        RUN_STEP
+
+
+rule fetch_data:
+    input:
+        after=MIGRATION,
+    output:
+        output=RESULTS / "tasks/{task}/rows.parquet",
     log:
         RESULTS / "logs/fetch_data/{task}.log",
     localrule: True
@@ -9,19 +30,16 @@ rule fetch_data:
     resources:
         **LIGHT,
     params:
-        source=lambda wildcards: as_json(PLAN.task(wildcards.task).data),
-        content=lambda wildcards: fingerprint(PLAN.data_path(PLAN.task(wildcards.task).data)),
-        seed=CONFIG.seed,
-        block_rows=CONFIG.block_rows,
-        code=code_hash("steps.fetch_data"),
+        job=fetch_data_job(lambda task: PLAN.task(task).data),
     shell:
-        'step fetch_data.fetch_data --log {log:q} --source {params.source:q} --mirror "$mirror"'
-        " --seed {params.seed} --block-rows {params.block_rows} --output {output:q}"
+        RUN_STEP
 
 
 rule fetch_model:
+    input:
+        after=MIGRATION,
     output:
-        RESULTS / "tasks/{task}/model.json",
+        model_file=RESULTS / "tasks/{task}/model.json",
     log:
         RESULTS / "logs/fetch_model/{task}.log",
     localrule: True
@@ -30,13 +48,6 @@ rule fetch_model:
     resources:
         **LIGHT,
     params:
-        name=lambda wildcards: PLAN.task(wildcards.task).model,
-        source=lambda wildcards: PLAN.model_source(wildcards.task),
-        revision=lambda wildcards: as_json(PLAN.task(wildcards.task).revision),
-        trust=lambda wildcards: as_json(PLAN.task(wildcards.task).trust_remote_code),
-        content=lambda wildcards: fingerprint(PLAN.model_source(wildcards.task)),
-        code=code_hash("steps.fetch_model"),
+        job=fetch_model_job(lambda wildcards: PLAN.task(wildcards.task)),
     shell:
-        "step fetch_model.fetch_model --log {log:q} --name={params.name:q}"
-        " --source={params.source:q} --revision {params.revision:q}"
-        " --trust-remote-code {params.trust} --output {output:q}"
+        RUN_STEP

@@ -1,24 +1,20 @@
 use rule fetch_data as fetch_training_data with:
     output:
-        RESULTS / "tasks/{task}/training_rows.parquet",
+        output=RESULTS / "tasks/{task}/training_rows.parquet",
     log:
         RESULTS / "logs/fetch_training_data/{task}.log",
     params:
-        source=lambda wildcards: as_json(PLAN.training(wildcards.task).data),
-        content=lambda wildcards: fingerprint(PLAN.data_path(PLAN.training(wildcards.task).data)),
-        seed=CONFIG.seed,
-        block_rows=CONFIG.block_rows,
-        code=code_hash("steps.fetch_data"),
+        job=fetch_data_job(lambda task: PLAN.training(task).data),
 
 
 rule fine_tune_model:
     input:
-        base=rules.fetch_model.output,
-        training_rows=rules.fetch_training_data.output,
-        rows=rules.fetch_data.output,
+        model=RESULTS / "tasks/{task}/model.json",
+        training_rows=RESULTS / "tasks/{task}/training_rows.parquet",
+        rows=RESULTS / "tasks/{task}/rows.parquet",
     output:
         folder=directory(RESULTS / "tasks/{task}/fine_tuned"),
-        card=RESULTS / "tasks/{task}/fine_tuned.json",
+        model_file=RESULTS / "tasks/{task}/fine_tuned.json",
     log:
         RESULTS / "logs/fine_tune_model/{task}.log",
     conda:
@@ -26,22 +22,22 @@ rule fine_tune_model:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=growing(8000),
-        runtime=growing(120),
+        mem_mb=doubling(8000),
+        runtime=doubling(120),
     params:
-        settings=lambda wildcards: as_json(PLAN.training(wildcards.task)),
-        labels=lambda wildcards: as_json(PLAN.task(wildcards.task).labels),
-        name=lambda wildcards: PLAN.model_name(wildcards.task),
-        seed=CONFIG.seed,
-        code=code_hash("steps.fine_tune"),
+        job=job(
+            "pipeline.steps.inference.fine_tune_model",
+            lambda wildcards: {
+                "settings": PLAN.training(wildcards.task),
+                "labels": PLAN.task(wildcards.task).labels,
+                "name": PLAN.model_name(wildcards.task),
+                "seed": CONFIG.seed,
+            },
+        ),
     shell:
-        "step fine_tune.fine_tune --log {log:q} --base {input.base:q} --rows {input.rows:q}"
-        " --training-rows {input.training_rows:q} --settings {params.settings:q}"
-        " --labels {params.labels:q} --name={params.name:q} --seed {params.seed}"
-        ' --hardware "$hardware" --threads {threads} --folder {output.folder:q}'
-        " --output {output.card:q}"
+        RUN_STEP
 
 
 rule fine_tune:
     input:
-        [PLAN.model_card(name) for name, task in CONFIG.tasks.items() if task.fine_tune],
+        [PLAN.model_file(name) for name, task in CONFIG.tasks.items() if task.fine_tune],

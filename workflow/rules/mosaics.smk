@@ -1,9 +1,9 @@
 rule predict_block:
     input:
-        rows=rules.fetch_data.output,
-        model=model_card,
+        rows=RESULTS / "tasks/{task}/rows.parquet",
+        model=model_file,
     output:
-        RESULTS / "predictions/{task}/{block}.parquet",
+        predictions=RESULTS / "predictions/{task}/{block}.parquet",
     log:
         RESULTS / "logs/predict_block/{task}/{block}.log",
     conda:
@@ -11,21 +11,36 @@ rule predict_block:
     threads: CONFIG.threads
     resources:
         gpu=GPUS,
-        mem_mb=growing(4000),
-        runtime=growing(30),
+        mem_mb=doubling(4000),
+        runtime=doubling(30),
     params:
-        labels=lambda wildcards: as_json(PLAN.task(wildcards.task).labels),
-        code=code_hash("steps.predict"),
+        job=job(
+            "pipeline.steps.inference.predict_block",
+            lambda wildcards: {"labels": PLAN.task(wildcards.task).labels},
+        ),
     shell:
-        "step predict.predict_block --log {log:q} --rows {input.rows:q} --model {input.model:q}"
-        ' --labels {params.labels:q} --block {wildcards.block} --hardware "$hardware"'
-        " --threads {threads} --output {output:q}"
+        RUN_STEP
+
+
+use rule predict_block as predict_lexicon_rows with:
+    output:
+        predictions=RESULTS / "tasks/{task}/lexicon_rows.parquet",
+    log:
+        RESULTS / "logs/predict_lexicon_rows/{task}.log",
+    params:
+        job=job(
+            "pipeline.steps.inference.predict_block",
+            lambda wildcards: {
+                "labels": PLAN.task(wildcards.task).labels,
+                "block_rows": CONFIG.lexicon_rows,
+            },
+        ),
 
 
 # A checkpoint, since how many blocks the mosaics need depends on how many rows pass.
 checkpoint filter_rows:
     input:
-        predictions=rules.predict_block.output,
+        predictions=RESULTS / "predictions/{task}/{block}.parquet",
         reference=lambda wildcards: PLAN.length_reference(wildcards.task, wildcards.design),
     output:
         pool=RESULTS / "pools/{task}/{design}/{block}.parquet",
@@ -38,20 +53,22 @@ checkpoint filter_rows:
     resources:
         **LIGHT,
     params:
-        design=design_of,
-        min_accuracy=min_accuracy_of,
-        code=code_hash("steps.filter"),
+        job=job(
+            "pipeline.steps.mosaics.filter_rows",
+            lambda wildcards: {
+                "layout": layout_of(wildcards),
+                "min_accuracy": PLAN.task(wildcards.task).min_accuracy,
+            },
+        ),
     shell:
-        "step filter.filter_rows --log {log:q} --predictions {input.predictions:q}"
-        " --reference {input.reference:q} --design {params.design:q}"
-        " --min-accuracy {params.min_accuracy} --output {output.pool:q} --counts {output.counts:q}"
+        RUN_STEP
 
 
 rule build_mosaics:
     input:
-        pool_blocks,
+        pools=pool_blocks,
     output:
-        RESULTS / "mosaics/{task}/{design}/{start}-{stop}.parquet",
+        mosaics=RESULTS / "mosaics/{task}/{design}/{start}-{stop}.parquet",
     log:
         RESULTS / "logs/build_mosaics/{task}/{design}/{start}-{stop}.log",
     localrule: True
@@ -60,10 +77,9 @@ rule build_mosaics:
     resources:
         **LIGHT,
     params:
-        design=design_of,
-        seed=CONFIG.seed,
-        code=code_hash("steps.mosaics"),
+        job=job(
+            "pipeline.steps.mosaics.build_mosaics",
+            lambda wildcards: {"layout": layout_of(wildcards), "seed": CONFIG.seed},
+        ),
     shell:
-        "step mosaics.build_mosaics --log {log:q} --pools {input:q} --design {params.design:q}"
-        " --seed {params.seed} --start {wildcards.start} --stop {wildcards.stop}"
-        " --output {output:q}"
+        RUN_STEP

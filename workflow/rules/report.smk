@@ -1,6 +1,9 @@
+SCORES = [arm.file for arm in PLAN.ranking]
+
+
 rule rank_methods:
     input:
-        [PLAN.scores(run) for run in PLAN.ranking()],
+        scores=SCORES,
     output:
         distributions=chart_files("distributions", "Ranking"),
         cost=chart_files("cost", "Ranking"),
@@ -15,23 +18,19 @@ rule rank_methods:
     resources:
         **LIGHT,
     params:
-        runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
-        code=code_hash("steps.rank"),
+        job=job("pipeline.steps.rank.rank_methods", lambda _: {"arms": PLAN.ranking}),
     shell:
-        "step rank.rank_methods --log {log:q} --scores {input:q} --runs {params.runs:q}"
-        " --leaderboard {output.leaderboard:q} --distributions {output.distributions[0]:q}"
-        " --cost {output.cost[0]:q} --comparisons {output.comparisons:q}"
-        " --class-scores {output.class_scores:q}"
+        RUN_STEP
 
 
 rule record_run:
     input:
-        scores=rules.rank_methods.input,
+        scores=SCORES,
         rows=lambda _: expand(rules.fetch_data.output, task=PLAN.used_tasks(reported_experiments())),
-        models=lambda _: list(map(PLAN.model_card, PLAN.used_tasks(reported_experiments()))),
-        mosaics=[shards[-1] for shards in PLAN.ranked_mosaics()],
+        models=lambda _: [PLAN.model_file(task) for task in PLAN.used_tasks(reported_experiments())],
+        mosaics=[PLAN.ranked_mosaics(task)[-1] for task in PLAN.ranked_tasks()],
     output:
-        RESULTS / "run.json",
+        run=RESULTS / "run.json",
     log:
         RESULTS / "logs/record_run.log",
     localrule: True
@@ -40,25 +39,29 @@ rule record_run:
     resources:
         **LIGHT,
     params:
-        config=lambda _: as_json(CONFIG),
-        runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
-        snakemake=snakemake.__version__,
-        code=code_hash("steps.record"),
+        job=job(
+            "pipeline.steps.report.record_run",
+            lambda _: {
+                "config": CONFIG,
+                "snakemake": snakemake.__version__,
+                "arms": PLAN.ranking,
+                "failures": PLAN.failures,
+            },
+        ),
     shell:
-        "step record.record_run --log {log:q} --config {params.config:q}"
-        " --snakemake {params.snakemake:q} --runs {params.runs:q} --scores {input.scores:q}"
-        " --rows {input.rows:q} --models {input.models:q} --mosaics {input.mosaics:q}"
-        " --output {output:q}"
+        RUN_STEP
 
 
 rule judge_methods:
     input:
-        scores=rules.rank_methods.input,
-        record=rules.record_run.output,
+        scores=SCORES,
+        leaderboard=RESULTS / "tables/leaderboard.csv",
+        comparisons=RESULTS / "tables/comparisons.csv",
+        run=RESULTS / "run.json",
         shards=PLAN.ranked_shards(),
-        experiments=verdict_checks,
+        experiments=lambda _: [one.tables()[0] for one in reported_experiments() if one.check_name],
     output:
-        RESULTS / "verdict.json",
+        verdict=RESULTS / "verdict.json",
     log:
         RESULTS / "logs/judge_methods.log",
     localrule: True
@@ -67,23 +70,23 @@ rule judge_methods:
     resources:
         **LIGHT,
     params:
-        runs=lambda _: as_json(PLAN.describe(PLAN.ranking())),
-        code=code_hash("steps.verdict"),
+        job=job("pipeline.steps.verdict.judge_methods", lambda _: {"arms": PLAN.ranking}),
     shell:
-        "step verdict.judge_methods --log {log:q} --scores {input.scores:q} --runs {params.runs:q}"
-        " --record {input.record:q} --shards {input.shards:q} --experiments {input.experiments:q}"
-        " --output {output:q}"
+        RUN_STEP
 
 
 rule render_report:
     input:
-        record=rules.record_run.output,
-        ranking=[*rules.rank_methods.input, *rules.rank_methods.output],
-        shards=PLAN.ranked_shards(),
-        verdict=rules.judge_methods.output,
-        experiments=lambda _: flatten([experiment_files(name) for name in reported_experiments()]),
+        run=RESULTS / "run.json",
+        files=lambda _: [
+            *SCORES,
+            *PLAN.ranked_shards(),
+            *rules.rank_methods.output,
+            *rules.judge_methods.output,
+            *(file for experiment in reported_experiments() for file in experiment.files()),
+        ],
     output:
-        report(str(RESULTS / "report.html"), "../captions/report.rst", "Report"),
+        report=report(str(RESULTS / "report.html"), "../captions/report.rst", "Report"),
     log:
         RESULTS / "logs/render_report.log",
     localrule: True
@@ -92,21 +95,17 @@ rule render_report:
     resources:
         **LIGHT,
     params:
-        code=code_hash("steps.report"),
+        job=job(
+            "pipeline.steps.report.render_report",
+            lambda _: {
+                "experiments": [one.name for one in reported_experiments()],
+                "flags": rerun_flags(),
+            },
+        ),
     shell:
-        "step report.render_page --log {log:q} --record {input.record:q} --files {input:q}"
-        " --output {output:q}"
+        RUN_STEP
 
 
 rule ranking:
     input:
         rules.rank_methods.output,
-
-
-for experiment in EXPERIMENTS:
-
-    rule:
-        name:
-            experiment
-        input:
-            target_files(experiment),

@@ -13,10 +13,11 @@ from textfocus.methods.explaining import explain_inputs
 from textfocus.methods.request import make_request, read_input, read_inputs
 from textfocus.methods.streaming import OwnMethod, load_method, settings_for
 from textfocus.models.wrapping import as_classifier, as_model
-from textfocus.pipeline.config import Config, Task
+from textfocus.pipeline.config import Config
 from textfocus.ranking import in_memory
 from textfocus.ranking.attributing import attribute_given
 from textfocus.ranking.layout import Layout
+from textfocus.ranking.tasks import Task
 
 if TYPE_CHECKING:
     from textfocus.data.frames import AnyFrame

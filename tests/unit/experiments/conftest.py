@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from textfocus.experiments.studies.arms import Arm
 from textfocus.ranking import schemas
+from textfocus.ranking.arms import Arm
 
 
 @pytest.fixture

@@ -1,10 +1,9 @@
 import pytest
 
-from textfocus.experiments.claims.checks import check_claims
-from textfocus.experiments.claims.evidence import Evidence
-from textfocus.experiments.claims.ranking import ranking_claims
-from textfocus.experiments.claims.verdicts import ABOVE_ZERO, verdict
-from textfocus.pipeline.config import Task
+from textfocus.experiments.base import analysis_of
+from textfocus.experiments.claims.analysis import ranking_claims
+from textfocus.experiments.evidence import ABOVE_ZERO, Evidence, verdict
+from textfocus.ranking.tasks import Task
 from textfocus.stats.statistics import NO_INTERVAL, Interval
 
 SST2 = {
@@ -63,6 +62,7 @@ def test_a_match_under_another_set_up_is_no_reproduction(arm_of, task, arm):
 
 def test_checks_read_their_arms_in_order(arm_of):
     arms = [arm_of(NEAR_PAPER), arm_of([0.50, 0.51, 0.52] * 3)]
-    rows = judged(check_claims, {}, randomised_model=arms, order=arms)
+    rows = judged(analysis_of("randomised_model").claims, {}, randomised_model=arms)
+    rows |= judged(analysis_of("order").claims, {}, order=arms)
     assert rows["Score on a randomised model"]["verdict"] == "reproduced"
     assert rows["Change when the texts' order is reversed"]["measured"] == pytest.approx(-0.41)

@@ -1,5 +1,6 @@
 from textfocus import Classifier, GrammarSHAP
-from textfocus.experiments.phrases.probes import deletion_and_insertion, separator_share
+from textfocus.experiments.phrase_evaluation.probes import deletion_and_insertion, separator_share
+from textfocus.models.wrapping import as_model
 from textfocus.parsing.levels import Hierarchy
 
 
@@ -9,11 +10,11 @@ def test_probes_on_a_model_that_adds_up_its_tokens(tiny_model, pairs):
     text = "a warm funny film but a cold clumsy plot and dull songs"
     token_ids, offsets = classifier.tokens.encode([text])[0]
     hierarchy = Hierarchy.build(pairs.parse(text), offsets)
+    model = as_model(classifier)
+    subject = model.bind(model.read((text,), pairs.parse))
     right = GrammarSHAP(classifier, pairs, output="probability").explain(text)
     wrong = right.for_class(1 - right.classes.index(right.target))
-    found = deletion_and_insertion(
-        classifier, token_ids, hierarchy, {"right": right, "wrong": wrong}, 0
-    )
+    found = deletion_and_insertion(subject, hierarchy, {"right": right, "wrong": wrong}, 0)
     deletion, insertion = (
         [found[name][f"{curve}_by_masking"] for name in ("right", "random", "wrong")]
         for curve in ("deletion", "insertion")
@@ -23,5 +24,5 @@ def test_probes_on_a_model_that_adds_up_its_tokens(tiny_model, pairs):
 
     # A background text of the same length has its own SEP there, so swapping it changes nothing.
     same_length = ["dull " * len(token_ids)]
-    assert separator_share(classifier, token_ids, hierarchy, same_length, "logit", 0) < 0.003
-    assert separator_share(classifier, token_ids, hierarchy, ["dull"], "logit", 0) > 0.01
+    assert separator_share(subject, hierarchy, same_length, "logit", 0) < 0.003
+    assert separator_share(subject, hierarchy, ["dull"], "logit", 0) > 0.01

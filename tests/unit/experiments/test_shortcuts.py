@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from textfocus.experiments.studies.shortcuts import Labelled, found_share, mix
+from textfocus.experiments.shortcuts.analysis import found_share
+from textfocus.experiments.shortcuts.planting import Labelled, mix
 
 WORDS = ["zinc", "quartz"]
 ROWS = [Labelled("a b c", 1)] * 600

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textfocus.experiments.stability import (
+from textfocus.experiments.stability.analysis import (
     attribution_stability,
     chance_overlap,
     rank_biased_overlap,

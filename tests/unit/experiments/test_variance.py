@@ -1,6 +1,6 @@
 import pytest
 
-from textfocus.experiments.variance import fitted_exponent, predicted_std, simulate_scores
+from textfocus.experiments.variance.analysis import fitted_exponent, predicted_std, simulate_scores
 
 
 @pytest.mark.parametrize(("mean_length", "size"), [(20, 4), (100, 4), (100, 2)])

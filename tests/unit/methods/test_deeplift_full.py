@@ -3,7 +3,7 @@ import pytest
 
 from textfocus import Classifier
 from textfocus.methods.deeplift_full import deeplift_full
-from textfocus.pipeline.config import method_settings
+from textfocus.methods.registry import method_settings
 from tiny_models import FAMILIES, example_of, random_model
 
 TEXTS = ("a fine film", "dull and slow")

@@ -5,7 +5,7 @@ import pytest
 import shap
 
 from textfocus import GrammarSHAP, TextFocusError
-from textfocus.experiments.phrases.plausibility import agreement
+from textfocus.experiments.phrase_evaluation.plausibility import agreement
 from textfocus.explanations.records import dump_explanation, load_explanation
 from textfocus.methods.game import Game
 from textfocus.models.wrapping import as_model

@@ -9,7 +9,7 @@ from textfocus import TextFocusError
 from textfocus.pipeline.config import Config, load_config
 from textfocus.pipeline.config_reference import reference, schema
 
-FOLDER = Path(__file__).parents[2] / "config"
+FOLDER = Path(__file__).parents[3] / "config"
 TASK = {"model": "m", "data": "d.csv"}
 
 
@@ -24,7 +24,7 @@ def test_the_default_file_holds_the_defaults():
 
 
 def test_the_schema_and_the_reference_are_current():
-    """If this fails, run: PYTHONPATH=workflow python -m textfocus.pipeline.config_reference config"""
+    """To mend this: PYTHONPATH=workflow python -m textfocus.pipeline.config_reference config"""
     assert json.loads((FOLDER / "schema.json").read_text()) == schema()
     assert (FOLDER / "README.md").read_text().endswith(reference())
 

@@ -2,6 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from textfocus.experiments.randomised_model import analysis as randomised
+from textfocus.ranking.arms import Arm
 from textfocus.ranking.verdict.checks import run_checks
 from textfocus.ranking.verdict.choice import choose
 from textfocus.ranking.verdict.standings import Standings
@@ -27,10 +29,9 @@ def standings(**methods):
             converged=True,
             completeness_error=0.0,
         )
-    runs = [
-        {"task": "t", "model": "m", "variant": n, "method": n, "baseline": None} for n in scores
-    ]
-    return Standings(runs, scores, ["no", "yes"])
+    shared = {"task": "t", "model": "m", "design": "main", "mosaics": 1, "file": "unread"}
+    arms = [Arm(variant=name, method=name, **shared) for name in scores]
+    return Standings.compare(arms, scores, ["no", "yes"])
 
 
 def test_the_best_comes_with_its_ties_its_margin_and_a_cheaper_choice():
@@ -59,8 +60,8 @@ def test_no_method_is_named_without_evidence(methods, status):
     assert (verdict["status"], verdict["best"]) == (status, None)
 
 
-def results(table, **tables):
-    return {check.name: check.result for check in run_checks("A", table, tables)}
+def results(table):
+    return {check.name: check.result for check in run_checks("A", table, [])}
 
 
 def test_a_lead_that_is_only_sparsity_or_labels_fails_its_check():
@@ -68,7 +69,6 @@ def test_a_lead_that_is_only_sparsity_or_labels_fails_its_check():
     assert found["Lexicon"] == found["Equal sparsity"] == "failed"
     found = results(standings(A=scored(0.9), B=scored(0.6)))
     assert found["Lexicon"] == found["Equal sparsity"] == "passed"
-    assert found["Randomised model"] == "not run"
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,8 @@ def test_a_lead_that_is_only_sparsity_or_labels_fails_its_check():
 def test_the_score_must_fall_on_a_randomised_model(score, low, change, expected):
     row = {"task": "t", "variant": "A.randomise_model-true", "mosaics": 5}
     row |= {"textfocus": score, "ci_low": low, "difference_high": change}
-    assert results(standings(A=scored(0.9)), randomised_model=[row])["Randomised model"] == expected
+    assert randomised.check("A", [row])[0] == expected
+    assert randomised.check("B", [row]) is None
 
 
 def test_misplaced_attribution_is_traced_to_whole_words_and_class_pairs():

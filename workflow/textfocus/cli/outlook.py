@@ -7,8 +7,7 @@ from statistics import fmean
 from textfocus.core.files import read_json
 from textfocus.core.progress import duration, log
 from textfocus.methods.registry import METHODS
-from textfocus.pipeline.planning.plan import Plan
-from textfocus.pipeline.planning.runs import Run
+from textfocus.pipeline.plan import Plan
 from textfocus.ranking import schemas
 from textfocus.ranking.names import with_titles
 from textfocus.report.tables import read_table
@@ -41,14 +40,14 @@ class TimeLeft:
     """A rough estimate, from the speed of prediction and each method's usual cost."""
 
     def __init__(self, plan: Plan, mosaics: Path):
-        tally = schemas.MOSAICS.notes(mosaics)["tally"]
-        tokens = fmean(schemas.MOSAICS.read(mosaics)["token_ids"].list.len())
+        table, [notes] = schemas.MOSAICS.read_with_notes([mosaics])
+        tokens, tally = fmean(table["token_ids"].list.len()), notes["tally"]
         one_pass = tokens * tally["seconds"] / tally["tokens"]
         self._seconds: dict[Path, float] = {}
-        checked = [Run(*(arm[key] for key in Run._fields)) for arm in plan.arms("randomised_model")]
-        for run in plan.ranking() + (checked if plan.config.experiments else []):
-            if entry := METHODS.get(plan.variant(run.variant).method):
-                for path in map(Path, plan.attributions(run)):
+        checks = [arm for name in plan.config.experiments for arm in plan.experiments[name].arms]
+        for arm in plan.ranking + checks:
+            if entry := METHODS.get(arm.method):
+                for path in plan.attributions(arm.key):
                     start, stop = map(int, path.stem.split("-"))
                     work = (stop - start) * entry.passes * one_pass
                     self._seconds[path] = _SECONDS_TO_START_A_JOB + work

@@ -87,6 +87,7 @@ def run(args: argparse.Namespace) -> None:
         "device": args.device,
         "threads": args.cores or available_cores(),
         "block_rows": _BLOCK_ROWS,
+        "lexicon_rows": _BLOCK_ROWS,
         "tasks": {TASK: task},
         "methods": methods,
         **_checks(methods, min(_CHECKED_MOSAICS, task["mosaics"])),

@@ -10,18 +10,20 @@ from typing import Any, TextIO
 
 from textfocus.cli import outlook
 from textfocus.core.errors import TextFocusError
-from textfocus.core.files import write_text
+from textfocus.core.files import read_json, write_text
 from textfocus.core.locking import lock
 from textfocus.core.progress import JOB_PREFIX, log
 from textfocus.core.terminal import printable, writable
+from textfocus.pipeline import LIBRARY
 from textfocus.pipeline.config import CONFIG_FORMAT, load_config
-from textfocus.pipeline.planning.plan import Plan
-from textfocus.pipeline.planning.runs import MAIN_DESIGN
-from textfocus.pipeline.planning.sources import LIBRARY
+from textfocus.pipeline.plan import Plan
+from textfocus.pipeline.supervising import SOME_METHODS_FAILED
 
 TASK = "data"
 
-_CONFIG_FILE = "textfocus.json"
+_CONFIG_FILE, _LOG_FILE = "textfocus.json", "logs/snakemake.log"
+# The config waits here until the data, the labels and the model have been accepted.
+_REQUEST_FILE = "logs/request.json"
 _OUTPUTS = (
     "attributions charts exports mosaics pools predictions premise scores tables tasks "
     "report.html run.json verdict.json"
@@ -36,18 +38,22 @@ def run_workflow(config: dict[str, Any], folder: Path, only_export: bool) -> Non
     # The same plan as the Snakefile's, with paths that hold from here.
     plan = Plan(load_config(config).model_copy(update={"results": str(folder)}))
     with _claimed(folder):
-        stored = json.dumps({"format_version": CONFIG_FORMAT, **config}, indent=1)
-        write_text(folder / _CONFIG_FILE, stored + "\n")
+        stored = json.dumps({"format_version": CONFIG_FORMAT, **config}, indent=1) + "\n"
+        write_text(folder / _REQUEST_FILE, stored)
         log.info("Reading the data, and classifying as much of it as the mosaics need.")
-        _snakemake(folder, "export_mosaics", plan.config.threads)
-        mosaics = Path(plan.mosaics(TASK, MAIN_DESIGN, 0, plan.task(TASK).mosaics)[-1])
+        _snakemake(folder, "export_mosaics", _REQUEST_FILE, plan.config.threads)
+        (folder / _REQUEST_FILE).replace(folder / _CONFIG_FILE)
+        mosaics = plan.ranked_mosaics(TASK)[-1]
         _show(outlook.describe_data(folder / "tasks" / TASK / "rows.parquet", mosaics))
         if only_export:
             _show(iter([f"Mosaics: {folder / 'exports' / TASK}.parquet"]))
             return
         estimate = outlook.TimeLeft(plan, mosaics)
-        _snakemake(folder, "all", plan.config.threads, after_line=estimate.report)
+        _snakemake(folder, "all", _CONFIG_FILE, plan.config.threads, after_line=estimate.report)
         _show(outlook.describe_results(plan))
+        if failures := read_json(folder / "run.json")["failures"]:
+            causes = (f"{key.split('/')[-1]} failed: {cause}" for key, cause in failures.items())
+            raise TextFocusError(" ".join([*causes, "The other methods are ranked above."]))
 
 
 def _show(lines: Iterator[str]) -> None:
@@ -56,7 +62,7 @@ def _show(lines: Iterator[str]) -> None:
 
 
 def _claimed(folder: Path) -> TextIO:
-    if not (folder / _CONFIG_FILE).exists():
+    if not any((folder / name).exists() for name in (_CONFIG_FILE, _LOG_FILE)):
         for name in _OUTPUTS.split():
             if (folder / name).exists():
                 raise TextFocusError(
@@ -66,7 +72,11 @@ def _claimed(folder: Path) -> TextIO:
 
 
 def _snakemake(
-    folder: Path, target: str, cores: int, after_line: Callable[[], None] = lambda: None
+    folder: Path,
+    target: str,
+    config_file: str,
+    cores: int,
+    after_line: Callable[[], None] = lambda: None,
 ) -> None:
     in_wheel = LIBRARY / "_workflow" / "Snakefile"
     snakefile = in_wheel if in_wheel.exists() else LIBRARY.parents[1] / "Snakefile"
@@ -77,10 +87,10 @@ def _snakemake(
         "--nolock",
         "--rerun-incomplete",
         "--configfile",
-        _CONFIG_FILE,
+        config_file,
     ]
     command += ["--profile", "none", "--workflow-profile", "none"]
-    log_file, errors = folder / "logs" / "snakemake.log", []
+    log_file, errors = folder / _LOG_FILE, []
     output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with (
         log_file.open("a", encoding="utf-8") as record,
@@ -96,5 +106,5 @@ def _snakemake(
                 log.info("  %s", printable(line.removeprefix(JOB_PREFIX).strip()))
             elif line.startswith(("Job stats", "Finished job")):
                 after_line()
-    if child.returncode:
-        raise TextFocusError(errors[0] if errors else f"the workflow failed. See {log_file}.")
+    if child.returncode not in (0, SOME_METHODS_FAILED):
+        raise TextFocusError(errors[-1] if errors else f"the workflow failed. See {log_file}.")

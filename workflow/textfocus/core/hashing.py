@@ -2,9 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
-
-_LARGE_FILE = 64 * 2**20
 
 
 def stable_hash(*parts: str | int) -> int:
@@ -13,17 +13,26 @@ def stable_hash(*parts: str | int) -> int:
     return int.from_bytes(digest) >> 2
 
 
-def checksum(path: Path, quick: bool = False) -> str:
-    """The SHA-256 of a file, or of a folder's names and files.
-
-    With `quick`, a large file counts by its size and time, not by its content.
-    """
+def checksum(path: Path) -> str:
+    """The SHA-256 of a file, or of a folder's visible names and files."""
     if path.is_dir():
-        visible = sorted(child for child in path.iterdir() if not child.name.startswith("."))
-        listing = [(child.name, checksum(child, quick)) for child in visible]
-        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+        return checksum_of_all(child for child in path.iterdir() if not child.name.startswith("."))
+    return _file_checksum(path, file_state(path))
+
+
+def checksum_of_all(paths: Iterable[Path]) -> str:
+    """The checksum of a folder that holds just these."""
+    listing = [(path.name, checksum(path)) for path in sorted(paths)]
+    return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+
+
+def file_state(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written, so that a process need read each file only once."""
     status = path.stat()
-    if quick and status.st_size > _LARGE_FILE:
-        return f"{status.st_size}-{status.st_mtime_ns}"
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@cache
+def _file_checksum(path: Path, state: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

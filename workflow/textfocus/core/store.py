@@ -37,11 +37,12 @@ class Schema:
         return self._open(path)[1]
 
     def read(self, path: Path, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        content, _ = self._open(path)
-        try:
-            return pl.read_parquet(content, columns=list(columns or self.columns))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise self._damaged(path) from error
+        return self._load(path, columns)[0]
+
+    def read_with_notes(self, paths: Iterable[Path]) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+        """The rows of all these files, and each file's notes."""
+        tables, notes = zip(*map(self._load, paths), strict=True)
+        return pl.concat(tables), list(notes)
 
     def read_all(self, paths: Iterable[Path], columns: Sequence[str] | None = None) -> pl.DataFrame:
         return pl.concat([self.read(path, columns) for path in paths])
@@ -49,6 +50,15 @@ class Schema:
     def read_mosaics(self, paths: Iterable[Path], wanted: Sequence[int]) -> pl.DataFrame:
         """The rows of these mosaics. Only one shard is ever in memory whole."""
         return pl.concat([self.read(path).filter(pl.col("mosaic").is_in(wanted)) for path in paths])
+
+    def _load(
+        self, path: Path, columns: Sequence[str] | None = None
+    ) -> tuple[pl.DataFrame, dict[str, Any]]:
+        content, notes = self._open(path)
+        try:
+            return pl.read_parquet(content, columns=list(columns or self.columns)), notes
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise self._damaged(path) from error
 
     def _open(self, path: Path) -> tuple[bytes, dict[str, Any]]:
         """The file's bytes and notes. Parquet itself would read a changed byte as another value."""
@@ -76,6 +86,12 @@ class Schema:
         return TextFocusError(
             f"{path} is damaged, or does not hold {self.kind}. Delete it and run again."
         )
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    """The `kind` and `notes` of a file that any schema wrote. They are not checked."""
+    with path.open("rb") as file:
+        return json.loads(pl.read_parquet_metadata(file)[_METADATA_KEY])
 
 
 def _digest(content: bytes) -> bytes:

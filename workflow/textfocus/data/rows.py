@@ -8,22 +8,19 @@ from textfocus.core.hashing import stable_hash
 def order_rows(
     rows: pl.DataFrame, seed: int, block_rows: int
 ) -> tuple[pl.DataFrame, dict[str, int]]:
-    """Distinct rows in the order of a seeded hash of their text, and the counts of those dropped.
-
-    Each block takes equally many rows of each label, so a rare label costs no more blocks than
-    a common one.
-    """
+    """Distinct rows, ordered by a seeded hash of their text, and the counts of those dropped."""
     distinct = rows.select("text", "label").unique()
     agreed = distinct.filter(pl.col("text").is_unique())
     dropped = {
         "duplicate": rows.height - distinct.height,
         "same text with different labels": distinct.height - agreed.height,
     }
-    per_label = max(1, block_rows // max(1, agreed["label"].n_unique()))
     hashes = pl.Series([stable_hash(seed, text) for text in agreed["text"]], dtype=pl.Int64)
-    ordered = (
-        agreed.with_columns(row=hashes)
-        .sort("row", "text")
-        .with_columns(block=pl.int_range(pl.len()).over("label") // per_label)
-    )
+    ordered = with_blocks(agreed.with_columns(row=hashes).sort("row", "text"), block_rows)
     return ordered, {reason: count for reason, count in dropped.items() if count}
+
+
+def with_blocks(rows: pl.DataFrame, block_rows: int) -> pl.DataFrame:
+    """Number the blocks. Each has equally many rows of each label, so a rare one costs no more."""
+    per_label = max(1, block_rows // max(1, rows["label"].n_unique()))
+    return rows.with_columns(block=pl.int_range(pl.len()).over("label") // per_label)

@@ -1,1 +1,1 @@
-"""The experiments beyond the ranking."""
+"""The experiments beyond the ranking. Each has one folder, which `base.Experiment` describes."""

@@ -1,25 +1,41 @@
-"""The experiments beyond the ranking. Each is a Snakemake target with a table of its name."""
+"""The experiments by name, in the report's order, and their part of the config."""
 
-BEYOND_THE_PAPERS = {
-    "premise": "How often a text pushes the model the way that its mosaic assumes.",
-    "second_opinions": "Whether tests that remove the top tokens rank the methods alike.",
-    "shortcuts": "Whether each method finds words that were planted to decide the label.",
-    "seeds": "How far a random method's score moves with its seed.",
+from importlib import import_module
+from typing import Any
+
+from pydantic import Field, create_model
+
+from textfocus.core.settings import Settings
+from textfocus.experiments.base import Experiment
+
+_NAMES = (
+    "premise",
+    "second_opinions",
+    "shortcuts",
+    "seeds",
+    "baselines",
+    "randomised_model",
+    "wrong_labels",
+    "stability",
+    "order",
+    "completeness",
+    "sensitivity",
+    "variance",
+    "runtime",
+    "phrase_evaluation",
+    "claims",  # last, since it judges the others
+)
+
+# The folder `wrong_labels` defines the class `WrongLabels`.
+EXPERIMENTS: dict[str, type[Experiment]] = {
+    name: getattr(import_module(f"{__package__}.{name}"), name.title().replace("_", ""))
+    for name in _NAMES
 }
-EXPERIMENTS = {
-    **BEYOND_THE_PAPERS,
-    "baselines": "Which special token is the best baseline for each method that needs one.",
-    "randomised_model": "Whether the score falls to chance once the model's weights are random.",
-    "wrong_labels": "The score on rows that the model gets wrong, beside those it gets right.",
-    "stability": "Whether a sentence's tokens keep their ranking wherever it stands in a mosaic.",
-    "order": "Whether the score changes when a mosaic's texts are put in reverse order.",
-    "completeness": "How often attributions add up to the change in output, and at what cost.",
-    "sensitivity": "How far the scores depend on choices that the TextFocus paper leaves open.",
-    "variance": "How the spread of a random method's score falls as texts get longer.",
-    "runtime": "Explanations of phrases by three explainers, and what they cost.",
-    "phrase_evaluation": (
-        "How faithful and how plausible phrase explanations are. It needs "
-        "grammar.sentiment_trees in the config."
-    ),
-    "claims": "The claims of both papers, beside the experiments that have run.",
+
+_METHOD = "The method that the checks use: an entry of `methods`, or a method's name."
+_KEYS: dict[str, Any] = {"method": (str, Field("integrated_gradients", description=_METHOD))} | {
+    name: (kind.settings_type, kind.settings_type())
+    for name, kind in EXPERIMENTS.items()
+    if kind.settings_type
 }
+Studies: Any = create_model("Studies", __base__=Settings, **_KEYS)

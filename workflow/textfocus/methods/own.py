@@ -1,9 +1,13 @@
 """A user's own method, named as `module:function` or `path/to/file.py:function`."""
 
+import ast
 import importlib
 import importlib.machinery
 import importlib.util
 import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +27,43 @@ def source_of(reference: str) -> Path | None:
     stems = (Path(root, *inner) for root in roots)
     files = (file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py"))
     return next((file.absolute() for file in files if file.is_file()), None)
+
+
+def local_modules(reference: str) -> list[Path]:
+    """The method's file, and every local file that it imports, directly or through others.
+
+    Local are the files beside it, in its own package, in the working directory, and wherever else
+    Python looks outside its own installation. Nothing is imported.
+    """
+    if (source := source_of(reference)) is None:
+        return []
+    module, folders = reference.rpartition(":")[0], source.resolve().parents
+    depth = 0 if module.endswith(".py") else module.count(".") + (source.name == "__init__.py")
+    installed = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    roots = [Path(root or ".").resolve() for root in (folders[depth], ".", *sys.path)]
+    roots = [root for root in roots if not any(map(root.is_relative_to, installed))]
+    package = None if module.endswith(".py") else module.partition(".")[0]
+    files = [source.resolve()]
+    for file in files:  # the list grows as it is read
+        for level, parts in _imports(file):
+            own_root = [folders[depth]] if parts[:1] == [package] else []
+            for root in file.parents[level - 1 : level] if level else own_root or roots:
+                stems = [root.joinpath(*parts[:end]) for end in range(not level, len(parts) + 1)]
+                found = [f for stem in stems for f in (Path(f"{stem}.py"), stem / "__init__.py")]
+                files += [path for path in found if path.is_file() and path not in files]
+    return files
+
+
+def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each name that a file imports, in parts, after the count of its leading dots."""
+    with suppress(SyntaxError, ValueError):  # the job that imports the file reports these
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                level, base = getattr(node, "level", 0), getattr(node, "module", None)
+                for alias in node.names:
+                    parts = ".".join(filter(None, [base, alias.name])).split(".")
+                    if level or parts[0] != "textfocus":  # our stages have versions
+                        yield level, parts
 
 
 def load_own(reference: str, kind: str = "method") -> Any:

@@ -1,12 +1,10 @@
 """The workflow's config: the one source of its defaults, validation and schema."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
     SerializeAsAny,
@@ -15,12 +13,11 @@ from pydantic import (
 )
 
 from textfocus.core.errors import unknown
-from textfocus.core.settings import Settings, SpecialToken, validated
-from textfocus.data.options import ReadOptions
-from textfocus.experiments.registry import EXPERIMENTS
-from textfocus.experiments.studies.options import Studies
+from textfocus.core.settings import validated
+from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings
 from textfocus.methods.registry import CONTROLS, method_settings
+from textfocus.ranking.tasks import Hardware, Task
 from textfocus.shapley.options import GrammarSettings
 
 CONFIG_FORMAT = 1
@@ -34,96 +31,6 @@ def _check_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_check_name)]
-
-
-class DataSource(Settings, ReadOptions):
-    file: str | None = Field(
-        None, description="A labelled file. Within a `dataset`, by default its validation split."
-    )
-    dataset: str | None = Field(None, description="A data set's id on the Hugging Face hub.")
-    revision: str | None = Field(None, description="The data set's branch, tag or commit.")
-    bundled: bool = Field(False, description="Use the sample that ships with textfocus.")
-
-    @model_validator(mode="after")
-    def _check_source(self) -> Self:
-        if self.bundled == (self.file is not None or self.dataset is not None):
-            raise ValueError("give `file` or `dataset`, or else `bundled: true`.")
-        return self
-
-
-Data = Annotated[
-    DataSource, BeforeValidator(lambda data: {"file": data} if isinstance(data, str) else data)
-]
-
-
-class Design(Settings):
-    """How texts are put together into mosaics."""
-
-    size: int = Field(4, ge=2, description="N, the number of texts in a mosaic. It is even.")
-    pool: Literal["correct", "wrong"] = Field(
-        "correct", description="Use the rows that the model gets right, or those it gets wrong."
-    )
-    separator: SpecialToken = Field(
-        "sep", description="What stands between texts. `sep` is the tokenizer's own separator."
-    )
-
-    @field_validator("size")
-    @classmethod
-    def _check_even(cls, size: int) -> int:
-        if size % 2:
-            raise ValueError(
-                f"half of a mosaic's texts are of its target class, so use {size - 1} or "
-                f"{size + 1}, not {size}."
-            )
-        return size
-
-
-class Training(Settings):
-    data: Data = Field(description="The training rows. Texts of the task's `data` are left out.")
-    classes: list[str] = Field(
-        [], description="The classes' names, in the order of labels 0, 1, … By default the labels."
-    )
-    max_rows: int | None = Field(None, ge=2, description="Train on only this many rows.")
-    epochs: int = Field(1, ge=1, description="Passes over the rows.")
-    learning_rate: float = Field(5e-5, gt=0, description="AdamW's highest rate.")
-    batch_size: int = Field(32, ge=1, description="Texts in one step.")
-
-
-class Task(Settings):
-    model: str = Field(description="A classifier's id on the Hugging Face hub, or its folder.")
-    revision: str | None = Field(None, description="The model's branch, tag or commit.")
-    trust_remote_code: bool = Field(False, description="Run the Python code that the model brings.")
-    data: Data = Field(description="The labelled texts. A plain path stands for `file`.")
-    fine_tune: Training | None = Field(None, description="Train `model` into a classifier first.")
-    labels: dict[str, str] = Field(
-        {}, description="Each label of the data with the model's class, where that is unclear."
-    )
-    min_accuracy: float | None = Field(
-        None, ge=0, le=1, description="Stop below this accuracy. By default a little above chance."
-    )
-    design: Design = Design()
-    mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
-    explained_texts: int = Field(4, ge=0, description="How many texts the target `runtime` takes.")
-
-    @field_validator("labels", mode="before")
-    @classmethod
-    def _spell_out_labels(cls, labels: Any) -> Any:
-        if not isinstance(labels, Mapping):
-            return labels
-        if any(isinstance(name, bool) for pair in labels.items() for name in pair):
-            raise ValueError("YAML reads yes, no, true and false as booleans: put them in quotes.")
-        return {str(label): str(name) for label, name in labels.items()}
-
-
-class Hardware(Settings):
-    """Where a model runs. It changes no result beyond rounding, so it reruns no job."""
-
-    device: Literal["auto", "cpu", "cuda", "mps"] = Field(
-        "auto", description="`auto` takes CUDA, then MPS, then the CPU."
-    )
-    batch_tokens: int | None = Field(
-        None, ge=1, description="Tokens in one batch. By default 1,024 on a CPU, 16,384 on a GPU."
-    )
 
 
 _SAMPLE_TASK = {
@@ -153,10 +60,12 @@ class Config(Hardware):
     environment: Literal["cpu", "gpu"] = Field(
         "cpu", description="The conda environment. With `gpu`, model jobs declare `gpu=1`."
     )
-    threads: int = Field(2, ge=1, description="Threads for each job that runs a model.")
     shard_size: int = Field(50, ge=1, description="The most mosaics in one attribution job.")
     block_rows: int = Field(
         1000, ge=1, description="Rows in one prediction job, shared evenly among the labels."
+    )
+    lexicon_rows: int = Field(
+        1000, ge=1, description="Rows that the lexicon control counts, shared likewise."
     )
     tasks: dict[Name, Task] = Field(
         {"sample": _SAMPLE_TASK},  # type: ignore[dict-item]
@@ -197,7 +106,12 @@ class Config(Hardware):
         """A key may still name a task that is switched off."""
         config = validate(given)
         known = {*config.tasks, *(given.get("tasks", ()) if isinstance(given, dict) else ())}
-        named = config.studies.named_tasks() | {
+        studies = {name: one for name, one in config.studies if name != "method"}
+        named = {
+            f"studies.{name}.{key}": tasks
+            for name, study in studies.items()
+            for key, tasks in study.named_tasks().items()
+        } | {
             f"methods.{name}.mosaics": list(method.mosaics)
             for name, method in config.methods.items()
             if isinstance(method.mosaics, dict)
@@ -205,10 +119,9 @@ class Config(Hardware):
         for key, names in named.items():
             if strange := [name for name in names if name not in known]:
                 raise unknown(f"task in {key}", strange[0], config.tasks)
-        others = config.studies.randomised_model.other_methods
-        for name in others if isinstance(others, dict) else ():
-            if name not in config.methods:
-                raise unknown("method in studies.randomised_model", name, config.methods)
+        for name, study in studies.items():
+            if strange := [one for one in study.named_methods() if one not in config.methods]:
+                raise unknown(f"method in studies.{name}", strange[0], config.methods)
         return config
 
     @field_validator("format_version")

@@ -7,10 +7,11 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from textfocus.experiments.studies import options as studies
+from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings, OwnSettings
 from textfocus.methods.registry import METHODS
-from textfocus.pipeline.config import Config, DataSource, Design, Task, Training
+from textfocus.pipeline.config import Config
+from textfocus.ranking.tasks import DataSource, Design, Task, Training
 from textfocus.shapley.options import GrammarSettings, SentimentTrees
 
 _HEADING = "## Keys\n"
@@ -20,17 +21,12 @@ _SECTIONS: dict[str, type[BaseModel]] = {
     "`tasks.<name>.data`": DataSource,
     "`tasks.<name>.design`": Design,
     "`tasks.<name>.fine_tune`": Training,
-    "`studies`": studies.Studies,
-    "`studies.wrong_labels`, `studies.order` and `studies.premise`": studies.Study,
-    "`studies.randomised_model`": studies.RandomisedModel,
-    "`studies.baselines`": studies.Baselines,
-    "`studies.stability`": studies.Stability,
-    "`studies.completeness`": studies.Completeness,
-    "`studies.sensitivity`": studies.Sensitivity,
-    "`studies.variance`": studies.Variance,
-    "`studies.seeds`": studies.Seeds,
-    "`studies.second_opinions`": studies.SecondOpinions,
-    "`studies.shortcuts`": studies.Shortcuts,
+    "`studies`": Studies,
+    **{
+        f"`studies.{name}`": one.settings_type
+        for name, one in EXPERIMENTS.items()
+        if one.settings_type
+    },
     "`grammar`": GrammarSettings,
     "`grammar.sentiment_trees`": SentimentTrees,
     "`methods.<name>`, for every method": MethodSettings,

@@ -7,14 +7,6 @@ import polars as pl
 
 from textfocus.methods.registry import CONTROLS, METHODS
 
-EXPLAINER_TITLES = {
-    "grammar_shap": "GrammarSHAP",
-    "additive_kernel_shap": "Additive KernelSHAP",
-    "partition_shap": "PartitionSHAP",
-    "grammar_shap_background": "GrammarSHAP, background set",
-    "random": "Random order",
-}
-
 
 def method_title(row: Mapping[str, Any]) -> str:
     """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""

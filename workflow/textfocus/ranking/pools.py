@@ -34,7 +34,8 @@ class Block(NamedTuple):
 
     @classmethod
     def read(cls, path: Path) -> "Block":
-        return cls(schemas.PREDICTIONS.read(path), schemas.PREDICTIONS.notes(path))
+        rows, [notes] = schemas.PREDICTIONS.read_with_notes([path])
+        return cls(rows, notes)
 
 
 def classify_block(

@@ -44,30 +44,6 @@ SCORES = Schema(
         **_COST,
     },
 )
-PREMISE = Schema("premise", {**_KEY, "row": pl.Int64, "class": pl.Int32, "value": pl.Float64})
-STABILITY = Schema(
-    "stability",
-    {
-        "text": pl.Int32,
-        "size": pl.Int32,
-        "separator": pl.String,
-        "sas": pl.Float64,
-        "chance": pl.Float64,
-    },
-)
-
-# A text without trees is a candidate for the background set.
-TEXTS = Schema("texts", {"text": pl.String, "trees": pl.String, "seconds": pl.Float64})
-EXPLANATIONS = Schema(
-    "explanations",
-    {
-        "tokens": pl.Int32,
-        "words": pl.Int32,
-        "seconds": pl.Float64,
-        "model_calls": pl.Int64,
-        "explanation": pl.String,
-    },
-)
 MEASURES = Schema(
     "measures",
     {"text": pl.Int32, "explainer": pl.String, "measure": pl.String, "value": pl.Float64},

@@ -1,7 +1,7 @@
 """Gather a run's results into the report."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +9,13 @@ import polars as pl
 
 from textfocus.core.files import read_json
 from textfocus.core.pages import render
-from textfocus.explanations.records import load_explanation
-from textfocus.experiments.registry import EXPERIMENTS
-from textfocus.explanations.page import viewer_data
 from textfocus.methods.registry import METHODS
 from textfocus.ranking import schemas
-from textfocus.ranking.names import EXPLAINER_TITLES, method_title, with_titles
+from textfocus.ranking.names import method_title, with_titles
 from textfocus.report.examples import colour_mosaic
 from textfocus.report.tables import read_table
 
 _EXAMPLES = 2
-_EXPLAINED_TEXTS = 4
 
 
 class Results:
@@ -42,36 +38,35 @@ class Results:
         return read_table(self[name]).to_dicts() if name in self else []
 
 
-def render_report(record: Path, files: Sequence[Path]) -> str:
-    run, results = read_json(record), Results(record.parent, files)
+def render_report(
+    run_file: Path,
+    results: Results,
+    sections: Mapping[str, Callable[[Results], dict[str, Any]] | None],
+    not_run: Mapping[str, Any],
+) -> str:
+    """`sections` has the experiments' templates, each with what gives it further values, if any.
+
+    `not_run` has the command for each other experiment, with the question that it answers.
+    """
+    run = read_json(run_file)
     board = with_titles(read_table(results["tables/leaderboard.csv"]))
     tasks = [
         _task(name, run["tasks"][name], board.filter(task=name).to_dicts(), verdict, results)
         for name, verdict in read_json(results["verdict.json"])["tasks"].items()
     ]
+    shared = {"results": results, "methods": METHODS, "title": method_title}
     return render(
         "report.html",
         run=run,
         tasks=tasks,
-        results=results,
         config=json.dumps(run["config"], indent=2, ensure_ascii=False),
-        experiments=EXPERIMENTS,
-        not_run=[name for name in EXPERIMENTS if f"tables/{name}.csv" not in results],
-        explanations={
-            task: _explanations(paths)
-            for task in run["config"]["tasks"]
-            if (paths := results.under(f"explanations/{task}/rows"))
-        },
-        methods=METHODS,
-        title=method_title,
-        explainer_titles=EXPLAINER_TITLES,
+        sections=[
+            render(template, **shared, **(values(results) if values else {}))
+            for template, values in sections.items()
+        ],
+        not_run=not_run,
+        **shared,
     )
-
-
-def _explanations(paths: Sequence[Path]) -> dict[str, Any]:
-    columns = [schemas.EXPLANATIONS.read(path)["explanation"][:_EXPLAINED_TEXTS] for path in paths]
-    views = [viewer_data(list(map(load_explanation, row))) for row in zip(*columns, strict=True)]
-    return {"views": views, "parser": schemas.EXPLANATIONS.notes(paths[0])["parser"]}
 
 
 def _task(

@@ -63,6 +63,10 @@ def cost(board: pl.DataFrame) -> Any:
         timed = ranked.cast(dict.fromkeys(("ci_low", "ci_high", "seconds_per_mosaic"), pl.Float64))
         timed = timed.drop_nulls("textfocus").filter(pl.col("seconds_per_mosaic") > 0)
         order = timed["title"].to_list()
+        if not order:
+            note = alt.Chart(alt.Data(values=[{}])).mark_text(text="No method was timed.")
+            panels.append(note.properties(width=_WIDTH, height=30, title=_heading(ranked)))
+            continue
         base = alt.Chart(timed).encode(
             alt.X(
                 "seconds_per_mosaic:Q",

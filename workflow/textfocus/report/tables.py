@@ -1,6 +1,8 @@
 """CSV tables that are safe to open in a spreadsheet."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -8,8 +10,13 @@ from textfocus.core.files import FORMAT_VERSION, write_text
 
 _NAMES = (
     *("task", "variant", "model", "baseline", "group", "setting", "paper"),
-    *("class", "classes_left_out", "best", "best_by_textfocus"),
+    *("class", "classes_left_out", "best", "best_by_textfocus", "other"),
 )
+
+
+def table_of(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:
+    """A column's type follows from all rows, since the first ones may be empty."""
+    return pl.DataFrame(rows, infer_schema_length=None)
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
@@ -23,6 +30,7 @@ def read_table(path: Path) -> pl.DataFrame:
     """Names stay strings, also where a task is called 2024."""
     content = path.read_bytes()
     header = content.partition(b"\n")[0].decode().split(",")
-    overrides = {name: pl.String for name in _NAMES if name in header}
+    types: dict[str, Any] = dict.fromkeys(_NAMES, pl.String) | {"ahead": pl.Boolean}
+    overrides = {name: kind for name, kind in types.items() if name in header}
     table = pl.read_csv(content, schema_overrides=overrides, infer_schema_length=None)
     return table.drop("format_version")

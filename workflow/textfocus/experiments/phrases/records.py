@@ -1,9 +1,25 @@
-"""Trees as JSON, for the files between stages."""
+"""The files between the phrase experiments' stages, and the parse trees within them."""
 
 import json
 from collections.abc import Sequence
 
+import polars as pl
+
+from textfocus.core.store import Schema
 from textfocus.parsing.tree import Node
+
+# A text without trees is a candidate for the background set.
+TEXTS = Schema("texts", {"text": pl.String, "trees": pl.String, "seconds": pl.Float64})
+EXPLANATIONS = Schema(
+    "explanations",
+    {
+        "tokens": pl.Int32,
+        "words": pl.Int32,
+        "seconds": pl.Float64,
+        "model_calls": pl.Int64,
+        "explanation": pl.String,
+    },
+)
 
 
 def dump_trees(trees: Sequence[Node]) -> str:
@@ -17,15 +33,3 @@ def load_trees(record: str) -> list[Node]:
     for label, start, end, children in reversed(json.loads(record)):
         built.append(Node(label, start, end, tuple(built.pop() for _ in range(children))))
     return built[::-1]
-
-
-class StoredParser:
-    """Gives back the trees that an earlier stage made."""
-
-    name = "stored trees"
-
-    def __init__(self, records: dict[str, str]):
-        self._records = records
-
-    def parse(self, text: str) -> list[Node]:
-        return load_trees(self._records[text])

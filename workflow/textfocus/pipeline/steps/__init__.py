@@ -1,1 +1,1 @@
-"""One function for each rule: read files, call the library, write files."""
+"""The functions that the ranking's rules call: read files, call the library, write files."""

@@ -13,8 +13,8 @@ from textfocus.data.files import read_table
 from textfocus.data.hub import list_data, locate_data
 from textfocus.data.rows import order_rows
 from textfocus.data.splits import choose_split
-from textfocus.pipeline.config import DataSource
 from textfocus.ranking import schemas
+from textfocus.ranking.tasks import DataSource
 
 
 def fetch_data(

@@ -1,16 +1,74 @@
-"""Build one shard of mosaics from a design's pool."""
+"""The steps from classified rows to scores that need no model."""
 
 from pathlib import Path
 
+from textfocus.core.files import write_json
+from textfocus.data.rows import with_blocks
 from textfocus.ranking import schemas
+from textfocus.ranking.controls import CONTROLLED_COLUMNS, attribute_control
+from textfocus.ranking.exchange import for_export, read_attributions
+from textfocus.ranking.focus import SCORED_COLUMNS, score_attributions
 from textfocus.ranking.layout import Layout
 from textfocus.ranking.mosaics import mosaics_from_pools
-from textfocus.ranking.pools import Block
+from textfocus.ranking.pools import Block, class_counts, filter_block
+
+
+def filter_rows(
+    predictions: Path,
+    reference: list[Path],
+    layout: Layout,
+    min_accuracy: float | None,
+    block: int,
+    pool: Path,
+    counts: Path,
+) -> None:
+    """Only the first block's accuracy is checked, since a last one may hold just a few rows."""
+    lengths_of = schemas.PREDICTIONS.read_all(reference) if reference else None
+    kept = filter_block(Block.read(predictions), layout, 0 if block else min_accuracy, lengths_of)
+    schemas.PREDICTIONS.write(kept.rows, pool, **kept.notes)
+    write_json(counts, class_counts(kept))
 
 
 def build_mosaics(
-    pools: list[Path], design: Layout, seed: int, start: int, stop: int, output: Path
+    pools: list[Path], layout: Layout, seed: int, start: int, stop: int, mosaics: Path
 ) -> None:
     blocks = [Block.read(path) for path in pools]
-    table, notes = mosaics_from_pools(blocks, range(start, stop), design, seed)
-    schemas.MOSAICS.write(table, output, **notes)
+    table, notes = mosaics_from_pools(blocks, range(start, stop), layout, seed)
+    schemas.MOSAICS.write(table, mosaics, **notes)
+
+
+def export_task(mosaics: list[Path], count: int, export: Path) -> None:
+    table = for_export(schemas.MOSAICS.read_all(mosaics).head(count))
+    schemas.EXPORT.write(table, export, classes=schemas.MOSAICS.notes(mosaics[0])["classes"])
+
+
+def import_attributions(file: Path, mosaics: list[Path], stop: int, attributions: Path) -> None:
+    table = read_attributions(file, schemas.MOSAICS.read_all(mosaics).head(stop))
+    schemas.ATTRIBUTIONS.write(table, attributions, file=str(file))
+
+
+def run_control(
+    variant: str,
+    mosaics: list[Path],
+    labelled: Path,
+    lexicon_rows: int,
+    stop: int,
+    seed: int,
+    attributions: Path,
+) -> None:
+    table = schemas.MOSAICS.read_all(mosaics, CONTROLLED_COLUMNS).head(stop)
+    counted = with_blocks(schemas.PREDICTIONS.read(labelled), lexicon_rows).filter(block=0)
+    values = attribute_control(variant, table, counted, seed)
+    schemas.ATTRIBUTIONS.write(values, attributions, seed=seed)
+
+
+def score_mosaics(attributions: list[Path], mosaics: list[Path], scores: Path) -> None:
+    table, shard_notes = schemas.ATTRIBUTIONS.read_with_notes(attributions)
+    scored = score_attributions(table, schemas.MOSAICS.read_all(mosaics, SCORED_COLUMNS))
+    scored = scored.with_columns(tokens=table["values"].list.len())
+    runtimes = []
+    for notes in shard_notes:
+        runtime = {key: notes[key] for key in ("device", "packages") if key in notes}
+        if runtime and runtime not in runtimes:
+            runtimes.append(runtime)
+    schemas.SCORES.write(scored, scores, runtimes=runtimes, **schemas.MOSAICS.notes(mosaics[-1]))

@@ -1,15 +1,18 @@
 """Write the verdict for each task."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from textfocus.core.files import read_json, write_json
-from textfocus.methods.registry import IMPORTED
-from textfocus.pipeline.config import method_settings
+from textfocus.experiments.base import analysis_of
+from textfocus.experiments.registry import EXPERIMENTS
+from textfocus.methods.registry import IMPORTED, method_settings
 from textfocus.ranking import schemas
-from textfocus.ranking.verdict.checks import run_checks
+from textfocus.ranking.arms import Arm
+from textfocus.ranking.verdict.checks import Check, run_checks
 from textfocus.ranking.verdict.choice import choose
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import lowest_mosaics, weak_spots
@@ -17,36 +20,43 @@ from textfocus.report.tables import read_table
 
 
 def judge_methods(
-    scores: list[Path],
-    runs: list[dict[str, Any]],
-    record: Path,
+    arms: list[Arm],
+    leaderboard: Path,
+    comparisons: Path,
+    run: Path,
     shards: list[Path],
     experiments: list[Path],
-    output: Path,
+    verdict: Path,
 ) -> None:
-    """`shards` are the ranking's mosaics and attributions."""
-    run = read_json(record)
-    tables = {p.stem: read_table(p).to_dicts() for p in experiments if p.suffix == ".csv"}
+    """`shards` are the ranking's mosaics and attributions, and `experiments` tables with checks."""
+    facts, tables = read_json(run), {path.stem: read_table(path) for path in experiments}
     verdicts = {}
-    for standings in Standings.read(runs, scores):
-        verdict = choose(standings)
-        verdict.update(checks=[], code=None, weak_spots=None)
-        if best := verdict["best"]:
-            variant = best["variant"]
-            checks = run_checks(variant, standings, tables)
-            verdict["sentences"] += [
+    for standings in Standings.read(arms, [read_table(leaderboard), read_table(comparisons)]):
+        found = choose(standings) | {"checks": [], "code": None, "weak_spots": None}
+        if best := found["best"]:
+            variant, task = best["variant"], standings.task
+            checks = run_checks(variant, standings, list(_experiment_checks(variant, task, tables)))
+            found["sentences"] += [
                 f"Failed check: {check.detail[0].lower()}{check.detail[1:]}"
                 for check in checks
                 if check.result == "failed"
             ]
-            model = run["tasks"][standings.task]["model"]
-            verdict |= {
+            found |= {
                 "checks": [check._asdict() for check in checks],
-                "code": _code(model, run["config"]["methods"][variant]),
-                "weak_spots": _weak_spots(variant, standings, shards, record.parent),
+                "code": _code(facts["tasks"][task]["model"], facts["config"]["methods"][variant]),
+                "weak_spots": _weak_spots(variant, standings, shards, run.parent),
             }
-        verdicts[standings.task] = verdict
-    write_json(output, {"tasks": verdicts})
+        verdicts[standings.task] = found
+    write_json(verdict, {"tasks": verdicts})
+
+
+def _experiment_checks(variant: str, task: str, tables: dict[str, pl.DataFrame]) -> Iterator[Check]:
+    for name, experiment in EXPERIMENTS.items():
+        if experiment.check_name:
+            rows = tables[name].filter(task=task).to_dicts() if name in tables else []
+            result = rows and analysis_of(name).check(variant, rows)
+            not_run = "not run", f"It needs the experiment {name}, with this task and method."
+            yield Check(experiment.check_name, *(result or not_run))
 
 
 def _weak_spots(

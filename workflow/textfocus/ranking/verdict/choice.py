@@ -22,7 +22,7 @@ def choose(standings: Standings) -> dict[str, Any]:
     """The highest-scoring method that has enough mosaics, beats random and trails no other."""
     methods = with_titles(standings.board).filter(control=False).to_dicts()
     scored = [row for row in methods if row["textfocus"] is not None]
-    names = unbeaten((row["variant"] for row in scored), standings.comparisons)
+    names = unbeaten((row["variant"] for row in scored), standings.comparisons())
     leaders = [row for row in scored if row["variant"] in names]
     unsure = [row for row in leaders if _scored_mosaics(row, standings) < FEWEST_MOSAICS]
     sound = [row for row in scored if standings.is_ahead(row["variant"], "random")]

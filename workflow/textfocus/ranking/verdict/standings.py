@@ -1,68 +1,69 @@
 """One task's methods: their scores, and how each pair compares."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from textfocus.methods.registry import CONTROLS
 from textfocus.ranking import schemas
+from textfocus.ranking.arms import Arm
 from textfocus.ranking.leaderboard import leaderboard, sparse_scores
 from textfocus.stats.comparison import compare_methods
 from textfocus.stats.statistics import score_interval
 
-_DESCRIPTION = ("task", "method", "baseline", "model")
 
-
+@dataclass(frozen=True)
 class Standings:
-    def __init__(
-        self,
-        runs: Sequence[Mapping[str, Any]],
-        scores: Mapping[str, pl.DataFrame],
-        classes: Sequence[str],
-    ):
-        """`runs` describes each method, and `scores` is by variant."""
-        self.task: str = runs[0]["task"]
-        self.scores, self.classes = scores, classes
-        self.comparisons = compare_methods(scores)
-        self.sparse_comparisons = compare_methods({n: sparse_scores(t) for n, t in scores.items()})
-        run_of = {run["variant"]: run for run in runs}
-        ranked = leaderboard(scores, self.comparisons)
-        described = pl.DataFrame(
-            [{key: run_of[name][key] for key in _DESCRIPTION} for name in ranked["variant"]]
-        )
-        self.board = described.hstack(ranked).select(
+    task: str
+    classes: Sequence[str]
+    scores: Mapping[str, pl.DataFrame]  # by variant
+    board: pl.DataFrame  # its rows of leaderboard.csv
+    pairs: pl.DataFrame  # its rows of comparisons.csv
+
+    @classmethod
+    def compare(
+        cls, arms: Sequence[Arm], scores: Mapping[str, pl.DataFrame], classes: Sequence[str]
+    ) -> "Standings":
+        """Rank the arms of one task, and test each pair of them."""
+        task, arm_of = arms[0].task, {arm.variant: arm for arm in arms}
+        sparse = {name: sparse_scores(table) for name, table in scores.items()}
+        tests = {"textfocus": compare_methods(scores), "sparse_textfocus": compare_methods(sparse)}
+        ranked = leaderboard(scores, tests["textfocus"])
+        described = pl.DataFrame([arm_of[name].columns() for name in ranked["variant"]])
+        board = described.hstack(ranked).select(
             *("task", "method", "baseline", *ranked.drop("variant").columns),
             *(pl.col("method").is_in(list(CONTROLS)).alias("control"), "variant", "model"),
         )
+        pairs = pl.concat(
+            table.select(pl.lit(task).alias("task"), pl.lit(score).alias("score"), pl.all())
+            for score, table in tests.items()
+        )
+        return cls(task, classes, scores, board, pairs)
 
     @classmethod
-    def read(cls, runs: Sequence[Mapping[str, Any]], files: Sequence[Path]) -> list["Standings"]:
-        tasks: dict[str, list[tuple[Mapping[str, Any], Path]]] = {}
-        for run, path in zip(runs, files, strict=True):
-            tasks.setdefault(run["task"], []).append((run, path))
-        return [
-            cls(
-                [run for run, _ in task],
-                {run["variant"]: schemas.SCORES.read(path) for run, path in task},
-                schemas.SCORES.notes(task[0][1])["classes"],
+    def read(cls, arms: Sequence[Arm], tables: Sequence[pl.DataFrame] = ()) -> list["Standings"]:
+        """Each task's standings. With `tables`, the leaderboard and comparisons are those."""
+        found = []
+        for task in dict.fromkeys(arm.task for arm in arms):
+            own = [arm for arm in arms if arm.task == task]
+            scores = {arm.variant: schemas.SCORES.read(arm.file) for arm in own}
+            classes = schemas.SCORES.notes(own[0].file)["classes"]
+            parts = [table.filter(task=task) for table in tables]
+            found.append(
+                cls(task, classes, scores, *parts) if parts else cls.compare(own, scores, classes)
             )
-            for task in tasks.values()
-        ]
+        return found
+
+    def comparisons(self, score: str = "textfocus") -> pl.DataFrame:
+        return self.pairs.filter(score=score)
 
     def pair(self, variant: str, other: str) -> dict[str, Any] | None:
-        return next(iter(self.comparisons.filter(variant=variant, other=other).to_dicts()), None)
+        return next(iter(self.comparisons().filter(variant=variant, other=other).to_dicts()), None)
 
     def is_ahead(self, variant: str, other: str) -> bool:
         return bool((pair := self.pair(variant, other)) and pair["ahead"])
-
-    def pairs(self) -> pl.DataFrame:
-        kinds = {"textfocus": self.comparisons, "sparse_textfocus": self.sparse_comparisons}
-        return pl.concat(
-            table.select(pl.lit(self.task).alias("task"), pl.lit(kind).alias("score"), pl.all())
-            for kind, table in kinds.items()
-        )
 
     def by_class(self) -> pl.DataFrame:
         rows = [

@@ -1,0 +1,60 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from textfocus.experiments.planner import shard_ranges
+from textfocus.experiments.registry import EXPERIMENTS
+from textfocus.pipeline import LIBRARY
+
+LIGHT_STEPS = ("fetch_data", "fetch_model", "mosaics", "rank", "verdict", "report", "migrate")
+
+
+@pytest.mark.parametrize(
+    ("count", "finished", "expected"),
+    [
+        (25, [], [(0, 10), (10, 20), (20, 25)]),
+        (25, ["0-4"], [(0, 4), (4, 10), (10, 20), (20, 25)]),
+        (10, ["0-4", "0-10"], [(0, 10)]),
+        (3, ["0-4"], [(0, 3)]),
+        (20, ["0-15", "3-3"], [(0, 10), (10, 20)]),
+    ],
+)
+def test_shards_keep_what_is_finished(tmp_path, count, finished, expected):
+    for name in finished:
+        (tmp_path / f"{name}.parquet").touch()
+    assert [(r.start, r.stop) for r in shard_ranges(count, 10, tmp_path)] == expected
+
+
+@pytest.mark.parametrize(
+    ("modules", "heavy"),
+    [
+        (["pipeline.supervising", "pipeline.versions", "experiments.phrases", "cli"], "numpy"),
+        (
+            [f"pipeline.steps.{name}" for name in LIGHT_STEPS]
+            + [f"experiments.{name}.analysis" for name in EXPERIMENTS],
+            "torch",
+        ),
+    ],
+)
+def test_light_code_stays_light(modules, heavy):
+    imports = "".join(f"import textfocus.{module}; " for module in modules)
+    code = f"{imports}import sys; sys.exit({heavy!r} in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=LIBRARY.parent).returncode == 0
+
+
+def test_a_job_loads_its_environments_cpp_runtime_before_any_step(tmp_path):
+    runtime = Path(sys.prefix, "lib", "libstdc++.so.6")
+    if not runtime.exists():
+        pytest.skip("only a conda environment on Linux has its own")
+    (tmp_path / "lib").mkdir()
+    shutil.copy(runtime, tmp_path / "lib")
+    code = (
+        "import sys; from textfocus.pipeline import launch; sys.prefix = sys.argv.pop(); "
+        "launch.main(); print(open('/proc/self/maps').read())"
+    )
+    command = [sys.executable, "-c", code, tmp_path / "log", "1", tmp_path]
+    subprocess.run(command, cwd=LIBRARY.parent, input=b"no job", check=True)
+    assert str(tmp_path / "lib" / runtime.name) in (tmp_path / "log").read_text()

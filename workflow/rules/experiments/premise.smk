@@ -1,0 +1,28 @@
+PREMISE_MOSAICS = PLAN.experiments["premise"].tasks()
+
+
+rule value_texts:
+    input:
+        mosaics=lambda wildcards: PLAN.mosaics(
+            wildcards.task, "main", PREMISE_MOSAICS[wildcards.task]
+        ),
+        model=model_file,
+    output:
+        premise=RESULTS / "premise/{task}.parquet",
+    log:
+        RESULTS / "logs/value_texts/{task}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.threads
+    resources:
+        gpu=GPUS,
+        mem_mb=doubling(4000),
+        runtime=doubling(60),
+    params:
+        job=job(
+            "experiments.premise.measuring.value_texts",
+            lambda wildcards: {"count": PREMISE_MOSAICS[wildcards.task]},
+            version=version_of("premise"),
+        ),
+    shell:
+        RUN_STEP

@@ -1,0 +1,99 @@
+"""What an experiment consists of."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from textfocus.core.settings import Counts, Settings
+from textfocus.experiments.planner import Planner
+from textfocus.ranking.arms import Arm, grouped
+
+MOSAICS_HELP = "Mosaics for each variant: a number for every ranked task, or one for each of some."
+
+
+class ExperimentSettings(Settings):
+    """An experiment's keys, under `studies.<name>`. The defaults are small enough for two cores."""
+
+    def named_tasks(self) -> dict[str, list[str]]:
+        """The keys that name tasks, each with those names, so that the config can check them."""
+        return {key: list(value) for key, value in self if isinstance(value, dict)}
+
+    def named_methods(self) -> list[str]:
+        return []
+
+
+class MosaicCounts(ExperimentSettings):
+    mosaics: Counts = Field(10, description=MOSAICS_HELP)
+
+
+class Experiment:
+    """An experiment's plan. A subclass's docstring is the question that the report shows.
+
+    The experiment `name` is a Snakemake target, and lives in the folder `experiments/<name>/`:
+
+    - `__init__.py` has its settings and its subclass. The Snakefile imports it.
+    - `analysis.py` has `tabulate`, a step that returns its tables by name and its `chart`. It may
+      have `claims(evidence)`, `check(variant, rows)` and `section_values(results)`.
+    - `section.html` is its part of the report, and `<table>.rst` each table's caption.
+
+    If it has jobs of its own, their rules are in `workflow/rules/experiments/<name>.smk`.
+    """
+
+    rule: ClassVar[str]  # the name of the rule that calls `tabulate`
+    settings_type: ClassVar[type[ExperimentSettings] | None] = None
+    more_tables: ClassVar[tuple[str, ...]] = ()  # beside the one of its own name
+    has_chart: ClassVar[bool] = True
+    has_claims: ClassVar[bool] = True  # whether the target `claims` draws on its results
+    check_name: ClassVar[str | None] = None  # its check of the method that the verdict names
+    category: ClassVar[str] = "Checks"  # in Snakemake's own report
+    version: ClassVar[int] = 1  # of the results of its own rules
+
+    def __init__(self, name: str, plan: Planner):
+        self.name, self.plan = name, plan
+        self.settings: Any = getattr(plan.config.studies, name, None)
+        self.arms = [
+            arm
+            for group in grouped(self.plan_arms())
+            if not any(plan.has_failed(arm.key) for arm in group)
+            for arm in group
+        ]
+
+    def plan_arms(self) -> Iterable[Arm]:
+        """Its arms. The ranking's rules attribute and score them."""
+        return ()
+
+    def inputs(self) -> dict[str, list[Path]]:
+        """The files that `tabulate` reads, by the names of its arguments."""
+        return {"scores": list(dict.fromkeys(arm.file for arm in self.arms))}
+
+    def arguments(self) -> dict[str, Any]:
+        """The other arguments of `tabulate`."""
+        return {"arms": self.arms, "name": self.name}
+
+    def tasks(self) -> Iterable[str]:
+        return [arm.task for arm in self.arms]
+
+    def missing_config(self) -> str | None:
+        """What the config must gain before this experiment can run, as a remedy."""
+        remedy = f"name at least one of the config's tasks under `studies.{self.name}`."
+        return None if self.tasks() else remedy
+
+    def tables(self) -> list[Path]:
+        return [self.plan.results / f"tables/{name}.csv" for name in (self.name, *self.more_tables)]
+
+    def charts(self) -> list[Path]:
+        kinds = ("svg", "png") if self.has_chart else ()
+        return [self.plan.results / f"charts/{self.name}.{kind}" for kind in kinds]
+
+    def files(self) -> list[Path]:
+        """What its section of the report and its claims may read."""
+        inputs = [file for files in self.inputs().values() for file in files]
+        return inputs + self.tables() + self.charts()
+
+
+def analysis_of(name: str) -> ModuleType:
+    return import_module(f"textfocus.experiments.{name}.analysis")

@@ -1,0 +1,88 @@
+"""An arm's scores, and the table and chart that set each arm beside its group's reference."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from textfocus.ranking import schemas
+from textfocus.ranking.arms import Arm, grouped
+from textfocus.ranking.names import method_title
+from textfocus.report.ranking_charts import score_boxes
+from textfocus.report.tables import table_of
+from textfocus.stats.intervals import unpaired_difference
+from textfocus.stats.statistics import (
+    NO_INTERVAL,
+    Interval,
+    mosaic_means,
+    paired_difference,
+    score_interval,
+)
+
+
+@cache
+def _read(file: Path) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
+    return schemas.SCORES.read_with_notes([file])
+
+
+def scores_of(arm: Arm) -> pl.DataFrame:
+    # A file that serves several arms holds as many mosaics as the largest needs.
+    return _read(arm.file)[0].filter(pl.col("mosaic") < arm.mosaics)
+
+
+def notes_of(arm: Arm) -> dict[str, Any]:
+    return _read(arm.file)[1][0]
+
+
+def means_of(arm: Arm) -> pl.Series:
+    return mosaic_means(scores_of(arm))["textfocus"]
+
+
+def interval_of(arm: Arm) -> Interval:
+    return score_interval(scores_of(arm))
+
+
+def difference(arm: Arm, reference: Arm) -> Interval:
+    if arm.paired:
+        return paired_difference(scores_of(arm), scores_of(reference))
+    return unpaired_difference(means_of(arm), means_of(reference))
+
+
+def tabulate(name: str, arms: list[Arm]) -> dict[str, Any]:
+    """The step of an experiment that only compares its arms. Each group gets a panel."""
+    panels = [
+        boxes(group).properties(title=heading(group[0], f"{group[0].task}: {group[0].group}"))
+        for group in grouped(arms)
+    ]
+    return {name: compare(arms), "chart": alt.vconcat(*panels)}
+
+
+def compare(arms: Sequence[Arm]) -> pl.DataFrame:
+    return table_of([_row(arm, group[0]) for group in grouped(arms) for arm in group])
+
+
+def boxes(group: Sequence[Arm]) -> Any:
+    scores = (scores_of(arm).select("textfocus", title=pl.lit(arm.setting)) for arm in group)
+    return score_boxes(pl.concat(scores), [arm.setting for arm in group])
+
+
+def heading(arm: Arm, title: str) -> Any:
+    return alt.Title(title, subtitle=f"{method_title(arm.model_dump())}, {arm.model}")
+
+
+def _row(arm: Arm, reference: Arm) -> dict[str, Any]:
+    change = NO_INTERVAL if arm is reference else difference(arm, reference)
+    scores, notes = scores_of(arm), notes_of(arm)
+    return {
+        **arm.columns("variant", "group", "setting", "mosaics"),
+        **interval_of(arm).columns("textfocus", "ci"),
+        "std": means_of(arm).std(),
+        **change.columns("difference"),
+        "tokens_per_mosaic": scores["tokens"].mean(),
+        "accuracy": notes["tally"]["correct"] / notes["tally"]["classified"],
+        "undefined_scores": scores["textfocus"].null_count(),
+        "classes_left_out": ", ".join(notes["classes_left_out"]) or None,
+    }

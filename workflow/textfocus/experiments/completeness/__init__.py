@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from textfocus.core.settings import Counts
+from textfocus.experiments.base import Experiment, ExperimentSettings
+from textfocus.methods.options import BaselineSettings
+from textfocus.ranking.arms import Arm
+
+
+class CompletenessSettings(ExperimentSettings):
+    captum_mosaics: Counts = Field(
+        2, description="Mosaics on which Captum's Integrated Gradients runs beside ours."
+    )
+
+
+class Completeness(Experiment):
+    """How often attributions add up to the change in output, and at what cost."""
+
+    rule, settings_type = "check_completeness", CompletenessSettings
+
+    def plan_arms(self) -> Iterator[Arm]:
+        for arm in self.plan.ranking:
+            if isinstance(self.plan.variant(arm.variant), BaselineSettings):
+                yield arm.labelled("Ranking", arm.variant)
+        variant = self.plan.variant_of("integrated_gradients")
+        for task, count in self.plan.counts_by_task(self.settings.captum_mosaics).items():
+            for name in ("adaptive", "captum"):
+                arm = self.plan.arm(task, variant, count, changes={"implementation": name})
+                yield arm.labelled("Implementation", name)

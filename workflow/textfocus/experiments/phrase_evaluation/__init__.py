@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Any
+
+from textfocus.experiments.base import Experiment
+
+
+class PhraseEvaluation(Experiment):
+    """How faithful and how plausible phrase explanations are. It needs grammar.sentiment_trees."""
+
+    rule, more_tables, category = "summarise_phrases", ("background_claims",), "Phrases"
+
+    def tasks(self) -> list[str]:
+        trees = self.plan.config.grammar.sentiment_trees
+        return [trees.task] if trees else []
+
+    def inputs(self) -> dict[str, list[Path]]:
+        folder = self.plan.results / "measures"
+        return {"measures": [folder / task / "phrases.parquet" for task in self.tasks()]}
+
+    def arguments(self) -> dict[str, Any]:
+        return {"model": self.plan.model_name(self.tasks()[0])}
+
+    def missing_config(self) -> str | None:
+        if (trees := self.plan.config.grammar.sentiment_trees) is None:
+            return "set `grammar.sentiment_trees`. docs/grammarshap.md says where to get them."
+        if not Path(trees.file).is_file():
+            return f"grammar.sentiment_trees: there is no file {trees.file!r}."
+        return None

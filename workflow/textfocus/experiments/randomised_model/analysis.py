@@ -1,0 +1,36 @@
+"""Each method's score with random weights, beside its score on the trained model."""
+
+from collections.abc import Iterator
+
+from textfocus.experiments.comparisons import interval_of, tabulate
+from textfocus.experiments.evidence import SST2, STATED, Claim, Evidence, near
+from textfocus.ranking.verdict.checks import Rows, outcome
+
+__all__ = ["check", "claims", "tabulate"]
+
+# A score above this, on a model that knows nothing, does not come from the model.
+_MOST_WHEN_RANDOMISED = 0.6
+
+
+def claims(evidence: Evidence) -> Iterator[Claim]:
+    yield evidence.checked("randomised_model", SST2).claim(
+        "Figure 3",
+        "Score on a randomised model",
+        "0.51",
+        near(0.51, STATED),
+        lambda _, randomised, *others: interval_of(randomised),
+    )
+
+
+def check(variant: str, rows: Rows) -> tuple[str, str] | None:
+    row = next((row for row in rows if row["variant"] == f"{variant}.randomise_model-true"), None)
+    if row is None:
+        return None
+    if row["textfocus"] is None:
+        return "passed", "With random weights it attributes nothing."
+    failed = (row["ci_low"] or 0) > _MOST_WHEN_RANDOMISED
+    falls = row["difference_high"] is not None and row["difference_high"] < 0
+    return (
+        outcome(falls and row["textfocus"] < _MOST_WHEN_RANDOMISED, failed),
+        f"With random weights it scores {row['textfocus']:.2f}, on {row['mosaics']:,} mosaics.",
+    )

@@ -1,0 +1,39 @@
+"""Comprehensiveness and sufficiency of each method's attributions, on single texts."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from textfocus.core.hashing import stable_hash
+from textfocus.core.progress import with_progress
+from textfocus.experiments.removal import probability_games
+from textfocus.models.classifier import Classifier
+from textfocus.models.wrapping import as_model
+from textfocus.ranking import schemas
+from textfocus.ranking.attributing import examples_of
+from textfocus.ranking.perturbation import eraser_scores, ranked_tokens
+
+
+def perturb_texts(
+    classifier: Classifier, attributions: list[Path], mosaics: list[Path], seed: int, measures: Path
+) -> None:
+    explained = pl.concat(
+        schemas.ATTRIBUTIONS.read(path).with_columns(variant=pl.lit(path.parent.name))
+        for path in attributions
+    )
+    texts = schemas.MOSAICS.read_all(mosaics).join(explained, on="mosaic", how="semi")
+    examples, model, rows = (
+        zip(texts["mosaic"], examples_of(texts), strict=True),
+        as_model(classifier),
+        [],
+    )
+    for number, example in with_progress(examples, texts.height, "removing tokens, texts"):
+        methods = explained.filter(mosaic=number).select("variant", "values").rows()
+        for way, game in probability_games(model.bind(example), example.targets[0]).items():
+            for variant, values in methods:
+                order = ranked_tokens(np.array(values)[example.is_text], stable_hash(seed, number))
+                scores = eraser_scores(game, order)
+                rows += [(number, variant, f"{name}_by_{way}", one) for name, one in scores.items()]
+    table = pl.DataFrame(rows, schema=schemas.MEASURES.columns, orient="row")
+    schemas.MEASURES.write(table, measures)

@@ -1,0 +1,165 @@
+"""Sentence Attribution Stability: Algorithm 1 of Mariotti et al."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from textfocus.core.store import Schema
+from textfocus.experiments.comparisons import heading
+from textfocus.experiments.evidence import (
+    ABOVE_ZERO,
+    AROUND,
+    BELOW_ONE,
+    SST2,
+    Claim,
+    Evidence,
+    near,
+)
+from textfocus.ranking import schemas
+from textfocus.ranking.arms import Arm
+from textfocus.ranking.layout import Layout
+from textfocus.report.ranking_charts import score_boxes
+from textfocus.report.tables import table_of
+from textfocus.stats.intervals import spread_ratio
+from textfocus.stats.statistics import Interval, mean_interval
+
+STABILITY = Schema(
+    "stability",
+    {
+        "text": pl.Int32,
+        "size": pl.Int32,
+        "separator": pl.String,
+        "sas": pl.Float64,
+        "chance": pl.Float64,
+    },
+)
+_SMALLEST, _LARGEST = (pl.col("size") == edge for edge in (pl.min("size"), pl.max("size")))
+_IS_SEP = pl.col("separator") == "sep"
+
+
+def rank_biased_overlap(first: ArrayLike, second: ArrayLike, persistence: float) -> float:
+    """Webber et al.'s extrapolated RBO, for two orders of the items 0 to n − 1."""
+    # An item is in both prefixes from the later of its two ranks on.
+    joins = np.maximum(np.argsort(first), np.argsort(second))
+    overlaps = np.bincount(joins, minlength=len(joins)).cumsum()
+    return _weighted(overlaps / np.arange(1, len(joins) + 1), persistence)
+
+
+def chance_overlap(length: int, persistence: float) -> float:
+    """The mean RBO of two random orders, whose prefixes of d items share d / n of them."""
+    return _weighted(np.arange(1, length + 1) / length, persistence)
+
+
+def _weighted(agreements: np.ndarray, persistence: float) -> float:
+    weights = (1 - persistence) * persistence ** np.arange(len(agreements))
+    return float(weights @ agreements + persistence ** len(agreements) * agreements[-1])
+
+
+def attribution_stability(
+    values: ArrayLike, segments: ArrayLike, persistence: float
+) -> float | None:
+    """The mean RBO over all pairs of copies. It is undefined if the attributions rank nothing."""
+    sentences = np.asarray(segments)
+    copies = np.asarray(values)[sentences >= 0].reshape(sentences.max() + 1, -1)
+    if not np.ptp(copies, axis=1).any():
+        return None
+    orders = np.argsort(-copies, axis=1, kind="stable")
+    return float(
+        np.mean([rank_biased_overlap(a, b, persistence) for a, b in combinations(orders, 2)])
+    )
+
+
+def measure_stability(
+    attributions: list[Path],
+    mosaics: list[Path],
+    layout: Layout,
+    persistence: float,
+    measures: Path,
+) -> None:
+    explained = schemas.ATTRIBUTIONS.read_all(attributions).join(
+        schemas.MOSAICS.read_all(mosaics), on="mosaic", maintain_order="left"
+    )
+    rows = []
+    for mosaic, values, segments in explained.select("mosaic", "values", "segments").iter_rows():
+        text, repeat = divmod(mosaic, len(layout.repeats))
+        sas = attribution_stability(values, segments, persistence)
+        chance = chance_overlap(segments.count(0), persistence)
+        rows.append((text, *layout.repeats[repeat], sas, chance))
+    table = pl.DataFrame(rows, schema=STABILITY.columns, orient="row")
+    STABILITY.write(table, measures)
+
+
+def tabulate(arms: list[Arm]) -> dict[str, Any]:
+    rows, panels = [], []
+    for arm in arms:
+        measured = STABILITY.read(arm.file)
+        rows += [
+            {
+                **arm.columns(),
+                "size": size,
+                "separator": separator,
+                "texts": texts["sas"].count(),
+                **mean_interval(texts["sas"].drop_nulls(), limits=(0, 1)).columns("sas", "ci"),
+                "std": texts["sas"].std(),
+                "chance": texts.drop_nulls("sas")["chance"].mean(),
+            }
+            for (size, separator), texts in measured.group_by(
+                "size", "separator", maintain_order=True
+            )
+        ]
+        panels.append(_boxes(measured).properties(title=heading(arm, arm.task)))
+    return {"stability": table_of(rows), "chart": alt.vconcat(*panels)}
+
+
+def _boxes(measured: pl.DataFrame) -> Any:
+    title = pl.format("{} copies, {}", "size", pl.col("separator").str.to_uppercase())
+    rows, chance = measured.with_columns(title=title), measured.select(pl.mean("chance")).item()
+    return score_boxes(rows, rows["title"].unique(maintain_order=True).to_list(), "SAS", chance)
+
+
+def claims(evidence: Evidence) -> Iterator[Claim]:
+    claim = partial(evidence.checked("stability", SST2).claim, "Figure 5")
+    yield claim(
+        "SAS with SEP",
+        "around 0.9",
+        near(0.9, AROUND),
+        lambda arm: mean_interval(_each_text(arm, _IS_SEP)["sas"], limits=(0, 1)),
+        "The paper does not give RBO's p, and SAS depends on it.",
+    )
+    yield claim(
+        "SAS at the largest size minus that at the smallest",
+        "none",
+        near(0, AROUND),
+        lambda arm: _lead(arm, _LARGEST & ~_SMALLEST, _SMALLEST),
+    )
+    yield claim(
+        "SEP's lead in SAS over the other separators",
+        "above 0",
+        ABOVE_ZERO,
+        lambda arm: _lead(arm, _IS_SEP, ~_IS_SEP),
+    )
+    yield claim(
+        "Spread of SAS at the largest size over that at the smallest",
+        "below 1",
+        BELOW_ONE,
+        lambda arm: spread_ratio(
+            *(_each_text(arm, size & _IS_SEP)["sas"] for size in (_LARGEST & ~_SMALLEST, _SMALLEST))
+        ),
+    )
+
+
+def _each_text(arm: Arm, which: pl.Expr) -> pl.DataFrame:
+    rows = STABILITY.read(arm.file).filter(which).drop_nulls("sas")
+    return rows.group_by("text").agg(pl.col("sas").mean()).sort("text")
+
+
+def _lead(arm: Arm, first: pl.Expr, second: pl.Expr) -> Interval:
+    pairs = _each_text(arm, first).join(_each_text(arm, second), on="text").sort("text")
+    return mean_interval(pairs["sas"] - pairs["sas_right"])

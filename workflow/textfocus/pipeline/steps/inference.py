@@ -1,0 +1,88 @@
+"""The steps that run a task's model: classify rows, attribute mosaics, and fine-tune."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from textfocus.core.errors import TextFocusError
+from textfocus.data.rows import with_blocks
+from textfocus.methods.registry import method_settings
+from textfocus.methods.streaming import load_method
+from textfocus.models.classifier import Classifier
+from textfocus.ranking import schemas
+from textfocus.ranking.attributing import run_method
+from textfocus.ranking.pools import classify_block, with_classes
+from textfocus.ranking.task_models import Trainer, runtime_notes
+from textfocus.ranking.tasks import Hardware, Training
+
+_MOST_TESTED = 5000
+
+
+def predict_block(
+    classifier: Classifier,
+    rows: Path,
+    labels: dict[str, str],
+    predictions: Path,
+    block: int = 0,
+    block_rows: int | None = None,
+) -> None:
+    """Classify one block of the rows. With `block_rows`, blocks are cut anew to that size."""
+    table, [facts] = schemas.ROWS.read_with_notes([rows])
+    table = with_blocks(table, block_rows) if block_rows else table
+    classified, notes = classify_block(classifier, table, labels, block, facts.get("label_names"))
+    schemas.PREDICTIONS.write(classified, predictions, **notes, **runtime_notes(classifier))
+
+
+def attribute_mosaics(
+    classifier: Classifier,
+    mosaics: list[Path],
+    settings: dict[str, Any],
+    seed: int,
+    task: str,
+    variant: str,
+    start: int,
+    stop: int,
+    attributions: Path,
+) -> None:
+    typed = method_settings(variant, settings)
+    shard = schemas.MOSAICS.read_all(mosaics).filter(pl.col("mosaic").is_between(start, stop - 1))
+    method = load_method(typed.method)
+    table = run_method(method, classifier, shard, typed, seed, f"{task}/{variant}")
+    notes = {"settings": settings, "seed": seed, **runtime_notes(classifier)}
+    schemas.ATTRIBUTIONS.write(table, attributions, **notes)
+
+
+def fine_tune_model(
+    model: Path,
+    training_rows: Path,
+    rows: Path,
+    settings: Training,
+    labels: dict[str, str],
+    name: str,
+    seed: int,
+    hardware: Hardware,
+    model_file: Path,
+) -> None:
+    """Train on the `training_rows` that are not among the task's own, and test on those."""
+    held_out = schemas.ROWS.read(rows)
+    seen = schemas.ROWS.read(training_rows).join(held_out, on="text", how="anti").sort("row")
+    seen = seen[: settings.max_rows]
+    classes = settings.classes or sorted(seen["label"].unique())
+    if seen["label"].n_unique() < 2:
+        raise TextFocusError(
+            f"{seen.height} training rows are left once the task's own texts are taken out, and "
+            "they have fewer than two labels. Give `fine_tune.data` other rows than `data`."
+        )
+    seen, held_out = (
+        with_classes(table, classes, labels, schemas.ROWS.notes(path).get("label_names"))
+        for table, path in ((seen, training_rows), (held_out, rows))
+    )
+    recipe = settings.model_dump(include={"epochs", "learning_rate", "batch_size"})
+    Trainer(model, classes, seed, hardware).train(
+        seen.select("text", "label_index").rows(),
+        held_out[:_MOST_TESTED],
+        name,
+        model_file,
+        **recipe,
+    )

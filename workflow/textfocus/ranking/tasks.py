@@ -1,0 +1,117 @@
+"""A task's settings, and the file that says which model it has. The Snakefile imports these."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from textfocus.core.files import read_json
+from textfocus.core.settings import Settings, SpecialToken
+from textfocus.data.options import ReadOptions
+
+# What a run writes beside a model, if its results go straight into the model's folder.
+_RESULT_FILES = ("report.html", "run.json", "textfocus.json", "verdict.json")
+
+
+class DataSource(Settings, ReadOptions):
+    file: str | None = Field(
+        None, description="A labelled file. Within a `dataset`, by default its validation split."
+    )
+    dataset: str | None = Field(None, description="A data set's id on the Hugging Face hub.")
+    revision: str | None = Field(None, description="The data set's branch, tag or commit.")
+    bundled: bool = Field(False, description="Use the sample that ships with textfocus.")
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.bundled == (self.file is not None or self.dataset is not None):
+            raise ValueError("give `file` or `dataset`, or else `bundled: true`.")
+        return self
+
+
+Data = Annotated[
+    DataSource, BeforeValidator(lambda data: {"file": data} if isinstance(data, str) else data)
+]
+
+
+class Design(Settings):
+    """How texts are put together into mosaics."""
+
+    size: int = Field(4, ge=2, description="N, the number of texts in a mosaic. It is even.")
+    pool: Literal["correct", "wrong"] = Field(
+        "correct", description="Use the rows that the model gets right, or those it gets wrong."
+    )
+    separator: SpecialToken = Field(
+        "sep", description="What stands between texts. `sep` is the tokenizer's own separator."
+    )
+
+    @field_validator("size")
+    @classmethod
+    def _check_even(cls, size: int) -> int:
+        if size % 2:
+            raise ValueError(
+                f"half of a mosaic's texts are of its target class, so use {size - 1} or "
+                f"{size + 1}, not {size}."
+            )
+        return size
+
+
+class Training(Settings):
+    data: Data = Field(description="The training rows. Texts of the task's `data` are left out.")
+    classes: list[str] = Field(
+        [], description="The classes' names, in the order of labels 0, 1, … By default the labels."
+    )
+    max_rows: int | None = Field(None, ge=2, description="Train on only this many rows.")
+    epochs: int = Field(1, ge=1, description="Passes over the rows.")
+    learning_rate: float = Field(5e-5, gt=0, description="AdamW's highest rate.")
+    batch_size: int = Field(32, ge=1, description="Texts in one step.")
+
+
+class Task(Settings):
+    model: str = Field(description="A classifier's id on the Hugging Face hub, or its folder.")
+    revision: str | None = Field(None, description="The model's branch, tag or commit.")
+    trust_remote_code: bool = Field(False, description="Run the Python code that the model brings.")
+    data: Data = Field(description="The labelled texts. A plain path stands for `file`.")
+    fine_tune: Training | None = Field(None, description="Train `model` into a classifier first.")
+    labels: dict[str, str] = Field(
+        {}, description="Each label of the data with the model's class, where that is unclear."
+    )
+    min_accuracy: float | None = Field(
+        None, ge=0, le=1, description="Stop below this accuracy. By default a little above chance."
+    )
+    design: Design = Design()
+    mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
+    explained_texts: int = Field(4, ge=0, description="How many texts the target `runtime` takes.")
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _spell_out_labels(cls, labels: Any) -> Any:
+        if not isinstance(labels, Mapping):
+            return labels
+        if any(isinstance(name, bool) for pair in labels.items() for name in pair):
+            raise ValueError("YAML reads yes, no, true and false as booleans: put them in quotes.")
+        return {str(label): str(name) for label, name in labels.items()}
+
+
+class Hardware(Settings):
+    """Where a model runs. It changes no result beyond rounding, so it reruns no job."""
+
+    device: Literal["auto", "cpu", "cuda", "mps"] = Field(
+        "auto", description="`auto` takes CUDA, then MPS, then the CPU."
+    )
+    batch_tokens: int | None = Field(
+        None, ge=1, description="Tokens in one batch. By default 1,024 on a CPU, 16,384 on a GPU."
+    )
+    threads: int = Field(2, ge=1, description="Threads for each job that runs a model.")
+
+
+def files_of_model(source: str) -> list[Path]:
+    """The files that make up a local model. Subfolders, such as checkpoints, are no part of it."""
+    files = sorted(Path(source).glob("[!.]*")) if Path(source).is_dir() else []
+    return [file for file in files if file.is_file() and file.name not in _RESULT_FILES]
+
+
+def read_model_file(path: Path) -> dict[str, Any]:
+    """A model that the run trained lies beside its file, wherever the results have moved."""
+    model = read_json(path)
+    return model | {"source": str(path.with_suffix(""))} if "training" in model else model
