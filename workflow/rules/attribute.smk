@@ -29,6 +29,32 @@ rule attribute_mosaics:
         RUN_STEP
 
 
+rule remove_words:
+    input:
+        mosaics=lambda wildcards: PLAN.mosaics(
+            wildcards.task, "main", int(wildcards.stop), int(wildcards.start)
+        ),
+        model=model_file,
+    output:
+        removals=RESULTS / "removals/{task}/{start}-{stop}.parquet",
+    log:
+        RESULTS / "logs/remove_words/{task}/{start}-{stop}.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.threads
+    resources:
+        gpu=GPUS,
+        mem_mb=doubling(4000),
+        runtime=doubling(60),
+    params:
+        job=job(
+            "pipeline.steps.inference.remove_words",
+            lambda _: {"masks": CONFIG.word_test_masks, "seed": CONFIG.seed},
+        ),
+    shell:
+        RUN_STEP
+
+
 rule run_control:
     input:
         mosaics=first_mosaics,

@@ -4,6 +4,8 @@ SCORES = [arm.file for arm in PLAN.ranking]
 rule rank_methods:
     input:
         scores=SCORES,
+        attributions=PLAN.ranked_attributions(),
+        removals=PLAN.removals(),
     output:
         distributions=chart_files("distributions", "Ranking"),
         cost=chart_files("cost", "Ranking"),

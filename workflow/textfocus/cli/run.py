@@ -8,7 +8,7 @@ from typing import Any
 from textfocus.cli.inspect import add_read_options, read_options
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.own import source_of
-from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS
+from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS, RESERVED
 
 _MOSAICS = 50
 _DEFAULT_METHODS = "deeplift_full,gradient_x_activation,integrated_gradients,lime"
@@ -145,7 +145,7 @@ def _methods(listed: str, prefixes: dict[str, int]) -> dict[str, dict[str, Any]]
             continue
         name, settings = _method(method, prefixes)
         name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-") or "own"
-        name += "_own" if name in CONTROLS else ""
+        name += "_own" if name in RESERVED else ""
         if methods.setdefault(name, settings) != settings:
             raise TextFocusError(f"two of --methods would be called {name!r}. Rename one.")
     return methods

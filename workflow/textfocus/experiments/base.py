@@ -49,6 +49,7 @@ class Experiment:
     has_chart: ClassVar[bool] = True
     has_claims: ClassVar[bool] = True  # whether the target `claims` draws on its results
     check_name: ClassVar[str | None] = None  # its check of the method that the verdict names
+    checks_faithfulness: ClassVar[bool] = False  # whether failing that check rules a method out
     category: ClassVar[str] = "Checks"  # in Snakemake's own report
     version: ClassVar[int] = 1  # of the results of its own rules
 

@@ -28,7 +28,11 @@ class Planner:
         )
         self.experiments: dict[str, Any] = {}  # all of them, by name
         self.reported: list[Any] = []  # those that the report takes in
-        self._variants = config.methods | {name: MethodSettings(method=name) for name in CONTROLS}
+        # A user's method may be called `paint`, as configs older than that control could have it.
+        self.controls = {f"{n}_control" if n in config.methods else n: n for n in CONTROLS}
+        self._variants = config.methods | {
+            variant: MethodSettings(method=name) for variant, name in self.controls.items()
+        }
         self._layouts = {
             name: {MAIN_DESIGN: Layout(**task.design.model_dump())}
             for name, task in config.tasks.items()
@@ -153,6 +157,9 @@ class Planner:
         count, folder = self.mosaic_count(key), self.results / "attributions" / key
         if (method := self.variant(folder.name).method) in (IMPORTED, *CONTROLS):
             return [folder / f"{IMPORTED if method == IMPORTED else 'control'}-{count}.parquet"]
+        return self.shards(folder, count)
+
+    def shards(self, folder: Path, count: int) -> list[Path]:
         ranges = shard_ranges(count, self.config.shard_size, folder)
         return [folder / f"{shard.start}-{shard.stop}.parquet" for shard in ranges]
 

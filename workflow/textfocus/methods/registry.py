@@ -76,7 +76,9 @@ METHODS = {
 }
 
 # In every ranking. They never see the model, and take no settings.
-CONTROLS = {"random": "Random control", "lexicon": "Lexicon control"}
+CONTROLS = {"random": "Random control", "lexicon": "Lexicon control", "paint": "Paint control"}
+# No method of a user's may have these names.
+RESERVED = ("random", "lexicon")
 
 # Not computed here, but read from the user's file.
 IMPORTED = "imported"

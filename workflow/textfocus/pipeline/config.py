@@ -16,7 +16,7 @@ from textfocus.core.errors import unknown
 from textfocus.core.settings import validated
 from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings
-from textfocus.methods.registry import CONTROLS, method_settings
+from textfocus.methods.registry import CONTROLS, RESERVED, method_settings
 from textfocus.ranking.tasks import Hardware, Task
 from textfocus.shapley.options import GrammarSettings
 
@@ -66,6 +66,9 @@ class Config(Hardware):
     )
     lexicon_rows: int = Field(
         1000, ge=1, description="Rows that the lexicon control counts, shared likewise."
+    )
+    word_test_masks: int = Field(
+        10, ge=4, description="The word test's masks for each mosaic and way of removing words."
     )
     tasks: dict[Name, Task] = Field(
         {"sample": _SAMPLE_TASK},  # type: ignore[dict-item]
@@ -150,13 +153,13 @@ class Config(Hardware):
             entries = {str(name): {} for name in entries}
         if not isinstance(entries, dict):
             return entries
-        for name in CONTROLS:
+        for name in RESERVED:
             if entries.get(name) not in (None, {}):
                 raise ValueError(f"{name} is a control of every ranking. Use another name.")
         return {
             name: entry if str(entry).lower() == "false" else method_settings(name, entry or {})
             for name, entry in entries.items()
-            if name not in CONTROLS
+            if name not in CONTROLS or entry
         }
 
 

@@ -70,9 +70,20 @@ class Plan(Planner):
         """The task's shards. The last one's notes count all the rows that the ranking used."""
         return self.mosaics(task, MAIN_DESIGN, self.task(task).mosaics)
 
+    def ranked_attributions(self) -> list[Path]:
+        return [shard for arm in self.ranking for shard in self.attributions(arm.key)]
+
+    def removals(self) -> list[Path]:
+        """The model's outputs for the word test, on every ranked mosaic."""
+        return [
+            shard
+            for task in self.ranked_tasks()
+            for shard in self.shards(self.results / "removals" / task, self.task(task).mosaics)
+        ]
+
     def ranked_shards(self) -> list[Path]:
         mosaics = map(self.ranked_mosaics, self.ranked_tasks())
-        return list(itertools.chain(*mosaics, *(self.attributions(a.key) for a in self.ranking)))
+        return list(itertools.chain(*mosaics, self.ranked_attributions()))
 
     def pool_blocks(self, layout: Layout, mosaics: int, block: Callable[[int], Any]) -> list[str]:
         """The fewest blocks of rows that settle the first mosaics. `block` is the checkpoint."""

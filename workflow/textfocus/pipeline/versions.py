@@ -19,6 +19,7 @@ STAGE_VERSIONS: dict[str, int | str] = {
     "run_control": 1,
     "import_attributions": 1,
     "score_mosaics": 1,
+    "remove_words": 1,
     "parse_rows": 1,
     "read_sentiment_trees": 1,
     "explain_texts": 2,

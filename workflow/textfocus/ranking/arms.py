@@ -44,6 +44,13 @@ def ranked_key(key: str) -> str:
     return f"{task}/{MAIN_DESIGN}/{variant.partition('.')[0]}"
 
 
+def by_task(arms: Iterable[Arm]) -> dict[str, list[Arm]]:
+    tasks: dict[str, list[Arm]] = {}
+    for arm in arms:
+        tasks.setdefault(arm.task, []).append(arm)
+    return tasks
+
+
 def grouped(arms: Iterable[Arm]) -> list[list[Arm]]:
     """The arms that are compared with each other. A group ends where its first setting recurs."""
     groups: list[list[Arm]] = []

@@ -8,7 +8,7 @@ import polars as pl
 from textfocus.core.hashing import stable_hash
 from textfocus.ranking import schemas
 
-CONTROLLED_COLUMNS = ("mosaic", "targets", "rows", "token_ids", "segments")
+CONTROLLED_COLUMNS = ("mosaic", "targets", "rows", "classes", "token_ids", "segments")
 
 _MOSAICS_AT_ONCE = 1000
 _ANY = -1  # a token that every text holds, and that so counts the texts
@@ -22,9 +22,14 @@ def attribute_control(
     parts = []
     for part in mosaics.select(CONTROLLED_COLUMNS).iter_slices(_MOSAICS_AT_ONCE):
         rows = []
-        for mosaic, targets, texts, token_ids, segments in part.iter_rows():
+        for mosaic, targets, texts, classes, token_ids, segments in part.iter_rows():
             if lexicon:
                 values = lexicon.log_odds(token_ids, targets, without=texts)
+            elif name == "paint":
+                # Each token gets its text's class, which is all that TextFocus asks for.
+                values = np.where(
+                    np.equal.outer(targets, np.take(classes, segments, mode="clip")), 1.0, -1.0
+                )
             else:
                 random = np.random.default_rng(stable_hash(seed, mosaic, name))
                 values = random.standard_normal((len(targets), len(token_ids)))

@@ -1,6 +1,7 @@
-"""The leaderboard: each method's mean score, its interval, its cost and its tier."""
+"""The leaderboard: each method's mean scores, their intervals, its cost and its tier."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
@@ -9,9 +10,10 @@ from textfocus.stats.statistics import score_interval, summarise
 
 
 def leaderboard(scores: Mapping[str, pl.DataFrame], comparisons: pl.DataFrame) -> pl.DataFrame:
-    """A row for each entry of `scores`, best first, with its name in the column `variant`.
+    """A row for each entry of `scores`, with its name in the column `variant`.
 
-    `comparisons` is `compare_methods(scores)`. A method that it lacks has no tier.
+    The order is that of TextFocus, or of the word test where there is no other score.
+    `comparisons` are the paired tests on that score. A method that they lack has no tier.
     """
     tier_of = tiers(comparisons)
     rows = [
@@ -19,15 +21,19 @@ def leaderboard(scores: Mapping[str, pl.DataFrame], comparisons: pl.DataFrame) -
             "variant": name,
             **summarise(table),
             "tier": tier_of.get(name),
-            **score_interval(sparse_scores(table)).columns("sparse_textfocus", "sparse"),
+            **score_interval(table, "sparse_textfocus").columns("sparse_textfocus", "sparse"),
+            **_word_test(table),
         }
         for name, table in scores.items()
     ]
     board = pl.DataFrame(rows, infer_schema_length=None)
     board = board.cast({"textfocus": pl.Float64, "tier": pl.Int64})
-    return board.sort(-pl.col("textfocus"), "variant", nulls_last=True)
+    order = [-pl.col(name) for name in ("textfocus", "word_test") if name in board]
+    return board.sort(*order, "variant", nulls_last=True)
 
 
-def sparse_scores(scores: pl.DataFrame) -> pl.DataFrame:
-    """The same table with the score at equal sparsity in the column `textfocus`."""
-    return scores.with_columns(textfocus="sparse_textfocus")
+def _word_test(scores: pl.DataFrame) -> dict[str, Any]:
+    if "word_test" not in scores:
+        return {}
+    interval = score_interval(scores, "word_test", least=-1)
+    return interval.columns("word_test") | {"painted_share": scores["painted_share"].mean()}

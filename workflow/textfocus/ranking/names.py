@@ -11,8 +11,8 @@ from textfocus.methods.registry import CONTROLS, METHODS
 def method_title(row: Mapping[str, Any]) -> str:
     """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""
     name = row["variant"].partition(".")[0]  # the rest is a study's change to it
-    if name in CONTROLS:
-        return CONTROLS[name]
+    if row["method"] in CONTROLS:
+        return CONTROLS[row["method"]]
     title = METHODS[name].title if name == row["method"] and name in METHODS else name
     return f"{title} [{row['baseline'].upper()}]" if row["baseline"] else title
 

@@ -44,6 +44,16 @@ SCORES = Schema(
         **_COST,
     },
 )
+REMOVALS = Schema(
+    "removals",
+    {
+        **_KEY,
+        "segments": _INTEGERS,
+        "kept": pl.List(pl.Boolean),  # ways × masks × tokens, flattened
+        "masking": pl.List(pl.Float32),  # the target's output for each mask
+        "deleting": pl.List(pl.Float32),
+    },
+)
 MEASURES = Schema(
     "measures",
     {"text": pl.Int32, "explainer": pl.String, "measure": pl.String, "value": pl.Float64},

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import ndtri, stdtr
 
 from textfocus.stats.shared_texts import uncertainty
-from textfocus.stats.statistics import FEWEST_SAMPLES, paired_values
+from textfocus.stats.statistics import FEWEST_SAMPLES, mosaic_means, paired_values
 
 ALPHA = 0.05
 _POWER = 0.8
@@ -24,12 +24,13 @@ _COLUMNS = {
 }
 
 
-def compare_methods(scores: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+def compare_methods(scores: Mapping[str, pl.DataFrame], column: str = "textfocus") -> pl.DataFrame:
     """A row for each ordered pair of methods that share enough mosaics."""
+    means = {name: mosaic_means(table, column) for name, table in scores.items()}
     tests = {
         pair: test
         for pair in itertools.combinations(scores, 2)
-        if (test := _paired_test(*(scores[name] for name in pair)))
+        if (test := _paired_test(*(means[name] for name in pair)))
     }
     rows = []
     corrected = holm(np.array([test["p_value"] for test in tests.values()]))

@@ -36,31 +36,30 @@ def mean_interval(values: ArrayLike, limits: tuple[float, float] = (-np.inf, np.
     return Interval(mean, max(mean - margin, limits[0]), min(mean + margin, limits[1]), len(sample))
 
 
-def mosaic_means(scores: pl.DataFrame) -> pl.DataFrame:
+def mosaic_means(scores: pl.DataFrame, column: str = "textfocus") -> pl.DataFrame:
     """Each mosaic's mean over its targets. Undefined scores are left out."""
-    defined = scores.drop_nulls("textfocus")
-    return (
-        defined.group_by("mosaic").agg(pl.col("textfocus").mean(), pl.first("rows")).sort("mosaic")
-    )
+    defined = scores.drop_nulls(column)
+    return defined.group_by("mosaic").agg(pl.col(column).mean(), pl.first("rows")).sort("mosaic")
 
 
-def score_interval(scores: pl.DataFrame) -> Interval:
-    means = mosaic_means(scores)
-    values = means["textfocus"].to_numpy()
+def score_interval(scores: pl.DataFrame, column: str = "textfocus", least: float = 0) -> Interval:
+    """For a score that runs from `least` to 1."""
+    means = mosaic_means(scores, column)
+    values = means[column].to_numpy()
     if len(values) < 2:
         return mean_interval(values)
     low, high = bootstrap_bounds(values, _texts(means))
-    return Interval(float(values.mean()), max(0.0, low), min(1.0, high), len(values))
+    return Interval(float(values.mean()), max(float(least), low), min(1.0, high), len(values))
 
 
 def paired_values(first: pl.DataFrame, second: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The first method's lead on each mosaic that both scored, and those mosaics' texts."""
-    shared = mosaic_means(first).join(mosaic_means(second), on="mosaic").sort("mosaic")
-    return (shared["textfocus"] - shared["textfocus_right"]).to_numpy(), _texts(shared)
+    """For two results of `mosaic_means`: the first's lead on each shared mosaic, and its texts."""
+    shared, column = first.join(second, on="mosaic").sort("mosaic"), first.columns[1]
+    return (shared[column] - shared[f"{column}_right"]).to_numpy(), _texts(shared)
 
 
 def paired_difference(first: pl.DataFrame, second: pl.DataFrame) -> Interval:
-    leads, texts = paired_values(first, second)
+    leads, texts = paired_values(mosaic_means(first), mosaic_means(second))
     if len(leads) < 2:
         return mean_interval(leads)
     lead, margin = float(leads.mean()), uncertainty(leads, texts).margin

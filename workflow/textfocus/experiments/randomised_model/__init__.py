@@ -24,6 +24,7 @@ class RandomisedModel(Experiment):
 
     rule, settings_type = "compare_randomised_model", RandomisedModelSettings
     check_name = "Randomised model"
+    checks_faithfulness = True
 
     def plan_arms(self) -> Iterator[Arm]:
         plan, others = self.plan, self.settings.other_methods

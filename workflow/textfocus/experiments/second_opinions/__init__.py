@@ -5,8 +5,10 @@ from pydantic import Field
 
 from textfocus.core.settings import Counts
 from textfocus.experiments.base import Experiment, ExperimentSettings
-from textfocus.methods.registry import CONTROLS
 from textfocus.ranking.arms import Arm
+
+# Not `paint`, which puts a single text's tokens in no order.
+_CONTROLS = ("random", "lexicon")
 
 
 class SecondOpinionsSettings(ExperimentSettings):
@@ -25,7 +27,7 @@ class SecondOpinions(Experiment):
     def plan_arms(self) -> Iterator[Arm]:
         for task, texts in self.plan.counts_by_task(self.settings.texts).items():
             design = self.plan.add_design(task, "single", size=2, repeats=[(1, "sep")])
-            variants = self.plan.runnable_variants(task) | dict.fromkeys(CONTROLS, texts)
+            variants = self.plan.runnable_variants(task) | dict.fromkeys(_CONTROLS, texts)
             for variant, most in variants.items():
                 yield self.plan.arm(task, variant, min(texts, most), design)
 

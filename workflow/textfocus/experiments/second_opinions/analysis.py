@@ -26,7 +26,7 @@ def check(variant: str, rows: Rows) -> tuple[str, str] | None:
         return None
     better = sum((row["gain_low"] or 0) > 0 for row in tests)
     return (
-        outcome(better == len(tests), failed=any(row["gain"] <= 0 for row in tests)),
+        outcome(better == len(tests), failed=sum(row["gain"] for row in tests) <= 0),
         f"It clearly beats a random order on {better} of {len(tests)} tests that remove tokens.",
     )
 

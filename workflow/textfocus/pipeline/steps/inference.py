@@ -10,8 +10,9 @@ from textfocus.data.rows import with_blocks
 from textfocus.methods.registry import method_settings
 from textfocus.methods.streaming import load_method
 from textfocus.models.classifier import Classifier
-from textfocus.ranking import schemas
-from textfocus.ranking.attributing import run_method
+from textfocus.models.wrapping import as_model
+from textfocus.ranking import schemas, word_test
+from textfocus.ranking.attributing import examples_of, run_method
 from textfocus.ranking.pools import classify_block, with_classes
 from textfocus.ranking.task_models import Trainer, runtime_notes
 from textfocus.ranking.tasks import Hardware, Training
@@ -46,11 +47,30 @@ def attribute_mosaics(
     attributions: Path,
 ) -> None:
     typed = method_settings(variant, settings)
-    shard = schemas.MOSAICS.read_all(mosaics).filter(pl.col("mosaic").is_between(start, stop - 1))
+    shard = _read_shard(mosaics, start, stop)
     method = load_method(typed.method)
     table = run_method(method, classifier, shard, typed, seed, f"{task}/{variant}")
     notes = {"settings": settings, "seed": seed, **runtime_notes(classifier)}
     schemas.ATTRIBUTIONS.write(table, attributions, **notes)
+
+
+def remove_words(
+    classifier: Classifier,
+    mosaics: list[Path],
+    masks: int,
+    seed: int,
+    start: int,
+    stop: int,
+    removals: Path,
+) -> None:
+    shard = _read_shard(mosaics, start, stop)
+    examples = list(zip(shard["mosaic"], examples_of(shard), strict=True))
+    table = word_test.remove_words(as_model(classifier), examples, masks, seed)
+    schemas.REMOVALS.write(table, removals, seed=seed, **runtime_notes(classifier))
+
+
+def _read_shard(mosaics: list[Path], start: int, stop: int) -> pl.DataFrame:
+    return schemas.MOSAICS.read_all(mosaics).filter(pl.col("mosaic").is_between(start, stop - 1))
 
 
 def fine_tune_model(

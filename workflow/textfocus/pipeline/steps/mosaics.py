@@ -58,7 +58,7 @@ def run_control(
 ) -> None:
     table = schemas.MOSAICS.read_all(mosaics, CONTROLLED_COLUMNS).head(stop)
     counted = with_blocks(schemas.PREDICTIONS.read(labelled), lexicon_rows).filter(block=0)
-    values = attribute_control(variant, table, counted, seed)
+    values = attribute_control(variant.removesuffix("_control"), table, counted, seed)
     schemas.ATTRIBUTIONS.write(values, attributions, seed=seed)
 
 

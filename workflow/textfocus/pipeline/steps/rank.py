@@ -1,16 +1,23 @@
 """The leaderboard, the tables behind it and its charts."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from textfocus.ranking.arms import Arm
+from textfocus.ranking import schemas
+from textfocus.ranking.arms import Arm, by_task
 from textfocus.ranking.verdict.standings import Standings
+from textfocus.ranking.word_test import with_word_test
 from textfocus.report import ranking_charts
 
 
-def rank_methods(arms: list[Arm]) -> dict[str, Any]:
-    tasks = Standings.read(arms)
+def rank_methods(arms: list[Arm], attributions: list[Path], removals: list[Path]) -> dict[str, Any]:
+    tasks = [
+        _standings(own, attributions, [path for path in removals if path.parent.name == task])
+        for task, own in by_task(arms).items()
+    ]
     board = pl.concat([task.board for task in tasks], how="vertical_relaxed")
     each_score = pl.concat(
         table.select("textfocus", task=pl.lit(task.task), variant=pl.lit(variant))
@@ -24,3 +31,11 @@ def rank_methods(arms: list[Arm]) -> dict[str, Any]:
         "distributions": ranking_charts.distributions(each_score, board),
         "cost": ranking_charts.cost(board),
     }
+
+
+def _standings(arms: Sequence[Arm], attributions: list[Path], removals: list[Path]) -> Standings:
+    removed, scores = schemas.REMOVALS.read_all(removals), {}
+    for arm in arms:
+        shards = (schemas.ATTRIBUTIONS.read(p) for p in attributions if p.parent.match(arm.key))
+        scores[arm.variant] = with_word_test(schemas.SCORES.read(arm.file), shards, removed)
+    return Standings.compare(arms, scores, schemas.SCORES.notes(arms[0].file)["classes"])

@@ -11,11 +11,11 @@ from textfocus.experiments.base import analysis_of
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.methods.registry import IMPORTED, method_settings
 from textfocus.ranking import schemas
-from textfocus.ranking.arms import Arm
-from textfocus.ranking.verdict.checks import Check, run_checks
-from textfocus.ranking.verdict.choice import choose
+from textfocus.ranking.arms import Arm, by_task
+from textfocus.ranking.verdict.checks import Check
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import lowest_mosaics, weak_spots
+from textfocus.ranking.verdict.wording import judge
 from textfocus.report.tables import read_table
 
 
@@ -31,22 +31,17 @@ def judge_methods(
     """`shards` are the ranking's mosaics and attributions, and `experiments` tables with checks."""
     facts, tables = read_json(run), {path.stem: read_table(path) for path in experiments}
     verdicts = {}
-    for standings in Standings.read(arms, [read_table(leaderboard), read_table(comparisons)]):
-        found = choose(standings) | {"checks": [], "code": None, "weak_spots": None}
-        if best := found["best"]:
-            variant, task = best["variant"], standings.task
-            checks = run_checks(variant, standings, list(_experiment_checks(variant, task, tables)))
-            found["sentences"] += [
-                f"Failed check: {check.detail[0].lower()}{check.detail[1:]}"
-                for check in checks
-                if check.result == "failed"
-            ]
-            found |= {
-                "checks": [check._asdict() for check in checks],
-                "code": _code(facts["tasks"][task]["model"], facts["config"]["methods"][variant]),
-                "weak_spots": _weak_spots(variant, standings, shards, run.parent),
-            }
-        verdicts[standings.task] = found
+    board, pairs = read_table(leaderboard), read_table(comparisons)
+    for task, own in by_task(arms).items():
+        standings = Standings.read(own, board, pairs)
+        checks = {arm.variant: list(_experiment_checks(arm.variant, task, tables)) for arm in own}
+        found = judge(standings, checks) | {"code": None, "weak_spots": None}
+        if variant := found["best"] and found["best"]["variant"]:
+            model, settings = facts["tasks"][task]["model"], facts["config"]["methods"][variant]
+            found["code"] = _code(model, settings)
+            if standings.has_textfocus:
+                found["weak_spots"] = _weak_spots(variant, standings, shards, run.parent)
+        verdicts[task] = found
     write_json(verdict, {"tasks": verdicts})
 
 
@@ -56,7 +51,7 @@ def _experiment_checks(variant: str, task: str, tables: dict[str, pl.DataFrame])
             rows = tables[name].filter(task=task).to_dicts() if name in tables else []
             result = rows and analysis_of(name).check(variant, rows)
             not_run = "not run", f"It needs the experiment {name}, with this task and method."
-            yield Check(experiment.check_name, *(result or not_run))
+            yield Check(experiment.check_name, *(result or not_run), experiment.checks_faithfulness)
 
 
 def _weak_spots(
@@ -87,7 +82,7 @@ def _code(model: dict[str, Any], given: dict[str, Any]) -> str | None:
     return (
         "import textfocus\n"
         f"classifier = textfocus.Classifier.load({model['source']!r}{_keywords(loading)})\n"
-        f"textfocus.attribute(classifier, ['Your text.'], {method!r}{_keywords(settings)})"
+        f"textfocus.explain(classifier, 'Your text.', {method!r}{_keywords(settings)})"
     )
 
 

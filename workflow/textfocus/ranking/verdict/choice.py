@@ -1,110 +1,97 @@
-"""The rule that names a method, and its reasons in plain words."""
+"""The rule that names a method.
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+A method qualifies if it fails no check of faithfulness, has enough mosaics, is clearly ahead of
+every control on the word test, and trails no other method there. Of those, the cheapest is named
+that no other is clearly ahead of on TextFocus.
+"""
 
-from textfocus.ranking.names import listed, with_titles
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Literal, NamedTuple
+
+from textfocus.ranking.verdict.checks import Check
 from textfocus.ranking.verdict.standings import Standings
-from textfocus.stats.comparison import unbeaten
 
 FEWEST_MOSAICS = 20
-# Beyond this, a tie is not worth settling.
-_MOST_MORE_MOSAICS = 5000
-_FACTS = (
-    *("variant", "title", "method", "baseline", "mosaics"),
-    *("textfocus", "ci_low", "ci_high", "seconds_per_mosaic"),
-)
-
-Row = Mapping[str, Any]
+# A lead of this size on the word test matters. It counts even where few mosaics leave it unsure.
+LARGE_LEAD = 0.1
+BULK_SPEED_UP = 5
 
 
-def choose(standings: Standings) -> dict[str, Any]:
-    """The highest-scoring method that has enough mosaics, beats random and trails no other."""
-    methods = with_titles(standings.board).filter(control=False).to_dicts()
-    scored = [row for row in methods if row["textfocus"] is not None]
-    names = unbeaten((row["variant"] for row in scored), standings.comparisons())
-    leaders = [row for row in scored if row["variant"] in names]
-    unsure = [row for row in leaders if _scored_mosaics(row, standings) < FEWEST_MOSAICS]
-    sound = [row for row in scored if standings.is_ahead(row["variant"], "random")]
-    best = next((row for row in leaders if row in sound and row not in unsure), None)
-    if best is None:
-        return _no_winner(unsure)
-    others = [row for row in scored if row is not best]
-    pairs = {row["variant"]: standings.pair(best["variant"], row["variant"]) for row in others}
-    compared = [_facts(row) | _lead(pair) for row in others if (pair := pairs[row["variant"]])]
-    ties = [row for row in compared if not row["behind"]]
-    # A method with few mosaics ties with any other, which is no reason to use it.
-    cheaper = [
-        row
-        for row in ties
-        if standings.is_ahead(row["variant"], "random")
-        and (row["seconds_per_mosaic"] or float("inf")) < (best["seconds_per_mosaic"] or 0)
-    ]
-    found = {
-        "status": "recommended",
-        "best": _facts(best),
-        "next_best": next((row for row in compared if row["behind"]), None),
-        "ties": ties,
-        "cheapest_tie": min(cheaper, key=lambda row: row["seconds_per_mosaic"], default=None),
+class Obstacle(NamedTuple):
+    """Why a method is not named. `by` is the check, or the variant that stands in its way."""
+
+    kind: Literal["check", "trails", "few mosaics", "control", "textfocus", "cost"]
+    by: str = ""
+
+
+@dataclass(frozen=True)
+class Choice:
+    best: str | None
+    obstacles: dict[str, Obstacle]  # for every other method, in the leaderboard's order
+    qualified: list[str]
+    bulk: str | None  # much cheaper than the best, and nearly as good
+
+
+def choose(standings: Standings, checks: Mapping[str, Sequence[Check]]) -> Choice:
+    """`checks` has every method but the controls."""
+    methods = [name for name in standings.rows if name in checks]
+    failed = {
+        name: Obstacle("check", check.name)
+        for name in methods
+        for check in checks[name]
+        if check.of_faithfulness and check.result == "failed"
     }
-    unjudged = [row for row in others if not pairs[row["variant"]]]
-    return found | {"sentences": list(_reasons(found, unjudged))}
+    sound = [name for name in methods if name not in failed]
+    found = {name: _obstacle(name, sound, standings) for name in sound}
+    obstacles = failed | {name: obstacle for name, obstacle in found.items() if obstacle}
+    qualified = [name for name in methods if name not in obstacles]
+    leaders = [a for a in qualified if not any(standings.is_ahead(b, a) for b in qualified)]
+    best = min(leaders or qualified, key=lambda name: _cost(name, standings), default=None)
+    if best is None:
+        return Choice(None, {name: obstacles[name] for name in methods}, [], None)
+    obstacles |= {n: Obstacle("cost" if n in leaders else "textfocus", best) for n in qualified}
+    others = {name: obstacles[name] for name in methods if name != best}
+    return Choice(best, others, qualified, _for_bulk(best, sound, standings))
 
 
-def _scored_mosaics(row: Row, standings: Standings) -> int:
-    return standings.scores[row["variant"]].drop_nulls("textfocus")["mosaic"].n_unique()
+def _obstacle(name: str, rivals: Sequence[str], standings: Standings) -> Obstacle | None:
+    """What the word test holds against a method, if anything."""
+    controls = [control for control, row in standings.rows.items() if row["control"]]
+    has_few = standings.rows[name]["mosaics"] < FEWEST_MOSAICS
+    for control in sorted(controls, key=lambda one: -standings.rows[one]["word_test"]):
+        pair = standings.pair(name, control, "word_test")
+        could_pull_ahead = has_few and (pair is None or pair["lead_high"] >= LARGE_LEAD)
+        if not standings.is_ahead(name, control, "word_test") and not could_pull_ahead:
+            return Obstacle("control", control)
+    return _trails(name, rivals, standings) or (Obstacle("few mosaics") if has_few else None)
 
 
-def _facts(row: Row) -> dict[str, Any]:
-    return {key: row[key] for key in _FACTS}
+def _trails(name: str, rivals: Sequence[str], standings: Standings) -> Obstacle | None:
+    """The test is not corrected for the number of methods. Passing over an equal costs little,
+    and a correction would let a worse method through wherever many are ranked."""
+    leads = {
+        rival: pair["lead"]
+        for rival in rivals
+        if (pair := standings.pair(rival, name, "word_test"))
+        and (pair["lead_low"] > 0 or pair["lead"] >= LARGE_LEAD)
+    }
+    return Obstacle("trails", max(leads, key=leads.__getitem__)) if leads else None
 
 
-def _lead(pair: Row) -> dict[str, Any]:
-    kept = {key: pair[key] for key in ("lead", "lead_low", "lead_high", "more_mosaics")}
-    return kept | {"behind": pair["ahead"]}
+def _for_bulk(best: str, sound: Sequence[str], standings: Standings) -> str | None:
+    cheap = [
+        name
+        for name in sound
+        if BULK_SPEED_UP * _cost(name, standings) <= _cost(best, standings) < inf
+        and not _obstacle(name, [], standings)
+        and (pair := standings.pair(best, name, "word_test"))
+        and pair["lead"] < LARGE_LEAD
+    ]
+    return max(cheap, key=lambda name: standings.rows[name]["word_test"], default=None)
 
 
-def _no_winner(unsure: Sequence[Row]) -> dict[str, Any]:
-    status, sentence = "none_beats_random", "No method is clearly better than random attributions."
-    if unsure:
-        status = "too_few_mosaics"
-        sentence = (
-            f"There are too few mosaics to name a method. Run {_titles(unsure)} on at least "
-            f"{FEWEST_MOSAICS}."
-        )
-    empty: Row = {"best": None, "next_best": None, "ties": [], "cheapest_tie": None}
-    return {"status": status, **empty, "sentences": [sentence]}
-
-
-def _reasons(found: Row, unjudged: Sequence[Row]) -> Iterator[str]:
-    best, behind, ties = found["best"], found["next_best"], found["ties"]
-    yield f"Use {best['title']}."
-    yield (
-        f"It scores {best['textfocus']:.2f} (95% interval {best['ci_low']:.2f} to "
-        f"{best['ci_high']:.2f}) on {best['mosaics']:,} mosaics{_cost(best)}."
-    )
-    if ties:
-        yield f"It cannot be told apart from {_titles(ties)}."
-        more = ties[0]["more_mosaics"]
-        if more and more <= _MOST_MORE_MOSAICS:
-            yield f"About {more:,} more shared mosaics would settle that for {ties[0]['title']}."
-        if cheapest := found["cheapest_tie"]:
-            yield f"The cheapest method that ties with it is {cheapest['title']}{_cost(cheapest)}."
-        elif best["seconds_per_mosaic"]:
-            yield "No cheaper method both ties with it and clearly beats random attributions."
-    if behind:
-        yield (
-            f"It leads the next best, {behind['title']}, by {behind['lead']:.2f} "
-            f"({behind['lead_low']:.2f} to {behind['lead_high']:.2f})."
-        )
-    if unjudged:
-        yield f"Too few mosaics to compare it with {_titles(unjudged)}."
-
-
-def _cost(row: Row) -> str:
-    seconds = row["seconds_per_mosaic"]
-    return f", at {float(f'{seconds:.2g}'):g} s a mosaic" if seconds else ""
-
-
-def _titles(rows: Sequence[Row]) -> str:
-    return listed([row["title"] for row in rows])
+def _cost(name: str, standings: Standings) -> float:
+    """Attributions from a file may come without their seconds."""
+    return standings.rows[name]["seconds_per_mosaic"] or inf

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -9,9 +10,12 @@ import polars as pl
 from textfocus.methods.registry import CONTROLS
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.leaderboard import leaderboard, sparse_scores
+from textfocus.ranking.leaderboard import leaderboard
+from textfocus.ranking.names import with_titles
 from textfocus.stats.comparison import compare_methods
 from textfocus.stats.statistics import score_interval
+
+SCORES = ("textfocus", "sparse_textfocus", "word_test")
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,12 @@ class Standings:
     def compare(
         cls, arms: Sequence[Arm], scores: Mapping[str, pl.DataFrame], classes: Sequence[str]
     ) -> "Standings":
-        """Rank the arms of one task, and test each pair of them."""
+        """Rank the arms of one task, and test each pair. `scores` hold the word test too."""
         task, arm_of = arms[0].task, {arm.variant: arm for arm in arms}
-        sparse = {name: sparse_scores(table) for name, table in scores.items()}
-        tests = {"textfocus": compare_methods(scores), "sparse_textfocus": compare_methods(sparse)}
-        ranked = leaderboard(scores, tests["textfocus"])
+        tests = {score: compare_methods(scores, score) for score in SCORES}
+        ranked = leaderboard(
+            scores, tests["textfocus" if tests["textfocus"].height else "word_test"]
+        )
         described = pl.DataFrame([arm_of[name].columns() for name in ranked["variant"]])
         board = described.hstack(ranked).select(
             *("task", "method", "baseline", *ranked.drop("variant").columns),
@@ -43,27 +48,32 @@ class Standings:
         return cls(task, classes, scores, board, pairs)
 
     @classmethod
-    def read(cls, arms: Sequence[Arm], tables: Sequence[pl.DataFrame] = ()) -> list["Standings"]:
-        """Each task's standings. With `tables`, the leaderboard and comparisons are those."""
-        found = []
-        for task in dict.fromkeys(arm.task for arm in arms):
-            own = [arm for arm in arms if arm.task == task]
-            scores = {arm.variant: schemas.SCORES.read(arm.file) for arm in own}
-            classes = schemas.SCORES.notes(own[0].file)["classes"]
-            parts = [table.filter(task=task) for table in tables]
-            found.append(
-                cls(task, classes, scores, *parts) if parts else cls.compare(own, scores, classes)
-            )
-        return found
+    def read(cls, arms: Sequence[Arm], board: pl.DataFrame, pairs: pl.DataFrame) -> "Standings":
+        """The standings of these arms' task, from their stored scores and a run's tables."""
+        task, classes = arms[0].task, schemas.SCORES.notes(arms[0].file)["classes"]
+        scores = {arm.variant: schemas.SCORES.read(arm.file) for arm in arms}
+        return cls(task, classes, scores, board.filter(task=task), pairs.filter(task=task))
 
-    def comparisons(self, score: str = "textfocus") -> pl.DataFrame:
-        return self.pairs.filter(score=score)
+    @cached_property
+    def rows(self) -> dict[str, dict[str, Any]]:
+        """The board's rows in its order, by variant, each with its `title`."""
+        return {row["variant"]: row for row in with_titles(self.board).to_dicts()}
 
-    def pair(self, variant: str, other: str) -> dict[str, Any] | None:
-        return next(iter(self.comparisons().filter(variant=variant, other=other).to_dicts()), None)
+    @property
+    def has_textfocus(self) -> bool:
+        """Whether there are mosaics. Pairs and single texts have only the word test."""
+        return self.board["textfocus"].count() > 0
 
-    def is_ahead(self, variant: str, other: str) -> bool:
-        return bool((pair := self.pair(variant, other)) and pair["ahead"])
+    def pair(self, variant: str, other: str, score: str = "textfocus") -> dict[str, Any] | None:
+        """The first's lead over the other, unless they share too few mosaics."""
+        return self._pair_rows.get((score, variant, other))
+
+    def is_ahead(self, variant: str, other: str, score: str = "textfocus") -> bool:
+        return bool((pair := self.pair(variant, other, score)) and pair["ahead"])
+
+    @cached_property
+    def _pair_rows(self) -> dict[tuple[str, str, str], dict[str, Any]]:
+        return {(row["score"], row["variant"], row["other"]): row for row in self.pairs.to_dicts()}
 
     def by_class(self) -> pl.DataFrame:
         rows = [

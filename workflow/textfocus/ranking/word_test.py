@@ -1,0 +1,98 @@
+"""The word test: do a method's values predict what the model says once half of the words go?
+
+It is the linear datamodeling score of Park et al. (2023), with masks of one fixed size. So a value
+that all words of a text share, which is enough for TextFocus, predicts nothing here.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from textfocus.core.hashing import stable_hash
+from textfocus.core.progress import with_progress
+from textfocus.methods.game import Game
+from textfocus.models.example import Example
+from textfocus.models.model import Model, Removal
+from textfocus.ranking import schemas
+
+# Each way of removing favours the methods that use it, so both count equally.
+WAYS: dict[str, Removal] = {"masking": "mask", "deleting": "deleted"}
+# Sums of float32 values that differ by less than this share of their terms are equal.
+_ROUNDING = 1e-6
+
+
+def draw_masks(example: Example, count: int, seed: int) -> np.ndarray:
+    """Masks × tokens: whether each is kept. Every mask removes half of each text, rounded down."""
+    random = np.random.default_rng(seed)
+    kept = np.ones((count, len(example.segments)), dtype=bool)
+    for segment in range(example.segments.max() + 1):
+        own = example.segments == segment
+        places = random.random((count, own.sum())).argsort(1)
+        kept[:, own] = places >= own.sum() // 2
+    return kept
+
+
+def remove_words(
+    model: Model, examples: Sequence[tuple[int, Example]], masks: int, seed: int
+) -> pl.DataFrame:
+    """The model's outputs under each numbered example's masks. All methods share these calls."""
+    rows = []
+    for number, example in with_progress(examples, len(examples), "word test"):
+        subject, kept, outputs = model.bind(example), [], {}
+        for way, removal in WAYS.items():
+            # From a seed that no method is given. Each way has masks of its own, at no more cost.
+            kept.append(draw_masks(example, masks, stable_hash(seed, number, "word test", way)))
+            with model.in_use():
+                outputs[way] = Game(subject, "logit", removal)(kept[-1][:, example.is_text])
+        shared = {"segments": example.segments.tolist(), "kept": np.ravel(kept).tolist()}
+        for target in example.targets:
+            of_target = {way: outputs[way][:, target].tolist() for way in WAYS}
+            rows.append({"mosaic": number, "target": target, **shared, **of_target})
+    return pl.DataFrame(rows, schema=schemas.REMOVALS.columns)
+
+
+def with_word_test(
+    scores: pl.DataFrame, attributions: Iterable[pl.DataFrame], removals: pl.DataFrame
+) -> pl.DataFrame:
+    """A method's `scores` with `word_test` and `painted_share`. Its attributions come in parts."""
+    keys, tested = ["mosaic", "target"], []
+    kinds = dict.fromkeys(("word_test", "painted_share"), pl.Float64)
+    for part in attributions:
+        near = removals.filter(
+            pl.col("mosaic").is_between(part["mosaic"].min(), part["mosaic"].max())
+        )
+        rows = part.select(*keys, "values").join(near, on=keys)
+        found = pl.DataFrame(list(_scores(rows)), schema=kinds, orient="row")
+        tested.append(rows.select(keys).hstack(found))
+    return scores.join(pl.concat(tested), on=keys, how="left", maintain_order="left")
+
+
+def _scores(rows: pl.DataFrame) -> Iterator[tuple[float, float]]:
+    columns: list[Any] = [rows[name].to_numpy() for name in ("values", "segments", "kept", *WAYS)]
+    for values, segments, kept, *outputs in zip(*columns, strict=True):
+        values = np.where(segments >= 0, values, 0).astype(float)
+        sums = kept.reshape(len(WAYS), -1, len(values)) @ values
+        rounding = _ROUNDING * np.abs(values).sum()
+        by_way = [rank_correlation(*pair, rounding) for pair in zip(sums, outputs, strict=True)]
+        yield float(np.mean(by_way)), painted_share(values, segments)
+
+
+def rank_correlation(predicted: np.ndarray, outputs: np.ndarray, rounding: float = 0) -> float:
+    """Spearman's. Predictions within `rounding` are tied, and a constant side gives 0."""
+    first, second = _centred_ranks(predicted, rounding), _centred_ranks(outputs, 0)
+    norms = np.sqrt((first @ first) * (second @ second))
+    return float(first @ second / norms) if norms else 0.0
+
+
+def _centred_ranks(values: np.ndarray, rounding: float) -> np.ndarray:
+    gaps = values[:, None] - values
+    return (gaps > rounding).sum(1) - (gaps < -rounding).sum(1)
+
+
+def painted_share(values: np.ndarray, segments: np.ndarray) -> float:
+    """The share of the squared values that lies in each text's mean, which no mask can test."""
+    values, segments = values[segments >= 0], segments[segments >= 0]
+    in_means = (np.bincount(segments, values) ** 2 / np.bincount(segments)).sum()
+    return float(in_means / (values @ values)) if values.any() else 0.0
