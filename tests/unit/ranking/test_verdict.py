@@ -4,71 +4,134 @@ import pytest
 
 from textfocus.experiments.randomised_model import analysis as randomised
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.verdict.checks import run_checks
-from textfocus.ranking.verdict.choice import choose
+from textfocus.ranking.verdict.checks import Check
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import weak_spots
+from textfocus.ranking.verdict.wording import judge
 
 
-def scored(mean, mosaics=40, seconds=1.0, sparse=None):
-    return mean, mosaics, seconds, sparse or mean
+def scored(textfocus, word_test, mosaics=40, seconds=1.0, **more):
+    columns = {"textfocus": textfocus, "sparse_textfocus": textfocus, "word_test": word_test}
+    return {"mosaics": mosaics, "seconds": seconds, "painted_share": 0.1, **columns, **more}
 
 
-def standings(**methods):
+CONTROLS = {"random": scored(0.5, 0), "lexicon": scored(0.7, 0.1), "paint": scored(1, 0)}
+
+
+def verdict(failing=(), **methods):
     random, scores = np.random.default_rng(0), {}
-    methods = {"random": scored(0.5), "lexicon": scored(0.7)} | methods
-    for name, (mean, mosaics, seconds, sparse) in methods.items():
-        noise = random.normal(0, 0.05, mosaics)
-        noise -= noise.mean()
-        columns = {"textfocus": mean + noise, "sparse_textfocus": sparse + noise}
-        scores[name] = pl.DataFrame({"mosaic": range(mosaics), **columns}).with_columns(
+    for name, given in (CONTROLS | methods).items():
+        table = pl.DataFrame({"mosaic": range(given["mosaics"])}).with_columns(
             rows=pl.concat_list("mosaic"),
             target=0,
-            seconds=seconds,
             model_calls=1,
             converged=True,
             completeness_error=0.0,
         )
+        noise = random.normal(0, 0.05, table.height)
+        scores[name] = table.with_columns(
+            pl.lit(value, pl.Float64).alias(key)
+            + pl.Series(noise - noise.mean()) * ("test" in key or "focus" in key)
+            for key, value in given.items()
+        )
     shared = {"task": "t", "model": "m", "design": "main", "mosaics": 1, "file": "unread"}
     arms = [Arm(variant=name, method=name, **shared) for name in scores]
-    return Standings.compare(arms, scores, ["no", "yes"])
+    failed = {
+        name: [Check("Randomised model", "failed", "It scores 0.9.", True)] for name in failing
+    }
+    return judge(Standings.compare(arms, scores, ["no", "yes"]), failed)
 
 
-def test_the_best_comes_with_its_ties_its_margin_and_a_cheaper_choice():
-    verdict = choose(
-        standings(
-            A=scored(0.9, seconds=6), B=scored(0.89, seconds=0.5), C=scored(0.7), D=scored(0.99, 3)
-        )
+def named(found):
+    return found["best"] and found["best"]["variant"]
+
+
+def reasons(found):
+    return {row["variant"]: row["reason"] for row in found["passed_over"]}
+
+
+def test_each_higher_row_is_passed_over_with_its_reason():
+    found = verdict(
+        failing=["blind"],
+        painter=scored(0.99, 0.01),
+        offset=scored(0.98, 0.7, painted_share=0.85),
+        tinted=scored(0.975, 0.7, painted_share=0.2, seconds=0.9),
+        blind=scored(0.97, 0.9),
+        clipped=scored(0.96, 0.64),
+        few=scored(0.95, 0.7, mosaics=6),
+        slow=scored(0.905, 0.7, seconds=3),
+        good=scored(0.9, 0.7),
+        blurred=scored(0.8, 0.7, seconds=0.5),
     )
-    text = " ".join(verdict["sentences"])
-    assert text.startswith("Use A. It scores 0.90")
-    assert "cannot be told apart from B. About " in text
-    assert "ties with it is B, at 0.5 s a mosaic. It leads the next best, C, by 0.20" in text
-    assert text.endswith("Too few mosaics to compare it with D.")
+    expected = {
+        "painter": "not clearly ahead of the lexicon control on the word test (0.01 against 0.10)",
+        "offset": "fails the check “Word contrast”: 85% of",
+        "tinted": "no better than good on the word test, and its lead on TextFocus comes with",
+        "blind": "fails the check “Randomised model”",
+        "clipped": "on the word test by 0.06",
+        "few": "only 6 mosaics",
+        "slow": "cannot be told apart from good, and is not clearly cheaper",
+        "blurred": "on TextFocus by 0.1",
+    }
+    assert (found["status"], found["sentences"][0]) == ("recommended", "Use good.")
+    assert list(reasons(found)) == list(expected)
+    assert all(expected[name] in reason for name, reason in reasons(found).items())
+    higher = [line.split()[0] for line in found["sentences"] if "stands higher" in line]
+    assert higher == list(expected)[:-1]
+
+
+@pytest.mark.parametrize(
+    ("cheap", "bulk"),
+    [
+        (scored(0.8, 0.63, seconds=0.19), "B"),
+        (scored(0.8, 0.63, seconds=0.3), None),
+        (scored(0.8, 0.5, seconds=0.01), None),
+    ],
+)
+def test_a_method_five_times_cheaper_and_nearly_as_good_is_named_for_bulk_work(cheap, bulk):
+    found = verdict(A=scored(0.9, 0.7), B=cheap)
+    assert (named(found), found["bulk"] and found["bulk"]["variant"]) == ("A", bulk)
+    assert ("For bulk work, use B: it is 5 times as fast" in found["sentences"][-1]) == bool(bulk)
+
+
+def test_without_mosaics_the_word_test_alone_decides():
+    single = {
+        name: one | {"textfocus": None, "sparse_textfocus": None}
+        for name, one in (
+            CONTROLS | {"A": scored(0, 0.5, seconds=0.1), "B": scored(0, 0.8, painted_share=0.9)}
+        ).items()
+    }
+    found = verdict(**single)
+    assert (named(found), found["judged_on"]) == ("B", "single inputs")
+    assert "TextFocus" not in " ".join(found["sentences"])
 
 
 @pytest.mark.parametrize(
     ("methods", "status"),
     [
-        ({"A": scored(0.9, 19)}, "too_few_mosaics"),
-        ({"A": scored(0.95, 10), "B": scored(0.7)}, "too_few_mosaics"),
-        ({"A": scored(0.51), "B": scored(0.3)}, "none_beats_random"),
+        ({"A": scored(0.9, 0.7, 19)}, "too_few_mosaics"),
+        ({"A": scored(0.9, 0.7, 3)}, "too_few_mosaics"),
+        ({"A": scored(0.9, 0.8, 5), "B": scored(0.9, 0.6)}, "too_few_mosaics"),
+        ({"A": scored(0.99, 0.1), "B": scored(0.3, 0, 8)}, "none_beats_random"),
+        ({"A": scored(0.99, 0.7, painted_share=0.9)}, "none_qualifies"),
     ],
 )
 def test_no_method_is_named_without_evidence(methods, status):
-    verdict = choose(standings(**methods))
-    assert (verdict["status"], verdict["best"]) == (status, None)
+    found = verdict(**methods)
+    assert (found["status"], found["best"]) == (status, None)
+    assert found["need_mosaics"] == ({"A": 20} if status == "too_few_mosaics" else {})
 
 
-def results(table):
-    return {check.name: check.result for check in run_checks("A", table, [])}
+def results(**methods):
+    return {check["name"]: check["result"] for check in verdict(**methods)["checks"]}
 
 
 def test_a_lead_that_is_only_sparsity_or_labels_fails_its_check():
-    found = results(standings(A=scored(0.65), B=scored(0.6, sparse=0.9)))
+    found = results(A=scored(0.65, 0.7), B=scored(0.55, 0.7, sparse_textfocus=0.9))
     assert found["Lexicon"] == found["Equal sparsity"] == "failed"
-    found = results(standings(A=scored(0.9), B=scored(0.6)))
+    found = results(A=scored(0.9, 0.7), B=scored(0.6, 0.7))
     assert found["Lexicon"] == found["Equal sparsity"] == "passed"
+    assert results(A=scored(0.9, 0.7), lexicon=scored(0.33, 0))["Lexicon"] == "unclear"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from textfocus.ranking.names import listed
 from textfocus.ranking.verdict.standings import Standings
 
 _LEAST_CONVERGED = 0.9
-_MOST_PAINTED = 0.4
+_MOST_PAINTED = 0.8
 
 Rows = Sequence[Mapping[str, Any]]
 

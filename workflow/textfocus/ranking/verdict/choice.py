@@ -17,12 +17,13 @@ FEWEST_MOSAICS = 20
 # A lead of this size on the word test matters. It counts even where few mosaics leave it unsure.
 LARGE_LEAD = 0.1
 BULK_SPEED_UP = 5
+_SAME_COST = 1.5
 
 
 class Obstacle(NamedTuple):
     """Why a method is not named. `by` is the check, or the variant that stands in its way."""
 
-    kind: Literal["check", "trails", "few mosaics", "control", "textfocus", "cost"]
+    kind: Literal["check", "trails", "few mosaics", "control", "textfocus", "paint", "cost"]
     by: str = ""
 
 
@@ -47,13 +48,31 @@ def choose(standings: Standings, checks: Mapping[str, Sequence[Check]]) -> Choic
     found = {name: _obstacle(name, sound, standings) for name in sound}
     obstacles = failed | {name: obstacle for name, obstacle in found.items() if obstacle}
     qualified = [name for name in methods if name not in obstacles]
-    leaders = [a for a in qualified if not any(standings.is_ahead(b, a) for b in qualified)]
-    best = min(leaders or qualified, key=lambda name: _cost(name, standings), default=None)
-    if best is None:
+    if not qualified:
         return Choice(None, {name: obstacles[name] for name in methods}, [], None)
-    obstacles |= {n: Obstacle("cost" if n in leaders else "textfocus", best) for n in qualified}
+    leaders = [a for a in qualified if not any(_outscores(b, a, standings) for b in qualified)]
+    best = _cheapest(leaders or qualified, standings)
+    for name in qualified:
+        if name not in leaders:
+            leader = next(one for one in qualified if _outscores(one, name, standings))
+            obstacles[name] = Obstacle("textfocus", leader)
+        else:
+            obstacles[name] = Obstacle("paint" if standings.is_ahead(name, best) else "cost", best)
     others = {name: obstacles[name] for name in methods if name != best}
     return Choice(best, others, qualified, _for_bulk(best, sound, standings))
+
+
+def _outscores(name: str, other: str, standings: Standings) -> bool:
+    """On TextFocus. Adding a value to every word of a text raises that score, and leaves the word
+    test as it is. So a lead does not count where it comes with clearly more of such paint."""
+    return standings.is_ahead(name, other) and not standings.is_ahead(name, other, "painted_share")
+
+
+def _cheapest(names: Sequence[str], standings: Standings) -> str:
+    """Timings vary, so among those of about the least cost the word test decides, then paint."""
+    least = min(_cost(name, standings) for name in names)
+    rows = (standings.rows[n] for n in names if _cost(n, standings) <= _SAME_COST * least)
+    return max(rows, key=lambda row: (round(row["word_test"], 3), -row["painted_share"]))["variant"]
 
 
 def _obstacle(name: str, rivals: Sequence[str], standings: Standings) -> Obstacle | None:

@@ -15,7 +15,7 @@ from textfocus.ranking.names import with_titles
 from textfocus.stats.comparison import compare_methods
 from textfocus.stats.statistics import score_interval
 
-SCORES = ("textfocus", "sparse_textfocus", "word_test")
+SCORES = ("textfocus", "sparse_textfocus", "word_test", "painted_share")
 
 
 @dataclass(frozen=True)

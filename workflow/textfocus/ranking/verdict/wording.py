@@ -46,7 +46,7 @@ class _Wording:
             "bulk": self._facts(self._choice.bulk),
             "next_best": next((row for row in compared if row["behind"]), None),
             "ties": ties,
-            "cheapest_tie": None,  # a stored key: no qualified tie is cheaper than the best
+            "cheapest_tie": None,  # a stored key: no qualified tie is clearly cheaper than the best
             "passed_over": [
                 {"variant": name, "title": self._title(name), "reason": self._reason(name, one)}
                 for name, one in obstacles.items()
@@ -113,7 +113,12 @@ class _Wording:
                 f"({row['word_test']:.2f} against {other['word_test']:.2f})"
             )
         if kind == "cost":
-            return f"it cannot be told apart from {other['title']}, which is cheaper"
+            return f"it cannot be told apart from {other['title']}, and is not clearly cheaper"
+        if kind == "paint":
+            return (
+                f"it is no better than {other['title']} on the word test, and its lead on "
+                "TextFocus comes with giving all words of a text more of the same value"
+            )
         score, test = ("word_test", "the word test") if kind == "trails" else (kind, "TextFocus")
         pair = self._standings.pair(by, name, score)
         lead = f" by {_interval(pair, 'lead', 'lead')}" if pair else ""
