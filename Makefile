@@ -3,6 +3,7 @@
 #
 #   make CONFIGFILE=config/laptop.yaml CONFIG="mirror=/data seed=1" ARGS="runtime all"
 #   make CONDA=    uses a virtual environment, even where conda exists
+#   make RUN_IN=DIR    runs the workflow in an environment that you have
 
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
@@ -30,15 +31,23 @@ NO_PARSER = $(shell $(RUN_ENV)/bin/pip show -q en_core_web_sm 2>/dev/null || ech
 OTHER_EXPERIMENTS := 'experiments=[randomised_model,premise,stability,variance]'
 WITHOUT_PARSER = $(if $(CONFIGFILE),,$(if $(NO_PARSER),$(OTHER_EXPERIMENTS)))
 endif
+ifneq ($(RUN_IN),)
+RUN_ENV := $(RUN_IN)
+FLAGS :=
+NO_PARSER :=
+endif
 
 SETTINGS = $(strip $(if $(HAS_GPU),environment=gpu) $(WITHOUT_PARSER) $(CONFIG))
 IN_TEST_ENV := PATH="$(CURDIR)/$(TEST_ENV)/bin:$$PATH"
 
 .PHONY: run test test-quick test-slurm lint benchmark
 
-run: $(RUN_ENV)/.ready
+# The report repeats the variables that were given, in the commands that it prints.
+VARIABLES := CONDA PYTHON RUN_IN HAS_GPU CORES CONFIGFILE CONFIG ARGS
+run: export TEXTFOCUS_MAKE = $(foreach name,$(VARIABLES),$(if $(filter command environment,$(origin $(name))),$(name)))
+run: $(if $(RUN_IN),,$(RUN_ENV)/.ready)
 	$(if $(WITHOUT_PARSER),@echo "Leaving out GrammarSHAP. To add it: $(RUN_ENV)/bin/python -m spacy download en_core_web_sm")
-	PATH="$(CURDIR)/$(RUN_ENV)/bin:$$PATH" snakemake $(ARGS) --cores $(CORES) $(FLAGS) \
+	PATH="$$(cd "$(RUN_ENV)" && pwd)/bin:$$PATH" snakemake $(ARGS) --cores $(CORES) $(FLAGS) \
 		$(if $(CONFIGFILE),--configfile $(CONFIGFILE)) $(if $(SETTINGS),--config $(SETTINGS))
 
 test: $(TEST_ENV)/.ready

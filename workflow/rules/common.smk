@@ -1,4 +1,3 @@
-import shlex
 import sys
 from functools import cache
 from pathlib import Path
@@ -19,6 +18,7 @@ from textfocus.pipeline.scheduling import is_current, schedule_by_records
 from textfocus.pipeline.supervising import FAILURES, Supervisor, earlier_failures
 from textfocus.pipeline.versions import STAGE_VERSIONS
 from textfocus.ranking.tasks import Hardware, files_of_model
+from textfocus.report.commands import Invocation
 
 
 def stop(cause):
@@ -180,13 +180,6 @@ def fetch_model_job(settings_of):
 
     sources = lambda wildcards: files_of_model(arguments(wildcards)["source"])
     return job("pipeline.steps.fetch_model.fetch_model", arguments, sources)
-
-
-def rerun_flags():
-    """What Snakemake needs to go on in a folder of `textfocus run`, from within that folder."""
-    flags = ["--cores", "all", "--snakefile", workflow.main_snakefile]
-    flags += ["--configfile", "textfocus.json"]
-    return shlex.join(flags) if (RESULTS / "textfocus.json").exists() else ""
 
 
 def doubling(amount):

@@ -101,7 +101,8 @@ rule render_report:
             "pipeline.steps.report.render_report",
             lambda _: {
                 "experiments": [one.name for one in reported_experiments()],
-                "flags": rerun_flags(),
+                "needs": PLAN.missing_configs(),
+                "started": Invocation.of_workflow(config),
             },
         ),
     shell:

@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         module.add_arguments(command)
     args = parser.parse_args(argv)
+    args.argv = sys.argv[1:] if argv is None else argv
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a classifier's id on the Hugging Face hub, or its folder; or module:name, for a "
         "function from texts to scores or a scikit-learn pipeline",
     )
+    add("--revision", help="the model's branch, tag or commit on the hub")
     add(
         "--method",
         metavar="NAME",
@@ -128,8 +129,8 @@ def _model(args: argparse.Namespace, names_object: bool) -> Model:
         return as_model(load_own(args.model, "model"), budget=args.budget)
     from textfocus.models.classifier import Classifier
 
-    trusted = args.trust_remote_code
-    return as_model(Classifier.load(args.model, trust_remote_code=trusted, device=args.device))
+    loading = {key: getattr(args, key) for key in ("revision", "trust_remote_code", "device")}
+    return as_model(Classifier.load(args.model, **loading))
 
 
 def _read_background(path: Path) -> list[str]:

@@ -1,18 +1,20 @@
 """What `textfocus run` prints: how the data was read, the time left, and the ranking."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
-from textfocus.core.files import read_json
 from textfocus.core.progress import duration, log
 from textfocus.methods.registry import METHODS
 from textfocus.pipeline.plan import Plan
+from textfocus.pipeline.steps.report import outcomes
 from textfocus.ranking import schemas
-from textfocus.ranking.names import with_titles
-from textfocus.report.tables import read_table
+from textfocus.report.commands import Invocation
+from textfocus.report.summary import summary_lines
 
 _SECONDS_TO_START_A_JOB = 8
+_WIDEST = 100
 
 
 def describe_data(rows: Path, mosaics: Path) -> Iterator[str]:
@@ -62,17 +64,9 @@ class TimeLeft:
         self._last_count = len(waiting)
 
 
-def describe_results(plan: Plan) -> Iterator[str]:
-    ranked = with_titles(read_table(plan.results / "tables" / "leaderboard.csv")).to_dicts()
-    width = max(len(row["title"]) for row in ranked)
-    yield ""
-    yield f"{'':{width}}  TextFocus  95% interval  Mosaics  Tier"
-    for row in ranked:
-        mean = "undefined" if row["textfocus"] is None else f"{row['textfocus']:.3f}"
-        interval = "" if row["ci_low"] is None else f"{row['ci_low']:.2f} to {row['ci_high']:.2f}"
-        tier = row["tier"] or ""
-        yield f"{row['title']:{width}}  {mean:>9}  {interval:>12}  {row['mosaics']:>7}  {tier:>4}"
-    yield ""
-    [verdict] = read_json(plan.results / "verdict.json")["tasks"].values()
-    yield from verdict["sentences"]
+def describe_results(plan: Plan, started: Invocation) -> Iterator[str]:
+    # A run moves away the tables of the experiments that its report lacks.
+    reported = [name for name, one in plan.experiments.items() if one.tables()[0].exists()]
+    [task] = outcomes(plan.results, started, reported, plan.missing_configs())
+    yield from summary_lines(task, min(shutil.get_terminal_size().columns, _WIDEST))
     yield f"Report: {plan.results / 'report.html'}"

@@ -9,6 +9,7 @@ from textfocus.cli.inspect import add_read_options, read_options
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.own import source_of
 from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS, RESERVED
+from textfocus.report.commands import Invocation
 
 _MOSAICS = 50
 _DEFAULT_METHODS = "deeplift_full,gradient_x_activation,integrated_gradients,lime"
@@ -39,6 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         metavar="N",
         help=f"mosaics for every method. By default {_MOSAICS}, and fewer for the costly ones",
+    )
+    add(
+        "--experiments",
+        default="",
+        metavar="A,B",
+        help="further experiments, such as second_opinions. The report lists them all",
     )
     add("--labels", metavar="X=A,Y=B", help="each label of the data with the model's class")
     add(
@@ -92,7 +99,9 @@ def run(args: argparse.Namespace) -> None:
         "methods": methods,
         **_checks(methods, min(_CHECKED_MOSAICS, task["mosaics"])),
     }
-    run_workflow(config, args.out, only_export=args.export_mosaics)
+    if further := [name.strip() for name in args.experiments.split(",") if name.strip()]:
+        config["experiments"] = list(dict.fromkeys([*config.get("experiments", ()), *further]))
+    run_workflow(config, args.out, args.export_mosaics, Invocation.of_textfocus(args.argv))
 
 
 def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from textfocus.pipeline import LIBRARY
 from textfocus.pipeline.config import CONFIG_FORMAT, load_config
 from textfocus.pipeline.plan import Plan
 from textfocus.pipeline.supervising import SOME_METHODS_FAILED
+from textfocus.report.commands import BY_COMMAND, Invocation
 
 TASK = "data"
 
@@ -34,14 +35,17 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_workflow(config: dict[str, Any], folder: Path, only_export: bool) -> None:
+def run_workflow(
+    config: dict[str, Any], folder: Path, only_export: bool, started: Invocation
+) -> None:
     # The same plan as the Snakefile's, with paths that hold from here.
     plan = Plan(load_config(config).model_copy(update={"results": str(folder)}))
+    plan.choose_experiments((), lambda _: False)  # refuses one that cannot run
     with _claimed(folder):
         stored = json.dumps({"format_version": CONFIG_FORMAT, **config}, indent=1) + "\n"
         write_text(folder / _REQUEST_FILE, stored)
         log.info("Reading the data, and classifying as much of it as the mosaics need.")
-        _snakemake(folder, "export_mosaics", _REQUEST_FILE, plan.config.threads)
+        _snakemake(folder, "export_mosaics", _REQUEST_FILE, plan.config.threads, started)
         (folder / _REQUEST_FILE).replace(folder / _CONFIG_FILE)
         mosaics = plan.ranked_mosaics(TASK)[-1]
         _show(outlook.describe_data(folder / "tasks" / TASK / "rows.parquet", mosaics))
@@ -49,8 +53,8 @@ def run_workflow(config: dict[str, Any], folder: Path, only_export: bool) -> Non
             _show(iter([f"Mosaics: {folder / 'exports' / TASK}.parquet"]))
             return
         estimate = outlook.TimeLeft(plan, mosaics)
-        _snakemake(folder, "all", _CONFIG_FILE, plan.config.threads, after_line=estimate.report)
-        _show(outlook.describe_results(plan))
+        _snakemake(folder, "all", _CONFIG_FILE, plan.config.threads, started, estimate.report)
+        _show(outlook.describe_results(plan, started))
         if failures := read_json(folder / "run.json")["failures"]:
             causes = (f"{key.split('/')[-1]} failed: {cause}" for key, cause in failures.items())
             raise TextFocusError(" ".join([*causes, "The other methods are ranked above."]))
@@ -76,6 +80,7 @@ def _snakemake(
     target: str,
     config_file: str,
     cores: int,
+    started: Invocation,
     after_line: Callable[[], None] = lambda: None,
 ) -> None:
     in_wheel = LIBRARY / "_workflow" / "Snakefile"
@@ -92,10 +97,11 @@ def _snakemake(
     command += ["--profile", "none", "--workflow-profile", "none"]
     log_file, errors = folder / _LOG_FILE, []
     output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    environment = os.environ | {BY_COMMAND: started.model_dump_json()}
     with (
         log_file.open("a", encoding="utf-8") as record,
         subprocess.Popen(
-            command, cwd=folder, encoding="utf-8", errors="replace", **output
+            command, cwd=folder, env=environment, encoding="utf-8", errors="replace", **output
         ) as child,
     ):
         for line in child.stdout or ():

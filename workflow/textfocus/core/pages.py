@@ -11,6 +11,7 @@ from textfocus.core.terminal import printable
 
 _LIBRARY = Path(__file__).parents[1]
 _POSITIVE, _NEGATIVE = "0 114 178", "213 94 0"
+_HEADING = re.compile(r'<h2 id="([^"]+)">([^<]*)')
 
 
 def render(template: str, **values: Any) -> str:
@@ -22,7 +23,12 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        number=_number, seconds=_seconds, image=_image, shade=shade, visible=visible
+        number=_number,
+        seconds=_seconds,
+        image=_image,
+        shade=shade,
+        visible=visible,
+        headings=_HEADING.findall,
     )
     return environment.get_template(template).render(values)
 

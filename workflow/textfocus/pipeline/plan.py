@@ -58,6 +58,11 @@ class Plan(Planner):
                 self.reported.append(experiment)
         return self.reported
 
+    def missing_configs(self) -> dict[str, str]:
+        """The experiments that this config cannot run, each with the remedy."""
+        remedies = {name: one.missing_config() for name, one in self.experiments.items()}
+        return {name: remedy for name, remedy in remedies.items() if remedy}
+
     def unreported_files(self) -> list[Path]:
         others = [one for one in self.experiments.values() if one not in self.reported]
         return [file for one in others for file in one.tables() + one.charts()]

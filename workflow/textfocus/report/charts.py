@@ -33,7 +33,13 @@ _STYLE = {
         "labelLimit": 320,
         "gridColor": "#eceef1",
     },
-    "legend": {"labelFontSize": 12, "titleFontSize": 12, "labelLimit": 320},
+    "legend": {
+        "labelFontSize": 12,
+        "titleFontSize": 12,
+        "labelLimit": 320,
+        "orient": "bottom",
+        "direction": "vertical",
+    },
     "title": {"fontSize": 13, "anchor": "start"},
 }
 

@@ -3,19 +3,28 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from textfocus.core.files import read_json
 from textfocus.core.pages import render
 from textfocus.methods.registry import METHODS
 from textfocus.ranking import schemas
-from textfocus.ranking.names import method_title, with_titles
+from textfocus.ranking.names import method_title
 from textfocus.report.examples import colour_mosaic
+from textfocus.report.outcome import Outcome
 from textfocus.report.tables import read_table
 
 _EXAMPLES = 2
+
+
+class NotRun(NamedTuple):
+    """An experiment that the report lacks, with its command, or else with what it needs first."""
+
+    name: str
+    question: str | None
+    command: str
+    needs: str | None
 
 
 class Results:
@@ -39,26 +48,19 @@ class Results:
 
 
 def render_report(
-    run_file: Path,
+    tasks: Sequence[Outcome],
     results: Results,
     sections: Mapping[str, Callable[[Results], dict[str, Any]] | None],
-    not_run: Mapping[str, Any],
+    not_run: Sequence[NotRun],
 ) -> str:
-    """`sections` has the experiments' templates, each with what gives it further values, if any.
-
-    `not_run` has the command for each other experiment, with the question that it answers.
-    """
-    run = read_json(run_file)
-    board = with_titles(read_table(results["tables/leaderboard.csv"]))
-    tasks = [
-        _task(name, run["tasks"][name], board.filter(task=name).to_dicts(), verdict, results)
-        for name, verdict in read_json(results["verdict.json"])["tasks"].items()
-    ]
+    """`sections` has the experiments' templates, each with what gives it further values, if any."""
+    run = tasks[0].run
     shared = {"results": results, "methods": METHODS, "title": method_title}
     return render(
         "report.html",
         run=run,
         tasks=tasks,
+        shown={task.name: _shown_mosaics(task, results) for task in tasks},
         config=json.dumps(run["config"], indent=2, ensure_ascii=False),
         sections=[
             render(template, **shared, **(values(results) if values else {}))
@@ -69,15 +71,10 @@ def render_report(
     )
 
 
-def _task(
-    name: str,
-    facts: dict[str, Any],
-    ranked: list[dict[str, Any]],
-    verdict: dict[str, Any],
-    results: Results,
-) -> dict[str, Any]:
-    best, spots = verdict["best"], verdict["weak_spots"]
-    needed = [*range(_EXAMPLES), *(one["mosaic"] for one in (spots["mosaics"] if best else ()))]
+def _shown_mosaics(task: Outcome, results: Results) -> dict[str, Any]:
+    """The first mosaics as each method colours them, and the named method's lowest ones."""
+    name, classes, spots = task.name, task.facts["classes"], task.verdict["weak_spots"]
+    needed = [*range(_EXAMPLES), *(one["mosaic"] for one in (spots["mosaics"] if spots else ()))]
     mosaics = schemas.MOSAICS.read_mosaics(results.under(f"mosaics/{name}/main"), needed)
 
     def views(
@@ -101,18 +98,17 @@ def _task(
                 "mosaic": one["mosaic"],
                 "title": row["title"],
                 "score": one["textfocus"],
-                "target": facts["classes"][one["target"]],
-                "sentences": colour_mosaic(one, one["target"], one["values"], facts["classes"]),
+                "target": classes[one["target"]],
+                "sentences": colour_mosaic(one, one["target"], one["values"], classes),
             }
             for one in explained.iter_rows(named=True)
         ]
 
     first = mosaics.head(_EXAMPLES).select("mosaic", target=pl.col("targets").list.first())
     examples: dict[int, list[dict[str, Any]]] = {}
-    for row in ranked:
+    for row in sorted(task.rows, key=lambda row: (not task.is_named(row), row["control"])):
         for view in views(row, first, _EXAMPLES):
             examples.setdefault(view["mosaic"], []).append(view)
-    shown = views(best, pl.DataFrame(spots["mosaics"]), None) if best else []
-    lowest = [view | {"title": f"Mosaic {view['mosaic']}"} for view in shown]
-    parts = {"ranked": ranked, "verdict": verdict, "examples": examples, "lowest": lowest}
-    return {"name": name, **facts, **parts}
+    lowest = views(task.verdict["best"], pl.DataFrame(spots["mosaics"]), None) if spots else []
+    lowest = [view | {"title": f"Mosaic {view['mosaic']}"} for view in lowest]
+    return {"examples": examples, "lowest": lowest}

@@ -1,6 +1,6 @@
 """The score distributions, and faithfulness against cost."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
@@ -9,9 +9,21 @@ import polars as pl
 from textfocus.ranking.names import with_titles
 from textfocus.report.charts import BLUE, GREY, PALETTE, log_scale
 
-_WIDTH = 560
+_WIDTH = 330  # so that a chart fits a phone at its own size
 _MOST_DOTS = 400
+_LONGEST_NAME = 58
 _SHAPES = ["circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right"]
+
+
+class _Score(NamedTuple):
+    name: str
+    column: str
+    interval: str  # the prefix of the leaderboard's columns for its bounds
+    chance: float
+
+
+_TEXTFOCUS = _Score("TextFocus", "textfocus", "ci", 0.5)
+_WORD_TEST = _Score("Word test", "word_test", "word_test", 0)
 
 
 def distributions(scores: pl.DataFrame, board: pl.DataFrame) -> Any:
@@ -19,7 +31,8 @@ def distributions(scores: pl.DataFrame, board: pl.DataFrame) -> Any:
     panels = []
     for ranked in with_titles(board).partition_by("task"):
         rows = scores.join(ranked.select("task", "variant", "title"), on=["task", "variant"])
-        panel = score_boxes(rows, ranked["title"].to_list())
+        score = _ordering_score(ranked)
+        panel = score_boxes(rows, ranked["title"].to_list(), score.name, score.chance)
         panels.append(panel.properties(title=_heading(ranked)))
     return alt.vconcat(*panels)
 
@@ -28,19 +41,24 @@ def score_boxes(
     scores: pl.DataFrame, order: list[str], name: str = "TextFocus", chance: float = 0.5
 ) -> Any:
     """Quartile boxes for each `title`, with whiskers at the 5th and 95th percentiles."""
-    column = name.lower()
+    column = name.lower().replace(" ", "_")
     scores = scores.drop_nulls(column).sort("title", maintain_order=True)
     quantiles = {"low": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "high": 0.95}
     boxes = scores.group_by("title", maintain_order=True).agg(
         **{name: pl.col(column).quantile(share, "linear") for name, share in quantiles.items()}
     )
     dots = scores.group_by("title", maintain_order=True).head(_MOST_DOTS).select("title", column)
-    dots = dots.with_columns(jitter=np.random.default_rng(0).uniform(0.2, 0.8, dots.height))
-    row = alt.Y("title:N", title=None, scale=alt.Scale(domain=order))
+    dots = dots.with_columns(jitter=np.random.default_rng(0).uniform(0.3, 0.7, dots.height))
+    # Each label stands above its box, and takes none of the width.
+    above = alt.Axis(
+        labelAlign="left", labelPadding=-2, labelOffset=-17, ticks=False, domain=False, zindex=1
+    )
+    row = alt.Y("title:N", title=None, scale=alt.Scale(domain=order), axis=above)
+    domain = [-1 if column == _WORD_TEST.column else 0, 1]
 
     def score(field: str) -> Any:
         title = f"{name} ({chance:.2g} is chance)"
-        return alt.X(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]))
+        return alt.X(f"{field}:Q", title=title, scale=alt.Scale(domain=domain))
 
     box = alt.Chart(boxes).encode(y=row)
     return alt.layer(
@@ -50,18 +68,20 @@ def score_boxes(
         .encode(score(column), row, alt.YOffset("jitter:Q", scale=alt.Scale(domain=[0, 1]))),
         box.mark_rule(color="#111").encode(score("low"), x2="q1"),
         box.mark_rule(color="#111").encode(score("q3"), x2="high"),
-        box.mark_bar(size=20, filled=False, stroke="#111", strokeWidth=1).encode(
+        box.mark_bar(size=16, filled=False, stroke="#111", strokeWidth=1).encode(
             score("q1"), x2="q3"
         ),
-        box.mark_tick(size=20, thickness=2, color="#111", opacity=1).encode(score("median")),
-    ).properties(width=_WIDTH, height=34 * len(order))
+        box.mark_tick(size=16, thickness=2, color="#111", opacity=1).encode(score("median")),
+    ).properties(width=_WIDTH, height=44 * len(order))
 
 
 def cost(board: pl.DataFrame) -> Any:
     panels = []
     for ranked in with_titles(board).partition_by("task"):
-        timed = ranked.cast(dict.fromkeys(("ci_low", "ci_high", "seconds_per_mosaic"), pl.Float64))
-        timed = timed.drop_nulls("textfocus").filter(pl.col("seconds_per_mosaic") > 0)
+        name, column, prefix, chance = score = _ordering_score(ranked)
+        low, high = f"{prefix}_low", f"{prefix}_high"
+        timed = ranked.cast(dict.fromkeys((low, high, "seconds_per_mosaic"), pl.Float64))
+        timed = timed.drop_nulls(column).filter(pl.col("seconds_per_mosaic") > 0)
         order = timed["title"].to_list()
         if not order:
             note = alt.Chart(alt.Data(values=[{}])).mark_text(text="No method was timed.")
@@ -70,26 +90,33 @@ def cost(board: pl.DataFrame) -> Any:
         base = alt.Chart(timed).encode(
             alt.X(
                 "seconds_per_mosaic:Q",
-                title="Seconds for one mosaic (log scale)",
+                title=f"Seconds for one {'mosaic' if score == _TEXTFOCUS else 'input'} (log scale)",
                 **log_scale(timed["seconds_per_mosaic"]),
             ),
             alt.Color("title:N", title=None, scale=alt.Scale(domain=order, range=PALETTE)),
         )
-        axis = {"title": "TextFocus, with its 95% interval", "scale": alt.Scale(zero=False)}
-        bars = base.mark_rule().encode(alt.Y("ci_low:Q", **axis), y2="ci_high")
+        axis = {"title": f"{name}, with its 95% interval", "scale": alt.Scale(zero=False)}
+        bars = base.mark_rule().encode(alt.Y(f"{low}:Q", **axis), y2=high)
         points = base.mark_point(size=80, filled=True, opacity=1).encode(
-            alt.Y("textfocus:Q", **axis),
+            alt.Y(f"{column}:Q", **axis),
             alt.Shape("title:N", title=None, scale=alt.Scale(domain=order, range=_SHAPES)),
         )
-        panel = alt.layer(_chance("y"), points, bars)
-        panels.append(panel.properties(width=_WIDTH, height=260, title=_heading(ranked)))
+        panel = alt.layer(_chance("y", chance), points, bars)
+        panels.append(panel.properties(width=_WIDTH - 45, height=220, title=_heading(ranked)))
     return alt.vconcat(*panels).resolve_scale(color="independent", shape="independent")
 
 
-def _chance(channel: str, chance: float = 0.5) -> Any:
+def _ordering_score(ranked: pl.DataFrame) -> _Score:
+    return _TEXTFOCUS if ranked["textfocus"].count() else _WORD_TEST
+
+
+def _chance(channel: str, chance: float) -> Any:
     line = alt.Chart(alt.Data(values=[{}])).mark_rule(color=GREY, strokeDash=[4, 3])
     return line.encode(**{channel: alt.datum(chance)})
 
 
-def _heading(ranked: pl.DataFrame) -> str:
-    return f"{ranked['task'][0]}: {ranked['model'][0]}"
+def _heading(ranked: pl.DataFrame) -> Any:
+    """A long model name loses its beginning, which is a folder or an owner."""
+    model = ranked["model"][0]
+    subtitle = model if len(model) <= _LONGEST_NAME else f"…{model[-_LONGEST_NAME:]}"
+    return alt.Title(ranked["task"][0], subtitle=subtitle, subtitleFontSize=11, limit=_WIDTH)

@@ -20,7 +20,7 @@ def rank_methods(arms: list[Arm], attributions: list[Path], removals: list[Path]
     ]
     board = pl.concat([task.board for task in tasks], how="vertical_relaxed")
     each_score = pl.concat(
-        table.select("textfocus", task=pl.lit(task.task), variant=pl.lit(variant))
+        table.select("textfocus", "word_test", task=pl.lit(task.task), variant=pl.lit(variant))
         for task in tasks
         for variant, table in task.scores.items()
     )

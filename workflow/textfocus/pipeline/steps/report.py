@@ -1,16 +1,21 @@
 """The steps that write `run.json` and the report."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from textfocus import __version__
 from textfocus.core.files import write_json, write_text
+from textfocus.core.progress import log
 from textfocus.experiments.base import analysis_of
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.tasks import read_model_file
 from textfocus.report import page
+from textfocus.report.commands import Invocation
+from textfocus.report.outcome import Outcome, read_outcomes
+from textfocus.report.summary import summary_lines
 
 
 def record_run(
@@ -43,17 +48,42 @@ def record_run(
 
 
 def render_report(
-    run: Path, files: list[Path], experiments: list[str], flags: str, report: Path
+    run: Path,
+    files: list[Path],
+    experiments: list[str],
+    needs: dict[str, str],
+    started: Invocation,
+    report: Path,
 ) -> None:
-    """`files` are all that the page may read: left-overs of other configs stay out of it."""
-    results = page.Results(run.parent, files)
+    """`files` are all that the page may read: left-overs of other configs stay out of it.
+
+    `needs` has the experiments that this config cannot run, each with the remedy.
+    """
+    tasks = outcomes(run.parent, started, experiments, needs)
     sections = {
         f"experiments/{name}/section.html": getattr(analysis_of(name), "section_values", None)
         for name in experiments
     }
-    not_run = {
-        f"snakemake {name} all {flags}".strip(): kind.__doc__
+    again = partial(started.again, tasks[0].run["config"])
+    not_run = [
+        page.NotRun(name, kind.__doc__, again([*experiments, name]), needs.get(name))
         for name, kind in EXPERIMENTS.items()
         if name not in experiments
+    ]
+    results = page.Results(run.parent, files)
+    write_text(report, page.render_report(tasks, results, sections, not_run))
+    if started.tool != "textfocus":  # which prints them itself, also when no job runs
+        for task in tasks:
+            log.info("%s", "\n".join([f"the ranking for {task.name}", *summary_lines(task, 80)]))
+        log.info("Report: %s", report)
+
+
+def outcomes(
+    folder: Path, started: Invocation, experiments: list[str], needs: dict[str, str]
+) -> list[Outcome]:
+    checks = {
+        kind.check_name: name
+        for name, kind in EXPERIMENTS.items()
+        if kind.check_name and name not in (*experiments, *needs)
     }
-    write_text(report, page.render_report(run, results, sections, not_run))
+    return read_outcomes(folder, started, experiments, checks)

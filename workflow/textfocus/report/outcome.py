@@ -1,0 +1,165 @@
+"""What the report's first screen and the terminal both say of a task."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from textfocus.core.files import read_json
+from textfocus.methods.registry import IMPORTED
+from textfocus.ranking import schemas
+from textfocus.ranking.names import listed, with_titles
+from textfocus.report.commands import Invocation
+from textfocus.report.tables import read_table
+
+# Half of the mosaics should rest on at least so many different texts.
+_FEWEST_TEXTS = 20
+_CONTROLS = {
+    "random": "Noise.",
+    "lexicon": "A word list, counted from the data’s labels.",
+    "paint": "Gives all words of a text one value.",
+}
+_WHY_PAINT_LEADS = (
+    "The paint control leads TextFocus by design. It gives every word its text’s label, which is "
+    "all that TextFocus asks, and tells no word from another. So a method must also pass the word "
+    "test."
+)
+
+
+class Step(NamedTuple):
+    purpose: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`reported` are the report's experiments, and `checks` others that can run, by check name."""
+
+    name: str
+    folder: Path
+    run: Mapping[str, Any]  # run.json
+    verdict: Mapping[str, Any]
+    rows: list[dict[str, Any]]  # of the leaderboard, with their titles
+    started: Invocation
+    reported: Sequence[str]
+    checks: Mapping[str, str]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return self.run["tasks"][self.name]
+
+    @property
+    def has_mosaics(self) -> bool:
+        return self.verdict["judged_on"] == "mosaics"
+
+    @property
+    def unit(self) -> str:
+        return "mosaic" if self.has_mosaics else "input"
+
+    def is_named(self, row: Mapping[str, Any]) -> bool:
+        return row["variant"] == (self.verdict["best"] or {}).get("variant")
+
+    def reason(self, row: Mapping[str, Any]) -> str:
+        """Why a row is not the named one. For a control, what it is."""
+        if row["control"]:
+            return _CONTROLS[row["method"]]
+        reasons = {one["variant"]: one["reason"] for one in self.verdict["passed_over"]}
+        reason = reasons.get(row["variant"], "")
+        return reason and f"{reason[0].upper()}{reason[1:]}."
+
+    @property
+    def why_paint_leads(self) -> str | None:
+        return _WHY_PAINT_LEADS if self.has_mosaics else None
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        notes = list(self.facts.get("design_notes") or ())
+        if self.has_mosaics:
+            fullest = max(self.rows, key=lambda row: row["mosaics"])["variant"]
+            scores = schemas.SCORES.read(self.folder / f"scores/{self.name}/main/{fullest}.parquet")
+            notes += filter(None, [few_texts(scores.unique("mosaic")["rows"].to_list())])
+        return notes
+
+    @cached_property
+    def explain_command(self) -> str | None:
+        if not (best := self.verdict["best"]):
+            return None
+        config = self.run["config"]
+        model = self.facts["model"] | {"revision": config["tasks"][self.name].get("revision")}
+        return self.started.explain(model, config["methods"][best["variant"]], ["Your text."])
+
+    @cached_property
+    def more_mosaics(self) -> Step | None:
+        if not (needed := self.verdict["need_mosaics"]):
+            return None
+        titles = listed([row["title"] for row in self.rows if row["variant"] in needed])
+        command = self.started.again(self.run["config"], self.reported, {self.name: needed})
+        return Step(f"Give {titles} enough {self.unit}s to be judged", command)
+
+    @cached_property
+    def more_checks(self) -> Step | None:
+        lacking = [one["name"] for one in self.verdict["checks"] if one["result"] == "not run"]
+        lacking = [name for name in lacking if name in self.checks]
+        if not lacking or not self.has_mosaics or self.verdict["best"]["method"] == IMPORTED:
+            return None
+        experiments = [*self.reported, *(self.checks[name] for name in lacking)]
+        names = listed([f"“{name}”" for name in lacking])
+        purpose = f"Run the remaining check{'s' * (len(lacking) > 1)}, {names}"
+        return Step(purpose, self.started.again(self.run["config"], experiments))
+
+    @property
+    def terms(self) -> dict[str, str]:
+        """The terms that its verdict and table use."""
+        terms = {
+            "Word test": "How well a method’s values predict the model’s output when half of the "
+            "words are removed. 1 is perfect, and 0 is chance."
+        }
+        if self.has_mosaics:
+            terms["Mosaic"] = "Texts of one class and of others, joined into one input."
+            terms["TextFocus"] = (
+                "The share of a method’s evidence that lands on the right texts of a mosaic. "
+                "1 is perfect, and 0.5 is chance."
+            )
+        terms["Control"] = "A stand-in that never sees the model. A method must beat each one."
+        if tokens := sorted({f"[{r['baseline'].upper()}]" for r in self.rows if r["baseline"]}):
+            terms[", ".join(tokens)] = "The token with which a method blanks out a word."
+        return terms
+
+
+def read_outcomes(
+    folder: Path, started: Invocation, reported: Sequence[str], checks: Mapping[str, str]
+) -> list[Outcome]:
+    run = read_json(folder / "run.json")
+    board = with_titles(read_table(folder / "tables/leaderboard.csv"))
+    return [
+        Outcome(
+            name,
+            folder,
+            run,
+            verdict,
+            board.filter(task=name).to_dicts(),
+            started,
+            reported,
+            checks,
+        )
+        for name, verdict in read_json(folder / "verdict.json")["tasks"].items()
+    ]
+
+
+def few_texts(mosaics: Sequence[Sequence[int]]) -> str | None:
+    """A warning if a few texts, used again and again, fill half of these mosaics' places."""
+    uses = Counter(text for mosaic in mosaics for text in mosaic).most_common()
+    half = sum(map(len, mosaics)) / 2
+    count = 1 + sum(filled < half for filled in accumulate(times for _, times in uses))
+    if count >= _FEWEST_TEXTS or 2 * count > half:
+        return None
+    common = {text for text, _ in uses[:count]}
+    in_each = all(2 * sum(text in common for text in one) >= len(one) for one in mosaics)
+    return (
+        f"Only {count} {'text makes' if count == 1 else 'texts make'} up half of "
+        f"{'every mosaic' if in_each else 'the mosaics'}, so the scores may not hold for other "
+        "texts. Add rows of the smallest class."
+    )
