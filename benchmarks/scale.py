@@ -15,11 +15,13 @@ import textfocus
 from textfocus.data.files import read_table
 from textfocus.data.rows import order_rows
 from textfocus.methods.registry import CONTROLS
+from textfocus.models.wrapping import as_model
 from textfocus.pipeline.config import Config
 from textfocus.pipeline.steps.mosaics import run_control, score_mosaics
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.pools import classify, with_classes
+from textfocus.ranking.contrasts import with_classes
+from textfocus.ranking.predicting import classify
 from textfocus.ranking.verdict.choice import choose
 from textfocus.ranking.verdict.standings import Standings
 
@@ -34,7 +36,7 @@ def shards(folder: Path, count: int) -> list[Path]:
 def prepare(options: argparse.Namespace, folder: Path) -> None:
     classifier = textfocus.Classifier.load(harness.MODEL)
     rows, _ = order_rows(read_table(harness.sst2_file(options)).rows, seed=0, block_rows=1000)
-    labelled = classify(classifier, with_classes(rows, classifier.classes, None))
+    labelled = classify(as_model(classifier), with_classes(rows, classifier.classes, None))
     schemas.PREDICTIONS.write(labelled, folder / "labelled.parquet")
     parts = harness.sst2_mosaics(classifier, options).iter_slices(SHARD_SIZE)
     for part, path in zip(parts, shards(folder / "mosaics", options.mosaics), strict=True):

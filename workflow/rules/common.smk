@@ -107,7 +107,7 @@ def reported_experiments():
 
 def experiment_inputs(experiment):
     def inputs(_):
-        if remedy := experiment.missing_config():
+        if remedy := experiment.obstacle():
             stop(f"for {experiment.name}, {remedy}")
         reported_experiments()  # which `claims` draws on
         return experiment.inputs()
@@ -139,6 +139,11 @@ def model_file(wildcards):
 
 def layout_of(wildcards):
     return PLAN.layout(wildcards.task, wildcards.design)
+
+
+def prediction_settings(wildcards, block_rows):
+    task = PLAN.task(wildcards.task)
+    return {"labels": task.labels, "block_rows": block_rows, "single": task.design.size == 1}
 
 
 def first_mosaics(wildcards):

@@ -16,7 +16,7 @@ rule predict_block:
     params:
         job=job(
             "pipeline.steps.inference.predict_block",
-            lambda wildcards: {"labels": PLAN.task(wildcards.task).labels},
+            lambda wildcards: prediction_settings(wildcards, CONFIG.block_rows),
         ),
     shell:
         RUN_STEP
@@ -30,10 +30,7 @@ use rule predict_block as predict_lexicon_rows with:
     params:
         job=job(
             "pipeline.steps.inference.predict_block",
-            lambda wildcards: {
-                "labels": PLAN.task(wildcards.task).labels,
-                "block_rows": CONFIG.lexicon_rows,
-            },
+            lambda wildcards: prediction_settings(wildcards, CONFIG.lexicon_rows),
         ),
 
 

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 from textfocus.core.errors import TextFocusError
 
 if TYPE_CHECKING:
-    from textfocus.api import attribute, build_mosaics, explain, rank, score
+    from textfocus.api import attribute, build_mosaics, explain, rank, recommend, score
     from textfocus.explanations.explanation import Explanation, Phrase
     from textfocus.methods.attribution import Attribution
     from textfocus.methods.grammar_explainer import GrammarSHAP
     from textfocus.models.classifier import Classifier
     from textfocus.models.example import Example
     from textfocus.ranking.focus import text_focus
+    from textfocus.ranking.recommending import Recommendation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,18 +26,21 @@ __all__ = [
     "Explanation",
     "GrammarSHAP",
     "Phrase",
+    "Recommendation",
     "TextFocusError",
     "attribute",
     "build_mosaics",
     "explain",
     "rank",
+    "recommend",
     "score",
     "text_focus",
 ]
 
 # Imported on first use: the Snakefile and `--help` run without NumPy or torch.
 _HOMES = {
-    **dict.fromkeys(("attribute", "build_mosaics", "explain", "rank", "score"), "api"),
+    **dict.fromkeys(("attribute", "build_mosaics", "explain", "rank", "recommend", "score"), "api"),
+    "Recommendation": "ranking.recommending",
     "Attribution": "methods.attribution",
     "Example": "models.example",
     **dict.fromkeys(("Explanation", "Phrase"), "explanations.explanation"),

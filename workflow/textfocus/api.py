@@ -6,22 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import validated
 from textfocus.explanations.explanation import Explanation
 from textfocus.methods.cautions import warn
 from textfocus.methods.explaining import explain_inputs
+from textfocus.methods.registry import CONTROLS, DEFAULT_METHODS, DEFAULTS_WITHOUT_GRADIENTS
 from textfocus.methods.request import make_request, read_input, read_inputs
-from textfocus.methods.streaming import OwnMethod, load_method, settings_for
-from textfocus.models.wrapping import as_classifier, as_model
+from textfocus.methods.streaming import OwnMethod, check_offers, load_method, settings_for
+from textfocus.models.wrapping import as_model
 from textfocus.pipeline.config import Config
-from textfocus.ranking import in_memory
+from textfocus.ranking import in_memory, recommending
 from textfocus.ranking.attributing import attribute_given
-from textfocus.ranking.layout import Layout
 from textfocus.ranking.tasks import Task
 
 if TYPE_CHECKING:
     from textfocus.data.frames import AnyFrame
-    from textfocus.models.classifier import Classifier
+
+_DEFAULTS = {name: field.default for name, field in Config.model_fields.items()}
 
 
 def explain(
@@ -57,8 +59,38 @@ def explain(
     return explanations[0] if is_single else explanations
 
 
+def recommend(
+    model: Any,
+    data: "str | Path | AnyFrame",
+    methods: Sequence[str | OwnMethod] | None = None,
+    *,
+    mosaics: int = 50,
+    size: int | None = None,
+    labels: Mapping[Any, Any] | None = None,
+    seed: int = 0,
+) -> recommending.Recommendation:
+    """Rank `methods` beside the controls, and name the one to use, by the rule of `textfocus run`.
+
+    `model` is any that `explain` takes. `data`, `size` and `labels` are as for `build_mosaics`,
+    but by default texts that are mostly too long for a mosaic are judged as single inputs.
+    """
+    wrapped, loaded = as_model(model), {}
+    defaults = DEFAULT_METHODS if "gradients" in wrapped.offers else DEFAULTS_WITHOUT_GRADIENTS
+    given = defaults if methods is None else methods
+    for one in [given] if isinstance(given, str) or callable(given) else given:
+        check_offers(wrapped, method := load_method(one))
+        if method.name in (*loaded, *CONTROLS):
+            raise TextFocusError(f"{method.name} is ranked already. Give each method its own name.")
+        loaded[method.name] = method, settings_for(one, {})
+    task = _task(mosaics, size, labels, None)
+    if not loaded or not task.mosaics:
+        raise TextFocusError("give at least one method and one mosaic.")
+    built = in_memory.build_mosaics(wrapped, data, task, seed, _DEFAULTS["block_rows"])
+    return recommending.recommend(wrapped, built, loaded, _DEFAULTS["word_test_masks"], seed)
+
+
 def build_mosaics(
-    classifier: "Classifier",
+    classifier: Any,
     data: "str | Path | AnyFrame",
     count: int = 20,
     *,
@@ -69,26 +101,22 @@ def build_mosaics(
 ) -> pl.DataFrame:
     """The first `count` mosaics of `size` texts: the same ones that the workflow builds.
 
-    `data` is a labelled file, or a polars or pandas frame with the columns `text` and `label`.
+    `classifier` is any model that `explain` takes. `data` is a file, or a polars or pandas frame
+    with the column `text`, and perhaps `label` and `pair`. Without labels, the model's confident
+    predictions serve. With `size=1`, and always for pairs, each mosaic is a single input.
     """
-    given = {"labels": labels or {}, "min_accuracy": min_accuracy, "design": {"size": size}}
-    task = validated(Task, {"model": "", "data": "", "mosaics": count, **given})
-    layout = Layout(**task.design.model_dump())
-    block_rows = Config.model_fields["block_rows"].default
-    return in_memory.build_mosaics(
-        as_classifier(classifier),
-        data,
-        task.mosaics,
-        layout,
-        task.labels,
-        task.min_accuracy,
-        seed,
-        block_rows,
-    )
+    model, task = as_model(classifier), _task(count, size, labels, min_accuracy)
+    return in_memory.build_mosaics(model, data, task, seed, _DEFAULTS["block_rows"]).mosaics
+
+
+def _task(count: int, size: int | None, labels: Any, min_accuracy: float | None) -> Task:
+    design = {} if size is None else {"size": size}
+    given = {"labels": labels or {}, "min_accuracy": min_accuracy, "design": design}
+    return validated(Task, {"model": "", "data": "", "mosaics": count, **given})
 
 
 def attribute(
-    classifier: "Classifier",
+    classifier: Any,
     mosaics: "AnyFrame | Sequence[str]",
     method: str | OwnMethod,
     *,
@@ -104,7 +132,7 @@ def attribute(
     """
     typed = settings_for(method, settings)
     loaded = load_method(typed.method if isinstance(method, str) else method)
-    table = attribute_given(loaded, as_classifier(classifier), mosaics, typed, seed)
+    table = attribute_given(loaded, as_model(classifier), mosaics, typed, seed)
     return table.select(pl.lit(name or loaded.name).alias("method"), pl.all())
 
 

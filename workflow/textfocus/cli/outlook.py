@@ -23,14 +23,22 @@ def describe_data(rows: Path, mosaics: Path) -> Iterator[str]:
     yield f"Data: {', '.join(data['sha256'])}, {data['rows']:,} distinct rows"
     yield from data.get("notices", [])
     yield from (f"Dropped, {reason}: {count:,}" for reason, count in data["dropped"].items())
-    yield "Labels: " + ", ".join(f"{label} = {name}" for label, name in notes["labels"].items())
-    yield (
-        f"Accuracy: {tally['correct'] / tally['classified']:.1%}, "
-        f"on the {tally['classified']:,} rows that were classified"
-    )
+    yield from notes.get("design_notes", [])
+    if notes["labels"]:
+        yield "Labels: " + ", ".join(f"{key} = {name}" for key, name in notes["labels"].items())
+    if "correct" in tally:
+        yield (
+            f"Accuracy: {tally['correct'] / tally['classified']:.1%}, "
+            f"on the {tally['classified']:,} rows that were classified"
+        )
     yield f"Unknown tokens: {tally['unknown_tokens'] / tally['tokens']:.1%}"
-    if unfit := tally["read"] - tally["classified"] + tally["correct"] - tally["in_pool"]:
-        yield f"Dropped, too long for a mosaic or without tokens: {unfit:,}. See --mosaic-size."
+    if tally["too_long"] and "windowed" not in tally:
+        yield (
+            f"Dropped, too long for a mosaic: {tally['too_long']:,} of {tally['read']:,} rows. "
+            "--mosaic-size 1 judges texts of any length."
+        )
+    elif unfit := tally["read"] - tally["classified"]:
+        yield f"Dropped, without tokens or too long on both sides of a pair: {unfit:,}"
     if notes["classes_left_out"]:
         yield f"Left out for lack of usable rows: {', '.join(notes['classes_left_out'])}"
     yield from (

@@ -5,35 +5,49 @@ import re
 from pathlib import Path
 from typing import Any
 
-from textfocus.cli.inspect import add_read_options, read_options
+from textfocus.cli.inspect import add_read_options
+from textfocus.cli.task import check_methods, choose_size, task_of, with_path
 from textfocus.core.errors import TextFocusError
-from textfocus.methods.own import source_of
-from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS, RESERVED
+from textfocus.methods.registry import (
+    CONTROLS,
+    DEFAULT_METHODS,
+    DEFAULTS_WITHOUT_GRADIENTS,
+    IMPORTED,
+    METHODS,
+    RESERVED,
+)
+from textfocus.ranking.tasks import is_own_model
 from textfocus.report.commands import Invocation
 
 _MOSAICS = 50
-_DEFAULT_METHODS = "deeplift_full,gradient_x_activation,integrated_gradients,lime"
 # Without --mosaics, the costly methods take a prefix, which keeps a run to minutes on a laptop.
 _PREFIXES = {"integrated_gradients": 8, "occlusion": 8} | dict.fromkeys(
     ("gradient_shap", "lime", "kernel_shap", "partition_shap", "grammar_shap"), 5
 )
+# On short single inputs, or for a function, they can afford as many as a verdict needs.
+_CHEAP_PREFIX = 20
 _CHECKED_MOSAICS = 5
 _BLOCK_ROWS = 400
-_HUB_ID = re.compile(r"[\w.-]+/[\w.-]+")
-_FILE_NAME = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|zip)$", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", required=True, help="a classifier's id on the Hugging Face hub, or its folder")
-    add("--data", required=True, help="a labelled file or folder, or a data set's id on the hub")
+    add(
+        "--model",
+        required=True,
+        help="an id on the Hugging Face hub, a folder, or a function or scikit-learn pipeline "
+        "as module:name",
+    )
+    add("--data", required=True, help="a file or folder of texts, or a data set's id on the hub")
+    add("--pair-column", metavar="COLUMN", help="for a model of pairs: the second text's column")
+    add("--ignore-labels", action="store_true", help="use the model's confident predictions")
     add("--out", required=True, type=Path, metavar="DIR", help="where the results go")
     add(
         "--methods",
-        default=_DEFAULT_METHODS,
         metavar="A,B",
         help=f"any of {', '.join(METHODS)}; your own, as module:function; or a Parquet file of "
-        "attributions. Default: %(default)s",
+        f"attributions. Default: {','.join(DEFAULT_METHODS)}; for module:name, "
+        f"{','.join(DEFAULTS_WITHOUT_GRADIENTS)}",
     )
     add(
         "--mosaics",
@@ -51,9 +65,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--mosaic-size",
         type=int,
-        default=4,
         metavar="N",
-        help="texts in a mosaic: 2 for long texts",
+        help="texts in a mosaic. By default 4, or 1 for pairs and where most texts are too long",
     )
     add("--min-accuracy", type=float, metavar="SHARE", help="stop below this; 0 never stops")
     add(
@@ -73,31 +86,31 @@ def run(args: argparse.Namespace) -> None:
 
     if args.cores is not None and args.cores < 1:
         raise TextFocusError("--cores must be at least 1.")
-    # Jobs run in the output folder, so every path is made absolute.
-    model = Path(args.model).expanduser()
-    if not model.is_dir() and args.model.startswith((".", "/", "~")):
-        raise TextFocusError(f"there is no model folder {args.model!r}. Check the path.")
-    task: dict[str, Any] = {
-        "model": str(model.resolve()) if model.is_dir() else args.model,
-        "trust_remote_code": args.trust_remote_code,
-        "data": _data(args.data, args.file) | read_options(args).model_dump(exclude_none=True),
-        "labels": _labels(args.labels),
-        "min_accuracy": args.min_accuracy,
-        "design": {"size": args.mosaic_size},
-        "mosaics": _MOSAICS if args.mosaics is None else args.mosaics,
-    }
-    methods = _methods(args.methods, prefixes=_PREFIXES if args.mosaics is None else {})
+    task = task_of(args, _MOSAICS if args.mosaics is None else args.mosaics)
+    size, is_short = choose_size(task, args.mirror, args.seed)
+    task["design"], is_own = {"size": size}, is_own_model(task["model"])
+    prefixes = _PREFIXES if args.mosaics is None else {}
+    if is_own or (size == 1 and is_short):
+        prefixes = dict.fromkeys(prefixes, _CHEAP_PREFIX)
+    defaults = ",".join(DEFAULTS_WITHOUT_GRADIENTS if is_own else DEFAULT_METHODS)
+    methods = _methods(defaults if args.methods is None else args.methods, prefixes)
+    if is_own:
+        named = [one["method"] for one in methods.values() if one["method"] != IMPORTED]
+        check_methods(task["model"], named)
+    # Single inputs need fewer rows than mosaics, and long ones are costly to classify.
+    block_rows = _BLOCK_ROWS if size > 1 else _BLOCK_ROWS // 2
+    checked = min(_CHECKED_MOSAICS, task["mosaics"]) if size > 1 and not is_own else 0
     config = {
         "results": ".",
         "seed": args.seed,
         "mirror": args.mirror and str(args.mirror.resolve()),
         "device": args.device,
         "threads": args.cores or available_cores(),
-        "block_rows": _BLOCK_ROWS,
-        "lexicon_rows": _BLOCK_ROWS,
+        "block_rows": block_rows,
+        "lexicon_rows": block_rows,
         "tasks": {TASK: task},
         "methods": methods,
-        **_checks(methods, min(_CHECKED_MOSAICS, task["mosaics"])),
+        **_checks(methods, checked),
     }
     if further := [name.strip() for name in args.experiments.split(",") if name.strip()]:
         config["experiments"] = list(dict.fromkeys([*config.get("experiments", ()), *further]))
@@ -122,31 +135,6 @@ def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
     return {"experiments": ["randomised_model", "premise"], "studies": studies}
 
 
-def _data(data: str, file: str | None) -> dict[str, Any]:
-    path = Path(data).expanduser()
-    if data and path.exists():
-        if file:
-            raise TextFocusError("--file is for a data set on the hub. Give the file as --data.")
-        return {"file": str(path.resolve())}
-    if _HUB_ID.fullmatch(data) and not _FILE_NAME.search(data) and not data.startswith("."):
-        return {"dataset": data, "file": file}
-    raise TextFocusError(
-        f"there is no file {data!r}. Check the path, or give a hub id as owner/name."
-    )
-
-
-def _labels(pairs: str | None) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for pair in pairs.split(",") if pairs else []:
-        label, _, name = (part.strip() for part in pair.rpartition("="))
-        if not label or not name or label in labels:
-            raise TextFocusError(
-                f"cannot use {pair!r} in --labels. Give each label once, as LABEL=CLASS,..."
-            )
-        labels[label] = name
-    return labels
-
-
 def _methods(listed: str, prefixes: dict[str, int]) -> dict[str, dict[str, Any]]:
     methods: dict[str, dict[str, Any]] = {}
     for method in filter(None, map(str.strip, listed.split(","))):
@@ -164,17 +152,6 @@ def _method(method: str, prefixes: dict[str, int]) -> tuple[str, dict[str, Any]]
     if method.lower().endswith(".parquet"):
         path = Path(method).expanduser().resolve()
         return path.stem, {"method": IMPORTED, "file": str(path)}
-    module, colon, function = method.rpartition(":")
-    if not colon:
+    if ":" not in method:
         return method, {"method": method, "mosaics": prefixes.get(method)}
-    source = source_of(method)
-    if source is None:
-        raise TextFocusError(f"there is no module {module!r}, here or installed. Check --methods.")
-    # An installed module is found from anywhere, but one in this folder needs its path.
-    if module.endswith(".py") or _is_here(source, module):
-        module = str(source.resolve())
-    return function, {"method": f"{module}:{function}"}
-
-
-def _is_here(source: Path, module: str) -> bool:
-    return source.with_suffix("").is_relative_to(Path.cwd().joinpath(*module.split(".")))
+    return method.rpartition(":")[2], {"method": with_path(method, "--methods")}

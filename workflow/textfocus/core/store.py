@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -22,11 +22,13 @@ _CHECKSUM_KEY, _BLANK = "textfocus_sha256", b"0" * 64
 class Schema:
     kind: str
     columns: Mapping[str, Any]
+    optional: Mapping[str, Any] = field(default_factory=dict)  # columns that a file may lack
 
     def write(self, table: pl.DataFrame, path: Path, **notes: Any) -> None:
         header = {"format_version": FORMAT_VERSION, "kind": self.kind, "notes": notes}
         metadata = {_METADATA_KEY: json.dumps(header), _CHECKSUM_KEY: _BLANK.decode()}
-        typed = table.select(pl.col(name).cast(kind) for name, kind in self.columns.items())
+        kinds = {**self.columns, **{n: k for n, k in self.optional.items() if n in table}}
+        typed = table.select(pl.col(name).cast(kind) for name, kind in kinds.items())
         # Through memory, since polars reports a full disk as an error of its own.
         typed.write_parquet(buffer := BytesIO(), metadata=metadata)
         content = buffer.getvalue()
@@ -56,7 +58,9 @@ class Schema:
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
         content, notes = self._open(path)
         try:
-            return pl.read_parquet(content, columns=list(columns or self.columns)), notes
+            stored = pl.read_parquet_schema(BytesIO(content)) if self.optional else {}
+            whole = [*self.columns, *(name for name in self.optional if name in stored)]
+            return pl.read_parquet(content, columns=list(columns or whole)), notes
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise self._damaged(path) from error
 

@@ -19,6 +19,11 @@ def is_frame(table: Any) -> bool:
     return bool(kinds & {("polars", "DataFrame"), ("pandas", "DataFrame")})
 
 
+def spelt_out(lists: pl.Expr) -> pl.Expr:
+    """Each list of labels as a string, such as `[joy, anger]`."""
+    return pl.format("[{}]", lists.cast(pl.List(pl.String)).list.join(", "))
+
+
 def as_polars(
     table: Any, columns: Sequence[str], advice: str, *, whole: bool = True
 ) -> pl.DataFrame:

@@ -5,9 +5,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from textfocus.core.errors import TextFocusError
+
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
 
 _Name = Annotated[str, Field(min_length=1)]
+
+
+class NoLabelsError(TextFocusError):
+    """Labels were needed, and the file seems to have none."""
 
 
 class ReadOptions(BaseModel):

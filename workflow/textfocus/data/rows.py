@@ -1,4 +1,4 @@
-"""Put labelled rows in the order in which they are classified and used."""
+"""Put rows in the order in which they are classified and used."""
 
 import polars as pl
 
@@ -9,13 +9,17 @@ def order_rows(
     rows: pl.DataFrame, seed: int, block_rows: int
 ) -> tuple[pl.DataFrame, dict[str, int]]:
     """Distinct rows, ordered by a seeded hash of their text, and the counts of those dropped."""
-    distinct = rows.select("text", "label").unique()
-    agreed = distinct.filter(pl.col("text").is_unique())
+    texts = [name for name in ("text", "pair") if name in rows]
+    label = pl.col("label") if "label" in rows else pl.lit(None, pl.String)
+    distinct = rows.select(*texts, label=label).unique()
+    agreed = distinct.filter(pl.struct(texts).is_unique())
     dropped = {
         "duplicate": rows.height - distinct.height,
         "same text with different labels": distinct.height - agreed.height,
     }
-    hashes = pl.Series([stable_hash(seed, text) for text in agreed["text"]], dtype=pl.Int64)
+    hashes = pl.Series(
+        [stable_hash(seed, *row) for row in agreed[texts].iter_rows()], dtype=pl.Int64
+    )
     ordered = with_blocks(agreed.with_columns(row=hashes).sort("row", "text"), block_rows)
     return ordered, {reason: count for reason, count in dropped.items() if count}
 

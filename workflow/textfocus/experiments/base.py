@@ -11,6 +11,7 @@ from pydantic import Field
 from textfocus.core.settings import Counts, Settings
 from textfocus.experiments.planner import Planner
 from textfocus.ranking.arms import Arm, grouped
+from textfocus.ranking.tasks import is_own_model
 
 MOSAICS_HELP = "Mosaics for each variant: a number for every ranked task, or one for each of some."
 
@@ -77,6 +78,18 @@ class Experiment:
 
     def tasks(self) -> Iterable[str]:
         return [arm.task for arm in self.arms]
+
+    def obstacle(self) -> str | None:
+        """Why it cannot run with this config, as a remedy."""
+        if remedy := self.missing_config():
+            return remedy
+        for name in self.tasks():
+            task = self.plan.task(name)
+            if task.design.size == 1:
+                return f"leave out the task {name}: it has single inputs, and this needs mosaics."
+            if is_own_model(task.model):
+                return f"leave out the task {name}: this needs a model from the hub or a folder."
+        return None
 
     def missing_config(self) -> str | None:
         """What the config must gain before this experiment can run, as a remedy."""

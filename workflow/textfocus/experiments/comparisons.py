@@ -76,13 +76,14 @@ def heading(arm: Arm, title: str) -> Any:
 def _row(arm: Arm, reference: Arm) -> dict[str, Any]:
     change = NO_INTERVAL if arm is reference else difference(arm, reference)
     scores, notes = scores_of(arm), notes_of(arm)
+    tally = notes["tally"]
     return {
         **arm.columns("variant", "group", "setting", "mosaics"),
         **interval_of(arm).columns("textfocus", "ci"),
         "std": means_of(arm).std(),
         **change.columns("difference"),
         "tokens_per_mosaic": scores["tokens"].mean(),
-        "accuracy": notes["tally"]["correct"] / notes["tally"]["classified"],
+        "accuracy": tally["correct"] / tally["classified"] if "correct" in tally else None,
         "undefined_scores": scores["textfocus"].null_count(),
         "classes_left_out": ", ".join(notes["classes_left_out"]) or None,
     }

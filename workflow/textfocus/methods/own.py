@@ -4,10 +4,11 @@ import ast
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
 import sysconfig
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,17 @@ def local_modules(reference: str) -> list[Path]:
     return files
 
 
+def files_of_own(reference: str) -> list[Path]:
+    """Its local modules, and the files beside them that they name, such as a model's weights."""
+    modules, named = local_modules(reference), []
+    for module in modules:
+        with suppress(SyntaxError, ValueError):
+            nodes = ast.walk(ast.parse(module.read_bytes()))
+            strings = (node.value for node in nodes if isinstance(node, ast.Constant))
+            named += [module.parent / name for name in strings if isinstance(name, str)]
+    return list(dict.fromkeys([*modules, *filter(os.path.isfile, named)]))
+
+
 def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
     """Each name that a file imports, in parts, after the count of its leading dots."""
     with suppress(SyntaxError, ValueError):  # the job that imports the file reports these
@@ -80,6 +92,16 @@ def load_own(reference: str, kind: str = "method") -> Any:
         names = [name for name in vars(module) if not name.startswith("_")]
         raise unknown(f"name in {module_name}", function, names)
     return getattr(module, function)
+
+
+def load_own_model(reference: str) -> Any:
+    """A file is imported from within its folder, where it may open the model's weights."""
+    module, _, name = reference.rpartition(":")
+    if not (module.endswith(".py") and Path(module).is_file()):
+        return load_own(reference, "model")
+    file = Path(module).resolve()
+    with chdir(file.parent):
+        return load_own(f"{file}:{name}", "model")
 
 
 def _import(name: str) -> Any:

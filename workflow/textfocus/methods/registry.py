@@ -75,6 +75,10 @@ METHODS = {
     ),
 }
 
+# What is ranked unless the user says otherwise, for a model with gradients and for one without.
+DEFAULT_METHODS = ("deeplift_full", "gradient_x_activation", "integrated_gradients", "lime")
+DEFAULTS_WITHOUT_GRADIENTS = ("occlusion", "lime", "kernel_shap")
+
 # In every ranking. They never see the model, and take no settings.
 CONTROLS = {"random": "Random control", "lexicon": "Lexicon control", "paint": "Paint control"}
 # No method of a user's may have these names.

@@ -49,8 +49,7 @@ def settings_for(method: str | OwnMethod, given: dict[str, Any]) -> MethodSettin
     )
 
 
-def prepare(model: Model, method: Method, settings: MethodSettings, seed: int) -> Model:
-    """The model as the settings want it, once it is known to offer what the method needs."""
+def check_offers(model: Model, method: Method) -> None:
     if method.entry.needs not in model.offers:
         working = [name for name, entry in METHODS.items() if entry.needs in model.offers]
         lacking = "gradients" if method.entry.needs == "gradients" else "a transformers classifier"
@@ -58,6 +57,11 @@ def prepare(model: Model, method: Method, settings: MethodSettings, seed: int) -
             f"{method.name} needs {lacking}, which this model does not offer. "
             f"Use one of: {', '.join(working)}."
         )
+
+
+def prepare(model: Model, method: Method, settings: MethodSettings, seed: int) -> Model:
+    """The model as the settings want it, once it is known to offer what the method needs."""
+    check_offers(model, method)
     weights_seed = stable_hash(seed, "weights") if settings.randomise_model else None
     return model.variant(settings.precision, weights_seed)
 

@@ -19,6 +19,7 @@ class Example:
     seed: int = 0
     groups: np.ndarray | None = None  # the token's word or sentence, where the user asks for those
     token_types: np.ndarray | None = None  # a pair's `token_type_ids`, if the model takes them
+    pair_start: int | None = None  # where a pair's second text starts in `text`
 
     @property
     def is_text(self) -> np.ndarray:

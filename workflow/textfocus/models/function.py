@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+import zlib
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -56,9 +56,13 @@ class FunctionModel(Model):
             if not node.children
         ]
         table = np.array(words, dtype=int).reshape(-1, 3)
-        return FunctionExample(
-            np.arange(len(words)), "\n".join(texts), table[:, :2], table[:, 2], (), texts=texts
-        )
+        text, pair_start = "\n".join(texts), text_starts(texts)[1] if texts[1:] else None
+        # There is no vocabulary, so a word's id is its checksum.
+        ids = np.array([zlib.crc32(text[a:b].lower().encode()) >> 1 for a, b, _ in words], int)
+        return Example(ids, text, table[:, :2], table[:, 2], (), pair_start=pair_start)
+
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        return self.scores(list(map(_texts_of, examples)), "logit", np.inf)[0]
 
     def bind(self, example: Example) -> Subject:
         return FunctionSubject(self, example)
@@ -117,13 +121,13 @@ class FunctionModel(Model):
         return scores.reshape(count, width)
 
 
-@dataclass(frozen=True)
-class FunctionExample(Example):
-    texts: Texts = ()
+def _texts_of(example: Example) -> Texts:
+    """What the function reads: a pair, or one text, which may be a whole mosaic."""
+    text, start = example.text, example.pair_start
+    return (text,) if start is None else (text[: start - 1], text[start:])
 
 
 class FunctionSubject(Subject):
-    example: FunctionExample
     distinct_calls: int
 
     def __init__(self, model: FunctionModel, example: Example):
@@ -145,11 +149,11 @@ class FunctionSubject(Subject):
         return ends if is_distribution else None
 
     def _texts(self, present: np.ndarray) -> Texts:
-        example, texts = self.example, []
-        for segment, start in enumerate(text_starts(example.texts)):
-            own = example.segments == segment
+        example, whole, texts = self.example, _texts_of(self.example), []
+        for segment, (text, start) in enumerate(zip(whole, text_starts(whole), strict=True)):
+            own = example.segments == segment if whole[1:] else example.is_text
             spans = (example.offsets[own] - start).tolist()
-            texts.append(_without(example.texts[segment], spans, present[own], self._model.mask))
+            texts.append(_without(text, spans, present[own], self._model.mask))
         return tuple(texts)
 
 

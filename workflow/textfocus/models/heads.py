@@ -1,13 +1,12 @@
 """A classifier's head, and the link from its logits to its probabilities."""
 
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output
-
-Head = Literal["softmax", "multi-label", "one-logit", "regression"]
+from textfocus.models.model import Head
 
 
 def head_of(config: Any) -> Head:

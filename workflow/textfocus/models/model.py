@@ -10,9 +10,11 @@ import numpy as np
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision, SpecialToken
 from textfocus.models.example import Example
+from textfocus.models.vocabulary import Frame
 from textfocus.parsing.tree import Node
 
 Texts = tuple[str, ...]  # one text, or a pair
+Head = Literal["softmax", "multi-label", "one-logit", "regression"]
 Span = tuple[int, int]
 Parse = Callable[[str], list[Node]]
 
@@ -60,7 +62,15 @@ class Model(ABC):
     # What methods may need of it: "coalitions", "gradients", and a "classifier" for users' own.
     offers: Collection[str] = ("coalitions",)
     baselines: Sequence[SpecialToken] = ()  # the tokens worth trying in place of absent ones
-    is_exclusive = True  # whether an input has exactly one of the classes
+    head: Head = "softmax"  # of a function with several scores, the highest names the class
+    frame = Frame(
+        prefix=[], between=[], suffix=[], special_ids={}, substitutes={}, max_tokens=2**31
+    )
+
+    @property
+    def is_exclusive(self) -> bool:
+        """Whether an input has exactly one of the classes."""
+        return self.head == "softmax"
 
     def name_classes(self, labels: Iterable[Any]) -> None:
         given = list(labels)
@@ -78,12 +88,20 @@ class Model(ABC):
     def bind(self, example: Example) -> Subject: ...
 
     @abstractmethod
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        """Examples × classes: the logits or scores of whole inputs."""
+
+    @abstractmethod
     def output_kind(self, output: Output) -> str:
         """What readers should call this output. It is refused if the model lacks it."""
 
     @abstractmethod
     def describe_removal(self, removal: Removal) -> str:
         """What becomes of an absent word, such as `deleted`."""
+
+    def spell(self, example: Example) -> list[str]:
+        """Each token as a string."""
+        return [example.text[start:end] for start, end in example.offsets]
 
     def fit(self, texts: Texts, windows: bool, truncate: bool) -> list[tuple[Span, ...]]:
         """The parts of the input that the model reads at a time: in each, a span of every text."""

@@ -32,13 +32,17 @@ class TokenModel(Model):
         has_gradients = classifier._network.plain is not None or classifier._has_own_forward
         self.offers = {"coalitions", "classifier", *["gradients"] * has_gradients}
         self.baselines = [t for t in _BASELINES if t in classifier.tokens.frame.special_ids]
-        self.is_exclusive = classifier.head == "softmax"
+        self.head, self.frame = classifier.head, classifier.tokens.frame
 
     def read(self, texts: Texts, parse: Parse) -> Example:
         return self.classifier.tokens.read(texts, self.classifier._network.takes_types)
 
     def bind(self, example: Example) -> "TokenSubject":
         return TokenSubject(self.classifier, example)
+
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        types = [one.token_types for one in examples if one.token_types is not None]
+        return self.classifier.outputs([one.token_ids for one in examples], "logit", types or None)
 
     def output_kind(self, output: Output) -> str:
         head = self.classifier.head
@@ -52,6 +56,9 @@ class TokenModel(Model):
             return removal
         token_id = self.classifier.tokens.special_id(removal)
         return f"replaced by {self.classifier.tokenizer.convert_ids_to_tokens(token_id)}"
+
+    def spell(self, example: Example) -> list[str]:
+        return self.classifier.tokenizer.convert_ids_to_tokens(example.token_ids.tolist())
 
     def fit(self, texts: Texts, windows: bool, truncate: bool) -> list[tuple[Span, ...]]:
         return fit_texts(self.classifier.tokens, texts, windows, truncate)

@@ -80,7 +80,16 @@ class Tokens:
             token_ids[segments == segment] = text.token_ids
             offsets[segments == segment] = text.offsets + start
         token_types = types if with_types and len(texts) > 1 else None
-        return Example(token_ids, "\n".join(texts), offsets, segments, (), token_types=token_types)
+        pair_start = text_starts(texts)[1] if texts[1:] else None
+        return Example(
+            token_ids,
+            "\n".join(texts),
+            offsets,
+            segments,
+            (),
+            token_types=token_types,
+            pair_start=pair_start,
+        )
 
     def special_count(self, texts: int) -> int:
         """The special tokens around one text, or a pair."""

@@ -26,7 +26,9 @@ def as_model(
     """`classes` names its outputs. `budget` and `options` are those of `FunctionModel`."""
     options = {key: value for key, value in options.items() if value is not None}
     model: Model
-    if _is_estimator(given):
+    if isinstance(given, Model):
+        model = given
+    elif _is_estimator(given):
         model = _estimator(given, budget=budget, **options)
         classes = getattr(given, "classes_", None) if classes is None else classes
     elif is_function(given):
@@ -68,7 +70,7 @@ def as_classifier(given: Any) -> "Classifier":
     if not isinstance(given, tuple | list) or len(given) != 2:
         raise TextFocusError(
             f"a {type(given).__name__} is no transformers model. Give a hub id or a folder, a "
-            "Classifier, a pipeline or (model, tokenizer). `explain` also takes a function from "
+            "Classifier, a pipeline or (model, tokenizer). Most calls also take a function from "
             "texts to scores, or a scikit-learn pipeline."
         )
     model, tokenizer = given

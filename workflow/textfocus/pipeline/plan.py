@@ -49,7 +49,7 @@ class Plan(Planner):
         """The report has those that are asked for, and earlier ones that need no job."""
         asked = {*self.config.experiments, *targets}
         for name, experiment in self.experiments.items():
-            remedy = experiment.missing_config()
+            remedy = experiment.obstacle()
             if name in asked and remedy and not self.failures:
                 raise TextFocusError(f"for {name}, {remedy}")
             if not remedy and (

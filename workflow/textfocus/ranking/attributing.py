@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,19 +16,16 @@ from textfocus.methods.options import MethodSettings
 from textfocus.methods.request import read_inputs
 from textfocus.methods.streaming import Method, prepare, stream
 from textfocus.models.example import Example
-from textfocus.models.wrapping import as_model
+from textfocus.models.model import Model
 from textfocus.parsing.words import whole_words
 from textfocus.ranking import schemas
-
-if TYPE_CHECKING:
-    from textfocus.models.classifier import Classifier
 
 _MOSAIC_COLUMNS = ("mosaic", "targets", "text", "token_ids", "segments", "starts", "ends")
 
 
 def run_method(
     method: Method,
-    classifier: "Classifier",
+    model: Model,
     mosaics: pl.DataFrame,
     settings: MethodSettings,
     seed: int,
@@ -36,24 +33,21 @@ def run_method(
 ) -> pl.DataFrame:
     """A row for each mosaic and target. `name` is for progress lines."""
     examples = list(zip(mosaics["mosaic"], examples_of(mosaics), strict=True))
-    return _attribute(method, classifier, examples, settings, seed, name)
+    return _attribute(method, model, examples, settings, seed, name)
 
 
 def attribute_given(
-    method: Method, classifier: "Classifier", given: Any, settings: MethodSettings, seed: int
+    method: Method, model: Model, given: Any, settings: MethodSettings, seed: int
 ) -> pl.DataFrame:
     """The same for a user's frame of mosaics, or for texts, whose rows also have their `tokens`."""
     if isinstance(settings.mosaics, dict):
         raise TextFocusError("give `mosaics` as a number: there are no tasks here.")
     if "token_ids" in list(getattr(given, "columns", ())):
         mosaics = as_polars(given, _MOSAIC_COLUMNS, "Give the result of `build_mosaics`.")
-        return run_method(
-            method, classifier, mosaics[: settings.mosaics], settings, seed, method.name
-        )
-    examples = _predicted_examples(classifier, given)[: settings.mosaics]
-    table = _attribute(method, classifier, list(enumerate(examples)), settings, seed, method.name)
-    tokens = [classifier.tokenizer.convert_ids_to_tokens(e.token_ids.tolist()) for e in examples]
-    return table.insert_column(2, pl.Series("tokens", tokens))
+        return run_method(method, model, mosaics[: settings.mosaics], settings, seed, method.name)
+    examples = _predicted_examples(model, given)[: settings.mosaics]
+    table = _attribute(method, model, list(enumerate(examples)), settings, seed, method.name)
+    return table.insert_column(2, pl.Series("tokens", list(map(model.spell, examples))))
 
 
 def examples_of(mosaics: pl.DataFrame) -> list[Example]:
@@ -64,22 +58,24 @@ def examples_of(mosaics: pl.DataFrame) -> list[Example]:
             offsets=np.column_stack([mosaic["starts"], mosaic["ends"]]),
             segments=np.array(mosaic["segments"]),
             targets=tuple(mosaic["targets"]),
+            token_types=None if (types := mosaic.get("token_types")) is None else np.array(types),
+            pair_start=mosaic.get("pair_start"),
         )
         for mosaic in mosaics.iter_rows(named=True)
     ]
 
 
-def _predicted_examples(classifier: "Classifier", given: Any) -> list[Example]:
+def _predicted_examples(model: Model, given: Any) -> list[Example]:
     """Each text or pair, with its predicted class as its target."""
     inputs = read_inputs([given] if isinstance(given, str) else given)
-    model, examples = as_model(classifier), []
+    examples = []
     if not inputs:
         raise TextFocusError("give the frame from `build_mosaics`, or a list of texts.")
     for number, texts in enumerate(inputs):
         with model.in_use():
             example = model.read(texts, whole_words)
             length, special = example.is_text.sum(), (~example.is_text).sum()
-            if not 0 < length <= (limit := classifier.tokens.frame.max_tokens - special):
+            if not 0 < length <= (limit := model.frame.max_tokens - special):
                 raise TextFocusError(
                     f"text {number} has {length:,} tokens, and the model takes 1 to {limit:,}. "
                     "Change it, leave it out, or use `explain` with windows=True."
@@ -92,13 +88,16 @@ def _predicted_examples(classifier: "Classifier", given: Any) -> list[Example]:
 
 def _attribute(
     method: Method,
-    classifier: "Classifier",
+    model: Model,
     examples: Sequence[tuple[int, Example]],
     settings: MethodSettings,
     seed: int,
     name: str,
 ) -> pl.DataFrame:
-    model = prepare(as_model(classifier), method, settings, seed)
+    # Afresh, or a function's remembered answers would make later methods look cheap.
+    model = prepare(model.afresh(), method, settings, seed)
+    if model.head == "regression" or "classifier" not in model.offers:
+        settings = settings.for_unknown_scale()
     # Each mosaic, method and repeat has random numbers of its own.
     draws = f"{method.name} {settings.repeat}" if settings.repeat else method.name
     subjects = [

@@ -46,10 +46,13 @@ class Lexicon:
     """How much likelier a token is in the texts of one label than in the others."""
 
     def __init__(self, labelled: pl.DataFrame):
+        labelled = labelled.drop_nulls("label_index")  # without labels: the unsure predictions
         columns = labelled.select("row", "label_index", "token_ids").iter_rows()
         self._texts = {row: (label, np.unique([_ANY, *tokens])) for row, label, tokens in columns}
-        labels = max(labelled["label_index"]) + 1
-        self._known = np.unique(np.concatenate([tokens for _, tokens in self._texts.values()]))
+        labels = max(labelled["label_index"], default=0) + 1
+        self._known = np.unique(
+            np.concatenate([[_ANY], *(tokens for _, tokens in self._texts.values())])
+        )
         # Texts by label and token. The last column is for unknown tokens, and stays empty.
         self._counts = np.zeros((labels, len(self._known) + 1), dtype=np.int32)
         for label, tokens in self._texts.values():

@@ -74,6 +74,8 @@ def _scores(rows: pl.DataFrame) -> pl.DataFrame:
     sentences = (sizes.cumsum() - sizes).astype(int)[owners] + segments[is_text]
     is_target = classes[sentences] == rows["target"].to_numpy()[owners]
     scores = _focus(values[is_text].astype(float), sentences, is_target, owners, rows.height)
+    # A single input has no other text to be set against.
+    scores[:, rows["rows"].list.len().to_numpy() == 1] = np.nan
     return pl.DataFrame(scores, schema=_SCORES, orient="col").fill_nan(None)
 
 

@@ -2,52 +2,67 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.files import Table, read_table
-from textfocus.data.frames import as_polars, is_frame
+from textfocus.data.files import Table
+from textfocus.data.frames import as_polars, is_frame, spelt_out
 from textfocus.data.labels import canonical_label
 from textfocus.data.rows import order_rows
+from textfocus.data.unlabelled import read_rows
+from textfocus.models.model import Model
 from textfocus.ranking import schemas
 from textfocus.ranking.focus import SCORED_COLUMNS, score_attributions
 from textfocus.ranking.layout import Layout
 from textfocus.ranking.leaderboard import leaderboard
 from textfocus.ranking.mosaics import mosaics_from_pools
 from textfocus.ranking.pools import Block, class_counts, classify_block, filter_block
+from textfocus.ranking.predicting import are_mostly_too_long
 from textfocus.ranking.sampling import blocks_needed
+from textfocus.ranking.tasks import Task
 from textfocus.stats.comparison import compare_methods
 
 
-def build_mosaics(
-    classifier: Any,
-    data: Any,
-    count: int,
-    layout: Layout,
-    labels: Mapping[str, str],
-    min_accuracy: float | None,
-    seed: int,
-    block_rows: int,
-) -> pl.DataFrame:
-    """The first `count` mosaics. Only the blocks of rows that they need are classified."""
-    table = read_table(Path(data)) if isinstance(data, str | Path) else Table(_rows_of(data), {})
+class Built(NamedTuple):
+    mosaics: pl.DataFrame
+    notes: dict[str, Any]
+    first_block: pl.DataFrame  # of classified rows, which the lexicon control counts
+
+
+def build_mosaics(model: Model, data: Any, task: Task, seed: int, block_rows: int) -> Built:
+    """The task's mosaics. Only the blocks of rows that they need are classified.
+
+    Pairs are single inputs. So are texts that are mostly too long, unless the task gives a size.
+    """
+    table = read_rows(Path(data)) if isinstance(data, str | Path) else Table(_rows_of(data), {})
     for notice in table.notices:
         warnings.warn(f"{data}: {notice}", stacklevel=3)
     rows, _ = order_rows(table.rows, seed, block_rows)
+    if rows.is_empty():
+        raise TextFocusError("every text has several different labels. Keep one row for each.")
+    design, is_open = task.design, "size" not in task.design.model_fields_set
+    single = "pair" in rows or design.size == 1
+    single = single or (is_open and are_mostly_too_long(model, rows, design.size))
+    layout = Layout(**design.model_dump() | ({"size": 1} if single else {}))
+    blocks: list[Block] = []
     pools: list[Block] = []
 
-    def filter_blocks() -> Iterator[dict[str, list[int]]]:
+    def filter_blocks() -> Iterator[dict[str, Any]]:
         for index in itertools.count():
-            block = classify_block(classifier, rows, labels, index, table.label_names)
-            pools.append(filter_block(block, layout, 0 if index else min_accuracy))
+            names = table.label_names
+            blocks.append(
+                classify_block(model, rows, task.labels, index, block_rows, single, names)
+            )
+            pools.append(filter_block(blocks[-1], layout, 0 if index else task.min_accuracy))
             yield class_counts(pools[-1])
 
-    blocks_needed(filter_blocks(), layout, seed, count)
-    return mosaics_from_pools(pools, range(count), layout, seed, size_setting="size")[0]
+    blocks_needed(filter_blocks(), layout, seed, task.mosaics)
+    mosaics, notes = mosaics_from_pools(pools, range(task.mosaics), layout, seed, "size")
+    return Built(mosaics, notes, blocks[0].rows)
 
 
 def score(attributions: Any, mosaics: Any) -> pl.DataFrame:
@@ -87,12 +102,19 @@ def rank(scores: Any) -> pl.DataFrame:
 
 
 def _rows_of(data: Any) -> pl.DataFrame:
-    advice = "Give a file, or a frame with the columns `text` and `label`."
-    rows = as_polars(data, ("text", "label"), advice, whole=False)
+    advice = "Give a file, or a frame with the column `text`, and perhaps `label` and `pair`."
+    more = [name for name in ("label", "pair") if is_frame(data) and name in data.columns]
+    rows = as_polars(data, ("text", *more), advice, whole=False)
+    if isinstance(kind := rows.schema.get("label"), pl.List) and not kind.inner.is_nested():
+        rows = rows.with_columns(label=spelt_out(pl.col("label")))
     if any(kind.is_nested() or kind.is_object() for kind in rows.dtypes):
-        raise TextFocusError(f"each row needs one text and one label, not lists. {advice}")
+        raise TextFocusError(
+            f"each row needs one text, and a label or a flat list of them. {advice}"
+        )
     rows = rows.select(pl.all().cast(pl.String).str.strip_chars())
     if rows.is_empty() or any(rows.null_count().row(0)):
         raise TextFocusError("the frame is empty or has missing values. Drop those rows first.")
+    if "label" not in rows:
+        return rows
     spellings = {label: canonical_label(label) for label in rows["label"].unique()}
     return rows.with_columns(pl.col("label").replace_strict(spellings))

@@ -1,7 +1,7 @@
 """Mosaics: texts of a target class and of others, joined into one token sequence."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,7 +11,7 @@ from textfocus.core.errors import TextFocusError
 from textfocus.models.vocabulary import Frame
 from textfocus.ranking import schemas
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.pools import Block, count_by_class
+from textfocus.ranking.pools import SINGLE_INPUTS, Block, count_by_class, max_tokens_of
 from textfocus.ranking.sampling import Draw, draw_mosaics, usable_classes
 
 
@@ -31,31 +31,74 @@ def mosaics_from_pools(
     tally: Counter[str] = Counter()
     for block in pools:
         tally.update(block.notes["tally"])
-    sizes = count_by_class(pool, classes)
-    usable = usable_classes(dict(enumerate(sizes)), layout.drawn_size)
-    if len(usable) < 2:
-        counts = ", ".join(f"{name}: {size}" for name, size in zip(classes, sizes, strict=True))
-        max_tokens = frame.max_text_tokens(layout.size, layout.separator)
-        remedy = "Add rows" + (" of a second class" if len(notes["labels"]) < 2 else "")
-        if layout.size > 2 and len(notes["labels"]) > 1:
-            remedy += (
-                f", or lower `{'studies.stability.sizes' if layout.repeats else size_setting}`"
-            )
-        raise TextFocusError(
-            f"mosaics of {layout.size} texts need two classes with at least "
-            f"{layout.drawn_size // 2} usable rows each, but the counts are {counts}. A usable row "
-            f"has a {layout.pool} prediction and at most "
-            f"{max_tokens} tokens. Of {tally['read']:,} rows read, "
-            f"{tally['too_long']:,} are too long, and {tally['classified'] - tally['correct']:,} "
-            f"have a wrong prediction. {remedy}."
-        )
-    return build_mosaics(pool, classes, frame, indices, layout, seed), {
+    sizes, paired = count_by_class(pool, classes), "contrast" in notes
+    usable = usable_classes(dict(enumerate(sizes)), layout.drawn_size, paired)
+    if len(usable) < min(2, layout.size):
+        raise _too_few_rows(sizes, notes, tally, layout, size_setting)
+    told = list(_design_notes(notes, tally, layout, "pair_start" in pool))
+    if paired or "unlabelled" in notes:
+        del tally["correct"]  # it is no accuracy
+    named = classes[: len(classes) // 2] if paired else classes
+    return build_mosaics(pool, classes, frame, indices, layout, seed, paired), {
         "classes": classes,
-        "classes_left_out": [name for index, name in enumerate(classes) if index not in usable],
+        "classes_left_out": [name for index, name in enumerate(named) if index not in usable],
         "labels": notes["labels"],
         "substitutes": frame.substitutes,
         "tally": tally,
+        **({"design_notes": told} if told else {}),
     }
+
+
+def _too_few_rows(
+    sizes: list[int], notes: Mapping[str, Any], tally: Counter[str], layout: Layout, setting: str
+) -> TextFocusError:
+    counts = ", ".join(f"{name}: {n}" for name, n in zip(notes["classes"], sizes, strict=True))
+    has_one_label = len(notes["labels"]) == 1 and layout.size > 1
+    remedy = "Add rows" + (" of a second class" if has_one_label else "")
+    if layout.size > 2 and not has_one_label:
+        remedy += f", or lower `{'studies.stability.sizes' if layout.repeats else setting}`"
+    wanted, unwanted = (
+        ("confident", "an unsure") if "unlabelled" in notes else (layout.pool, "a wrong")
+    )
+    need = (
+        f"mosaics of {layout.size} texts need two classes with at least "
+        f"{layout.drawn_size // 2} usable rows each"
+    )
+    for_long = tally["too_long"] and layout.size > 1 and not layout.repeats
+    return TextFocusError(
+        f"{need if layout.size > 1 else 'a ranking needs usable rows'}, but the counts are "
+        f"{counts}. A usable row has a {wanted} prediction and at most "
+        f"{max_tokens_of(Frame(**notes['frame']), layout)} tokens. Of {tally['read']:,} rows read, "
+        f"{tally['too_long']:,} are too long, and {tally['classified'] - tally['correct']:,} "
+        f"have {unwanted} prediction. {remedy}." + (f" {SINGLE_INPUTS}" if for_long else "")
+    )
+
+
+def _design_notes(
+    notes: Mapping[str, Any], tally: Counter[str], layout: Layout, are_pairs: bool
+) -> Iterator[str]:
+    """What a reader must be told, where these are not a classifier's mosaics of labelled texts."""
+    if layout.size == 1:
+        cause = "Pairs cannot be joined into mosaics" if are_pairs else "The mosaic size is 1"
+        yield f"{cause}, so methods are judged on single inputs, by the word test alone."
+    elif "contrast" in notes:
+        yield notes["contrast"]
+    if tally["windowed"]:
+        yield (
+            f"{tally['windowed']:,} of the {tally['read']:,} rows read are longer than the model's "
+            "limit. Each is judged on one of its windows, drawn by lot."
+        )
+    if "unlabelled" in notes:
+        yield (
+            "No labels were used, so the model's own predictions stand in for them: in each class, "
+            "the more confident half."
+        )
+    elif "contrast" in notes:
+        yield (
+            f"The model agrees with the labels on {tally['correct']:,} of the "
+            f"{tally['classified']:,} rows that were classified, and only the "
+            f"{'others' if layout.pool == 'wrong' else 'rows where it agrees'} are used."
+        )
 
 
 def build_mosaics(
@@ -65,23 +108,33 @@ def build_mosaics(
     indices: range,
     layout: Layout,
     seed: int,
+    paired: bool = False,
 ) -> pl.DataFrame:
-    """The mosaics with these indices, from a pool in hash order that has two usable classes."""
+    """The mosaics with these indices, from a pool in hash order that has enough usable classes."""
     by_class = {label: pool.filter(label_index=label) for label in range(len(classes))}
     sizes = {label: rows.height for label, rows in by_class.items()}
     usable = usable_classes(sizes, layout.drawn_size)
-    draws = list(islice(draw_mosaics(sizes, layout.drawn_size, seed), layout.draws(indices.stop)))
+    drawn = draw_mosaics(sizes, layout.drawn_size, seed, paired)
+    draws = list(islice(drawn, layout.draws(indices.stop)))
     mosaics = []
     for index in indices:
         draw = draws[layout.draws(index + 1) - 1]
         members, separator = _arranged(draw, layout, index)
         rows = [by_class[label].row(place, named=True) for label, place in members]
-        targets = [draw.target]
-        if len(usable) == 2 and not layout.repeats:
+        targets = [rows[0]["predicted"] if layout.size == 1 and not paired else draw.target]
+        if len(usable) == 2 and not (layout.repeats or paired or layout.size == 1):
             # Half of the texts are of each class, so both are targets.
             targets += [label for label in usable if label != draw.target]
-        mosaics.append({"mosaic": index, "targets": targets, **join_rows(rows, frame, separator)})
-    return pl.DataFrame(mosaics, schema=schemas.MOSAICS.columns)
+        columns = _single_input(*rows) if layout.size == 1 else join_rows(rows, frame, separator)
+        mosaics.append({**columns, "mosaic": index, "targets": targets})
+    of_pairs = schemas.MOSAICS.optional if "pair_start" in pool else {}
+    return pl.DataFrame(mosaics, schema={**schemas.MOSAICS.columns, **of_pairs})
+
+
+def _single_input(row: Mapping[str, Any]) -> dict[str, Any]:
+    """It is laid out already. Both texts of a pair have the row's class."""
+    classes = [row["label_index"]] * (max(row["segments"]) + 1)
+    return {**row, "rows": [row["row"]], "classes": classes}
 
 
 def single_texts(rows: pl.DataFrame, frame: Frame) -> pl.DataFrame:

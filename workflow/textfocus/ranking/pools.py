@@ -1,25 +1,28 @@
-"""From labelled rows to the pool that mosaics draw on: classify, check and filter."""
+"""From rows to the pool that mosaics draw on: classify, check and filter."""
 
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.progress import with_progress
-from textfocus.data.labels import listed, map_labels
+from textfocus.data.labels import listed
+from textfocus.data.rows import with_blocks
+from textfocus.models.model import Model
 from textfocus.models.vocabulary import Frame
 from textfocus.ranking import schemas
+from textfocus.ranking.contrasts import Classes, contrast_of
 from textfocus.ranking.layout import Layout
-
-if TYPE_CHECKING:
-    from textfocus.models.classifier import Classifier
+from textfocus.ranking.predicting import with_outputs
 
 IS_CORRECT = pl.col("predicted") == pl.col("label_index")
+SINGLE_INPUTS = "Judge them as single inputs: --mosaic-size 1 (`design.size: 1`, or size=1)."
 
-_ROWS_AT_ONCE = 200
+# What counts as high, or as confident, is set on so many rows, whatever the size of a block.
+_SAMPLE_ROWS = 200
 # A model is near chance if it closes less than this share of the gap between chance and 1.
 _NEAR_CHANCE = 0.15
 # Matching keeps one row in so many, which leaves it enough to choose from.
@@ -39,29 +42,77 @@ class Block(NamedTuple):
 
 
 def classify_block(
-    classifier: "Classifier",
+    model: Model,
     rows: pl.DataFrame,
     labels: Mapping[str, str],
     index: int,
+    block_rows: int,
+    single: bool = False,
     label_names: Mapping[str, str] | None = None,
 ) -> Block:
-    """Classify block `index` of all `rows`. `labels` and `label_names` are for `with_classes`."""
-    if classifier.head != "softmax":
-        raise TextFocusError(
-            f"this model has a {classifier.head} head, but a mosaic needs one class for each "
-            "text. Rank methods on a single-label classifier. `explain` takes this one."
-        )
-    classes = classifier.classes
-    rows, started = with_classes(rows, classes, labels, label_names), time.perf_counter()
-    classified = classify(classifier, rows.filter(block=index))
+    """Classify block `index` of all `rows`, for mosaics or as `single` inputs.
+
+    `label_index` is a row's pool by its label, and `predicted` its pool by the model. Without
+    labels, a confident prediction stands in for the label. `labels` is the user's reading of the
+    data's labels, and `label_names` the file's own.
+    """
+    if not model.classes:  # a function shows them with its first answer
+        with_outputs(model, rows.head(_SAMPLE_ROWS), single)
+    contrast, has_labels = contrast_of(model, single), not rows["label"].has_nulls()
+    if has_labels:
+        rows = contrast.by_label(rows, labels, label_names)
+    else:
+        rows = rows.with_columns(label_index=pl.lit(None, pl.Int64))
+    rows, started = with_blocks(rows, block_rows), time.perf_counter()
+    later, pools = rows.filter(pl.col("block") > index), contrast.pools
+    sample_rows = _SAMPLE_ROWS if contrast.needs_sample or not has_labels else 0
+    sample = rows.filter(with_blocks(rows, _SAMPLE_ROWS)["block"] == 0).head(sample_rows)
+    sample = with_outputs(model, sample, single)
+    if outputs := sample["outputs"].drop_nulls().to_list():
+        contrast.calibrate(np.array(outputs))
+    elif sample_rows:
+        raise TextFocusError(f"the first {sample.height} texts are too long. {SINGLE_INPUTS}")
+    rest = rows.filter(block=index).join(sample, on="row", how="anti")
+    classified = pl.concat([sample.filter(block=index), with_outputs(model, rest, single)])
+    classified = _with_predictions(classified.sort("row", "text"), contrast)
+    unread = count_by_class(later, pools)
+    if not has_labels:
+        least = _median_margins(_with_predictions(sample, contrast))
+        limit = pl.col("predicted").replace_strict(least, default=None, return_dtype=pl.Float64)
+        confident = pl.when(pl.col("margin") >= limit).then("predicted")
+        classified = classified.with_columns(label_index=confident)
+        unread = [later.height * (pool in least) for pool in range(len(pools))]
     notes = {
         "seconds": time.perf_counter() - started,
-        "classes": classes,
-        "labels": _class_by_label(rows, classes),
-        "unread": count_by_class(rows.filter(pl.col("block") > index), classes),
-        "frame": classifier.tokens.frame.model_dump(),
+        "classes": pools,
+        "labels": contrast.labels,
+        "unread": unread,
+        "frame": model.frame.model_dump(),
     }
-    return Block(classified, notes)
+    unusual = {"contrast": contrast.description, "unlabelled": not has_labels}
+    return Block(classified, notes | {key: value for key, value in unusual.items() if value})
+
+
+def _with_predictions(rows: pl.DataFrame, contrast: Classes) -> pl.DataFrame:
+    found = [
+        (None, None) if outputs is None else contrast.predict(row, np.array(outputs), pool)
+        for row, outputs, pool in rows.select("row", "outputs", "label_index").iter_rows()
+    ]
+    kinds = {"predicted": pl.Int32, "margin": pl.Float64}
+    return rows.hstack(pl.DataFrame(found, schema=kinds, orient="row"))
+
+
+def _median_margins(sample: pl.DataFrame) -> dict[int, float]:
+    """A pool that the sample lacks stays empty, or the search for its rows would read them all."""
+    by_pool = sample.drop_nulls("predicted").group_by("predicted")
+    return dict(by_pool.agg(pl.col("margin").median()).iter_rows())
+
+
+def max_tokens_of(frame: Frame, layout: Layout) -> int:
+    """For a row. A single input's tokens include the special ones."""
+    if layout.size == 1:
+        return frame.max_tokens
+    return frame.max_text_tokens(layout.size, layout.separator)
 
 
 def filter_block(
@@ -72,9 +123,12 @@ def filter_block(
     With `lengths_of`, only rows are kept whose lengths imitate those of that other pool.
     """
     rows, notes = block
-    check_accuracy(rows, notes["classes"], min_accuracy)
+    if "unlabelled" not in notes:
+        check_accuracy(block, min_accuracy)
+    elif layout.pool == "wrong":
+        raise TextFocusError("without labels, no prediction is wrong. Leave `design.pool` out.")
     frame, classified = Frame(**notes["frame"]), rows.drop_nulls("predicted")
-    max_tokens = frame.max_text_tokens(layout.size, layout.separator)
+    max_tokens = max_tokens_of(frame, layout)
     pool = select_pool(rows, layout.pool, max_tokens)
     if lengths_of is not None:
         pool = match_lengths(pool, lengths_of)
@@ -90,31 +144,18 @@ def filter_block(
         "unknown_tokens": 0 if unknown is None else tokens.count_matches(unknown).sum(),
         "seconds": notes["seconds"],
     }
+    if layout.size == 1:
+        tally["windowed"] = (classified["windows"] > 1).sum()
     return Block(pool, notes | {"tally": tally})
 
 
-def class_counts(pool: Block) -> dict[str, list[int]]:
+def class_counts(pool: Block) -> dict[str, Any]:
     """For each class, the rows that this pool `kept`, and those still `unread` in later blocks."""
     return {
         "kept": count_by_class(pool.rows, pool.notes["classes"]),
         "unread": pool.notes["unread"],
+        **({"paired": True} if "contrast" in pool.notes else {}),
     }
-
-
-def _class_by_label(rows: pl.DataFrame, classes: Sequence[str]) -> dict[str, str]:
-    pairs = rows.select("label", "label_index").unique().sort("label")
-    return {label: classes[index] for label, index in pairs.iter_rows()}
-
-
-def with_classes(
-    rows: pl.DataFrame,
-    classes: Sequence[str],
-    labels: Mapping[str, str] | None,
-    label_names: Mapping[str, str] | None = None,
-) -> pl.DataFrame:
-    """The rows with `label_index`, from the user's `labels` and the file's names for its labels."""
-    mapping = map_labels(sorted(rows["label"].unique()), classes, labels, label_names)
-    return rows.with_columns(label_index=pl.col("label").replace_strict(mapping))
 
 
 def count_by_class(rows: pl.DataFrame, classes: Sequence[str]) -> list[int]:
@@ -122,36 +163,16 @@ def count_by_class(rows: pl.DataFrame, classes: Sequence[str]) -> list[int]:
     return [counts.get(index, 0) for index in range(len(classes))]
 
 
-def classify(classifier: "Classifier", rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows with their tokens and `predicted` class, which is null if no mosaic can hold one."""
-    frame = classifier.tokens.frame
-    encoded = classifier.tokens.encode(rows["text"].to_list())
-    lengths = [len(text.token_ids) for text in encoded]
-    max_tokens = frame.max_text_tokens(2)
-    fitting = [index for index, length in enumerate(lengths) if 0 < length <= max_tokens]
-    fitting.sort(key=lengths.__getitem__)
-    batches = [fitting[i : i + _ROWS_AT_ONCE] for i in range(0, len(fitting), _ROWS_AT_ONCE)]
-    predicted: dict[int, int] = {}
-    for batch in with_progress(batches, len(batches), "classifying, batches"):
-        logits = classifier.outputs([frame.wrap(encoded[index].token_ids) for index in batch])
-        predicted.update(zip(batch, logits.argmax(-1).tolist(), strict=True))
-    integers = pl.List(pl.Int32)
-    return rows.with_columns(
-        predicted=pl.Series([predicted.get(i) for i in range(rows.height)], dtype=pl.Int32),
-        token_ids=pl.Series([text.token_ids.tolist() for text in encoded], dtype=integers),
-        starts=pl.Series([text.offsets[:, 0].tolist() for text in encoded], dtype=integers),
-        ends=pl.Series([text.offsets[:, 1].tolist() for text in encoded], dtype=integers),
-    )
-
-
-def check_accuracy(rows: pl.DataFrame, classes: Sequence[str], least: float | None) -> None:
+def check_accuracy(block: Block, least: float | None) -> None:
     """Refuse an accuracy below `least`, or by default near chance. Each class counts equally."""
+    rows, notes = block
     recalls = rows.drop_nulls("predicted").group_by("label_index").agg(recall=IS_CORRECT.mean())
     if recalls.height < 2:
         return  # building mosaics will say what is missing
-    accuracy, chance = recalls["recall"].sum() / recalls.height, 1 / recalls.height
+    accuracy = recalls["recall"].sum() / recalls.height
+    chance = 0.5 if "contrast" in notes else 1 / recalls.height
     if accuracy < (chance + _NEAR_CHANCE * (1 - chance) if least is None else least):
-        pairs = _class_by_label(rows, classes).items()
+        pairs = notes["labels"].items()
         raise TextFocusError(
             f"the model's accuracy is {accuracy:.0%}, averaged over the classes, and chance is "
             f"{chance:.0%}. The labels may be swapped: they were read as "

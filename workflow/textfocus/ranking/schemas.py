@@ -7,6 +7,7 @@ from textfocus.core.store import Schema
 _INTEGERS = pl.List(pl.Int32)
 _ROW = {"row": pl.Int64, "text": pl.String, "label": pl.String}
 _TOKENS = {"token_ids": _INTEGERS, "starts": _INTEGERS, "ends": _INTEGERS}
+_PAIR = {"token_types": _INTEGERS, "pair_start": pl.Int32}
 _KEY = {"mosaic": pl.Int32, "target": pl.Int32}
 _COST = {
     "model_calls": pl.Int64,
@@ -15,9 +16,11 @@ _COST = {
     "converged": pl.Boolean,
 }
 
-ROWS = Schema("rows", {**_ROW, "block": pl.Int32})
+ROWS = Schema("rows", {**_ROW, "block": pl.Int32}, {"pair": pl.String})
 PREDICTIONS = Schema(
-    "predictions", {**_ROW, "label_index": pl.Int32, "predicted": pl.Int32, **_TOKENS}
+    "predictions",
+    {**_ROW, "label_index": pl.Int32, "predicted": pl.Int32, **_TOKENS},
+    {"segments": _INTEGERS, "windows": pl.Int32, **_PAIR},
 )
 MOSAICS = Schema(
     "mosaics",
@@ -30,8 +33,11 @@ MOSAICS = Schema(
         "segments": _INTEGERS,
         **_TOKENS,
     },
+    _PAIR,
 )
-EXPORT = Schema("exported mosaics", {**_KEY, "text": pl.String, "segments": _INTEGERS, **_TOKENS})
+EXPORT = Schema(
+    "exported mosaics", {**_KEY, "text": pl.String, "segments": _INTEGERS, **_TOKENS}, _PAIR
+)
 ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
 SCORES = Schema(
     "scores",

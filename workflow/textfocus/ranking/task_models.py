@@ -13,19 +13,33 @@ from textfocus.core.files import cannot_write, write_json
 from textfocus.core.hashing import checksum
 from textfocus.core.progress import log
 from textfocus.data.hub import locate_model
+from textfocus.methods.own import load_own_model
 from textfocus.models.classifier import Classifier
 from textfocus.models.gpus import claim_device
 from textfocus.models.loading import describe_device
+from textfocus.models.model import Model
 from textfocus.models.training import new_classifier, train
-from textfocus.ranking.pools import IS_CORRECT, classify
-from textfocus.ranking.tasks import Hardware, read_model_file
+from textfocus.models.wrapping import as_classifier, as_model
+from textfocus.ranking.pools import IS_CORRECT
+from textfocus.ranking.predicting import classify
+from textfocus.ranking.tasks import Hardware, is_own_model, read_model_file
 
 _PACKAGES = ("torch", "transformers", "captum", "shap", "scikit-learn", "numpy", "polars")
 
 
+def load_model(model_file: Path, hardware: Hardware) -> Model:
+    return as_model(_load(model_file, hardware))
+
+
 def load_classifier(model_file: Path, hardware: Hardware) -> Classifier:
+    return as_classifier(_load(model_file, hardware))
+
+
+def _load(model_file: Path, hardware: Hardware) -> Any:
     torch.set_num_threads(hardware.threads)
     model = read_model_file(model_file)
+    if is_own_model(model["source"]):
+        return load_own_model(model["source"])
     return Classifier.load(
         model["source"],
         revision=model.get("commit"),
@@ -35,10 +49,11 @@ def load_classifier(model_file: Path, hardware: Hardware) -> Classifier:
     )
 
 
-def runtime_notes(classifier: Classifier) -> dict[str, Any]:
+def runtime_notes(model: Model | Classifier) -> dict[str, Any]:
     """The device and the package versions, for the notes of a result."""
     packages = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-    return {"device": describe_device(classifier.device), "packages": packages}
+    device = getattr(getattr(model, "classifier", model), "device", torch.device("cpu"))
+    return {"device": describe_device(device), "packages": packages}
 
 
 class Trainer:
@@ -75,7 +90,7 @@ class Trainer:
             raise cannot_write(folder, error) from error
         batch_tokens = self._hardware.batch_tokens
         classifier = Classifier(model, self.tokenizer, device=device, batch_tokens=batch_tokens)
-        classified = classify(classifier, held_out)
+        classified = classify(as_model(classifier), held_out)
         correct, tested = classified.filter(IS_CORRECT), classified["predicted"].count()
         log.info("%s: right on %d of %d held-out rows", name, correct.height, tested)
         facts = {"base": self._base, "rows": len(rows), "correct": correct.height, "tested": tested}

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from textfocus.core.files import read_json
 from textfocus.core.settings import Settings, SpecialToken
 from textfocus.data.options import ReadOptions
+from textfocus.methods.own import files_of_own
 
 # What a run writes beside a model, if its results go straight into the model's folder.
 _RESULT_FILES = ("report.html", "run.json", "textfocus.json", "verdict.json")
@@ -16,11 +17,17 @@ _RESULT_FILES = ("report.html", "run.json", "textfocus.json", "verdict.json")
 
 class DataSource(Settings, ReadOptions):
     file: str | None = Field(
-        None, description="A labelled file. Within a `dataset`, by default its validation split."
+        None, description="A file of texts. Within a `dataset`, by default its validation split."
     )
     dataset: str | None = Field(None, description="A data set's id on the Hugging Face hub.")
     revision: str | None = Field(None, description="The data set's branch, tag or commit.")
     bundled: bool = Field(False, description="Use the sample that ships with textfocus.")
+    pair_column: str | None = Field(
+        None, min_length=1, description="Column of each pair's second text: name, or position."
+    )
+    ignore_labels: bool = Field(
+        False, description="Use the model's confident predictions, as for a file without labels."
+    )
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -37,7 +44,9 @@ Data = Annotated[
 class Design(Settings):
     """How texts are put together into mosaics."""
 
-    size: int = Field(4, ge=2, description="N, the number of texts in a mosaic. It is even.")
+    size: int = Field(
+        4, ge=1, description="N, the texts in a mosaic: even, or 1 for pairs and long texts."
+    )
     pool: Literal["correct", "wrong"] = Field(
         "correct", description="Use the rows that the model gets right, or those it gets wrong."
     )
@@ -48,7 +57,7 @@ class Design(Settings):
     @field_validator("size")
     @classmethod
     def _check_even(cls, size: int) -> int:
-        if size % 2:
+        if size % 2 and size > 1:
             raise ValueError(
                 f"half of a mosaic's texts are of its target class, so use {size - 1} or "
                 f"{size + 1}, not {size}."
@@ -68,10 +77,12 @@ class Training(Settings):
 
 
 class Task(Settings):
-    model: str = Field(description="A classifier's id on the Hugging Face hub, or its folder.")
+    model: str = Field(
+        description="An id on the Hugging Face hub, a folder, or your own as `module:name`."
+    )
     revision: str | None = Field(None, description="The model's branch, tag or commit.")
     trust_remote_code: bool = Field(False, description="Run the Python code that the model brings.")
-    data: Data = Field(description="The labelled texts. A plain path stands for `file`.")
+    data: Data = Field(description="The texts. A plain path stands for `file`.")
     fine_tune: Training | None = Field(None, description="Train `model` into a classifier first.")
     labels: dict[str, str] = Field(
         {}, description="Each label of the data with the model's class, where that is unclear."
@@ -82,6 +93,16 @@ class Task(Settings):
     design: Design = Design()
     mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
     explained_texts: int = Field(4, ge=0, description="How many texts the target `runtime` takes.")
+
+    @model_validator(mode="after")
+    def _check_pairs(self) -> Self:
+        if self.fine_tune and (self.data.pair_column or self.fine_tune.data.pair_column):
+            raise ValueError("`fine_tune` trains on single texts. Leave `pair_column` out.")
+        if not self.data.pair_column or self.design.size == 1:
+            return self
+        if "size" in self.design.model_fields_set:
+            raise ValueError("pairs cannot be joined into mosaics. Leave the mosaic size out.")
+        return self.model_copy(update={"design": self.design.model_copy(update={"size": 1})})
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -105,8 +126,15 @@ class Hardware(Settings):
     threads: int = Field(2, ge=1, description="Threads for each job that runs a model.")
 
 
+def is_own_model(source: str) -> bool:
+    """Whether it is `module:name`, rather than a folder or an id on the hub."""
+    return ":" in source and not Path(source).is_dir()
+
+
 def files_of_model(source: str) -> list[Path]:
     """The files that make up a local model. Subfolders, such as checkpoints, are no part of it."""
+    if is_own_model(source):
+        return files_of_own(source)
     files = sorted(Path(source).glob("[!.]*")) if Path(source).is_dir() else []
     return [file for file in files if file.is_file() and file.name not in _RESULT_FILES]
 

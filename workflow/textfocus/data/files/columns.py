@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from textfocus.core.errors import TextFocusError
 from textfocus.data.labels import canonical_label, listed
-from textfocus.data.options import Request, setting
+from textfocus.data.options import NoLabelsError, Request, setting
 
 Row = Sequence[str]
 
@@ -61,7 +61,8 @@ def choose_columns(names: Row, sample: Sequence[Row], request: Request) -> Colum
             return
         causes = ["no column", "a column that is already in use", "more than one column"]
         shown = listed(name or str(position) for position, name in enumerate(names, 1))
-        raise TextFocusError(
+        lacks_labels = role == "label" and not candidates and request.label_column is None
+        raise (NoLabelsError if lacks_labels else TextFocusError)(
             f"{causes[min(len(candidates), 2)]} {description}. Columns: {shown}. "
             f"Pass {setting(f'{role}_column', 'NAME_OR_POSITION')}."
         )

@@ -15,7 +15,7 @@ from textfocus.data.files.columns import SAMPLE_CHARACTERS, TEXT_NAMES, Row, nam
 from textfocus.data.files.grid import read_grid
 from textfocus.data.files.header import filled_cells, named_header
 from textfocus.data.files.table import LIMITS, Table
-from textfocus.data.options import DELIMITERS, Request, setting
+from textfocus.data.options import DELIMITERS, NoLabelsError, Request, setting
 
 _SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
@@ -69,7 +69,9 @@ def _find_delimiter(start: str, request: Request) -> str:
         return readings[0][0]
     could_be = " or ".join(_NAMES[sep] for sep in found)
     cause = f"the delimiter could be {could_be}" if found else "no delimiter splits off a label"
-    raise TextFocusError(f"{cause}. Pass {setting('delimiter', 'NAME')}.")
+    raise (TextFocusError if found else NoLabelsError)(
+        f"{cause}. Pass {setting('delimiter', 'NAME')}."
+    )
 
 
 def _sample(start: str, sep: str, quotes: str) -> list[Row]:

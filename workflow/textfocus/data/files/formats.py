@@ -16,7 +16,7 @@ from textfocus.data.files.json_rows import is_json, read_json
 from textfocus.data.files.parquet import read_parquet
 from textfocus.data.files.table import LIMITS, Table, check_limit, clean
 from textfocus.data.files.workbook import read_workbook
-from textfocus.data.options import ENCODING_REMEDY, ReadOptions, Request
+from textfocus.data.options import ENCODING_REMEDY, NoLabelsError, ReadOptions, Request
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook",
@@ -40,16 +40,17 @@ def read_table(
     `others` asks for more columns: {"pair": "hypothesis"} returns `hypothesis` as `pair`.
     """
     request = Request.of(options, needs_labels, others)
+    kind = TextFocusError
     try:
         table = read_folder(path, request) if path.is_dir() else _read_file(path, request)
         return clean(table, request)
     except (TextFocusError, csv.Error) as error:
-        cause = str(error)
+        cause, kind = str(error), NoLabelsError if isinstance(error, NoLabelsError) else kind
     except (EOFError, zlib.error):
         cause = "the compressed data is damaged or cut short. Copy the file again."
     except OSError as error:
         cause = f"{error.strerror or error}. Check the path and the file."
-    raise TextFocusError(printable(f"cannot read {path}: {cause}"))
+    raise kind(printable(f"cannot read {path}: {cause}"))
 
 
 def _read_file(path: Path, request: Request) -> Table:

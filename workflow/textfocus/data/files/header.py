@@ -15,7 +15,7 @@ from textfocus.data.files.columns import (
     name_key,
 )
 from textfocus.data.labels import canonical_label, listed
-from textfocus.data.options import Request, setting
+from textfocus.data.options import NoLabelsError, Request, setting
 
 _TITLE_ROWS = 50
 # With fewer rows for each label than this, a label that comes only once is no sign of a header.
@@ -34,7 +34,7 @@ def find_header(sample: Sequence[Row], request: Request) -> tuple[int, bool, Col
     else:
         least = min(2, max(map(filled_cells, sample)))
         if least < 2 and request.needs_labels:
-            raise TextFocusError("it has only one column. Each row needs a text and a label.")
+            raise NoLabelsError("it has only one column. Each row needs a text and a label.")
         top = next(index for index, row in enumerate(sample) if filled_cells(row) >= least)
         is_header = _is_header(sample, top, request)
     if not is_header:

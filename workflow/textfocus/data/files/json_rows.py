@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -47,12 +47,12 @@ def read_json(text: Text, request: Request) -> Table:
     how = {"format": "JSON Lines" if by_line else "JSON"}
     objects = [record for record in sample if isinstance(record, dict)]
     names = _field_names(objects) if objects else None
-    rows = _rows(chain(sample, records), names)
     try:
         if names is None:
-            return read_grid(rows, request, how)
+            return read_grid(_rows(chain(sample, records), None), request, how)
         cells = [[cell or "" for cell in row] for row in _rows(iter(objects), names)]
         columns = choose_columns(names, cells, request)
+        rows = _rows(chain(sample, records), names, columns.roles.get("label", ()))
         return Table(collect(rows, columns), how | columns.describe())
     except UnicodeEncodeError as error:
         half = error.object[max(0, error.start - 30) : error.end]
@@ -102,14 +102,19 @@ def _field_names(objects: list[dict[str, Any]]) -> list[str]:
     return list(names)
 
 
-def _rows(records: Iterator[Any], names: list[str] | None) -> Iterator[list[Any]]:
-    """The cells of objects with these `names`, or else of lists. A nested value becomes None."""
+def _rows(
+    records: Iterator[Any], names: list[str] | None, labels: Sequence[int] = ()
+) -> Iterator[list[Any]]:
+    """The cells of objects with these `names`, or else of lists.
+
+    A nested value becomes None, but a flat list in a column of `labels` is spelt out.
+    """
     for number, record in enumerate(records, 1):
         if names is not None and isinstance(record, dict | None):
             if not (record := record or {}).keys() >= set(names):
                 respelt = {name_key(name): value for name, value in record.items()}
                 record = {name: respelt.get(name_key(name)) for name in names} | record
-            yield [_cell(record[name]) for name in names]
+            yield [(_label if p in labels else _cell)(record[name]) for p, name in enumerate(names)]
         elif names is None and isinstance(record, list | None):
             if None in (cells := [_cell(value) for value in record or ()]):
                 raise TextFocusError(f"row {number} is not a flat list. Correct it.")
@@ -117,6 +122,12 @@ def _rows(records: Iterator[Any], names: list[str] | None) -> Iterator[list[Any]
         else:
             kind = "an object or a list" if names is None else "an object like the others"
             raise TextFocusError(f"row {number} is not {kind}. Correct it.")
+
+
+def _label(value: Any) -> str | None:
+    if isinstance(value, list) and all(isinstance(one, str) for one in value):
+        return f"[{', '.join(value)}]"
+    return _cell(value)
 
 
 def _cell(value: Any) -> str | None:

@@ -10,6 +10,7 @@ import polars as pl
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import SAMPLE_ROWS, choose_columns
 from textfocus.data.files.table import Table, by_role, check_limit
+from textfocus.data.frames import spelt_out
 from textfocus.data.options import Request
 
 
@@ -31,13 +32,18 @@ def _read(content: bytes, request: Request) -> Table:
     without_binary = file.head(SAMPLE_ROWS).cast({pl.Binary: pl.Null}, strict=False)
     sample = without_binary.select(cells).fill_null("").collect().rows()
     columns = choose_columns(schema.names(), sample, request)
+    for position in columns.roles.get("label", ()):
+        kind = schema.dtypes()[position]
+        if isinstance(kind, pl.List | pl.Array) and not kind.inner.is_nested():
+            cells[position] = spelt_out(pl.nth(position)).fill_null("").alias(str(position))
     chosen = file.select(cells[position] for position in columns.positions)
     sizes = chosen.select(pl.all().str.len_bytes().cast(pl.Int64).sum())
     check_limit("bytes", sum(sizes.collect(engine="streaming").row(0)), "its uncompressed size")
     table = Table(by_role(chosen.collect(), columns), {"format": "Parquet", **columns.describe()})
-    with suppress(KeyError, TypeError, ValueError):  # most files have no names
+    with suppress(AttributeError, KeyError, TypeError, ValueError):  # most files have no names
         hub = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["huggingface"])
-        names = hub["info"]["features"][columns.names[columns.roles["label"][0]]]["names"]
+        feature = hub["info"]["features"][columns.names[columns.roles["label"][0]]]
+        names = feature.get("feature", feature)["names"]  # a list of labels nests them
         table.label_names = {str(index): str(name) for index, name in enumerate(names)}
     return table
 

@@ -10,7 +10,7 @@ import polars as pl
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import Columns
 from textfocus.data.labels import canonical_label
-from textfocus.data.options import Request, setting
+from textfocus.data.options import NoLabelsError, Request, setting
 
 # Each limit lies well above real use.
 LIMITS = {"bytes": 2**30, "rows": 5_000_000, "characters": 1_000_000, "cells": 50_000_000}
@@ -85,7 +85,7 @@ def clean(table: Table, request: Request) -> Table:
     if table.rows.is_empty():
         counts = "".join(f"; {reason}: {count:,}" for reason, count in table.dropped.items())
         wanted = "both a text and a label" if request.needs_labels else "a text"
-        raise TextFocusError(f"no row has {wanted}{counts}. Use another file.")
+        raise NoLabelsError(f"no row has {wanted}{counts}. Use another file.")
     return table
 
 

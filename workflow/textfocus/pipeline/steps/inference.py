@@ -6,14 +6,13 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.rows import with_blocks
 from textfocus.methods.registry import method_settings
 from textfocus.methods.streaming import load_method
-from textfocus.models.classifier import Classifier
-from textfocus.models.wrapping import as_model
+from textfocus.models.model import Model
 from textfocus.ranking import schemas, word_test
 from textfocus.ranking.attributing import examples_of, run_method
-from textfocus.ranking.pools import classify_block, with_classes
+from textfocus.ranking.contrasts import with_classes
+from textfocus.ranking.pools import classify_block
 from textfocus.ranking.task_models import Trainer, runtime_notes
 from textfocus.ranking.tasks import Hardware, Training
 
@@ -21,22 +20,23 @@ _MOST_TESTED = 5000
 
 
 def predict_block(
-    classifier: Classifier,
+    task_model: Model,
     rows: Path,
     labels: dict[str, str],
     predictions: Path,
+    block_rows: int,
+    single: bool,
     block: int = 0,
-    block_rows: int | None = None,
 ) -> None:
-    """Classify one block of the rows. With `block_rows`, blocks are cut anew to that size."""
+    """Classify one block of the rows, for mosaics or as `single` inputs."""
     table, [facts] = schemas.ROWS.read_with_notes([rows])
-    table = with_blocks(table, block_rows) if block_rows else table
-    classified, notes = classify_block(classifier, table, labels, block, facts.get("label_names"))
-    schemas.PREDICTIONS.write(classified, predictions, **notes, **runtime_notes(classifier))
+    names = facts.get("label_names")
+    classified, notes = classify_block(task_model, table, labels, block, block_rows, single, names)
+    schemas.PREDICTIONS.write(classified, predictions, **notes, **runtime_notes(task_model))
 
 
 def attribute_mosaics(
-    classifier: Classifier,
+    task_model: Model,
     mosaics: list[Path],
     settings: dict[str, Any],
     seed: int,
@@ -49,13 +49,13 @@ def attribute_mosaics(
     typed = method_settings(variant, settings)
     shard = _read_shard(mosaics, start, stop)
     method = load_method(typed.method)
-    table = run_method(method, classifier, shard, typed, seed, f"{task}/{variant}")
-    notes = {"settings": settings, "seed": seed, **runtime_notes(classifier)}
+    table = run_method(method, task_model, shard, typed, seed, f"{task}/{variant}")
+    notes = {"settings": settings, "seed": seed, **runtime_notes(task_model)}
     schemas.ATTRIBUTIONS.write(table, attributions, **notes)
 
 
 def remove_words(
-    classifier: Classifier,
+    task_model: Model,
     mosaics: list[Path],
     masks: int,
     seed: int,
@@ -65,8 +65,8 @@ def remove_words(
 ) -> None:
     shard = _read_shard(mosaics, start, stop)
     examples = list(zip(shard["mosaic"], examples_of(shard), strict=True))
-    table = word_test.remove_words(as_model(classifier), examples, masks, seed)
-    schemas.REMOVALS.write(table, removals, seed=seed, **runtime_notes(classifier))
+    table = word_test.remove_words(task_model, examples, masks, seed)
+    schemas.REMOVALS.write(table, removals, seed=seed, **runtime_notes(task_model))
 
 
 def _read_shard(mosaics: list[Path], start: int, stop: int) -> pl.DataFrame:
@@ -88,6 +88,8 @@ def fine_tune_model(
     held_out = schemas.ROWS.read(rows)
     seen = schemas.ROWS.read(training_rows).join(held_out, on="text", how="anti").sort("row")
     seen = seen[: settings.max_rows]
+    if seen["label"].has_nulls() or held_out["label"].has_nulls():
+        raise TextFocusError("`fine_tune` needs labels, in its own data and in the task's.")
     classes = settings.classes or sorted(seen["label"].unique())
     if seen["label"].n_unique() < 2:
         raise TextFocusError(

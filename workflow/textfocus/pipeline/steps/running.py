@@ -19,8 +19,8 @@ from textfocus.pipeline.jobs import Job, Record
 def run_job(job: Job) -> None:
     """A step names the arguments that it wants, and gets them with the types that it declares.
 
-    For `classifier` it gets the input `model`, loaded. It may return tables and charts by the
-    names of their outputs.
+    For `task_model` it gets the input `model`, loaded, and for `classifier` the same as a
+    `Classifier`. It may return tables and charts by the names of their outputs.
     """
     made_from = job.made_from()  # first, so that a file that changes meanwhile counts as changed
     module, _, function = job.step.rpartition(".")
@@ -32,10 +32,11 @@ def run_job(job: Job) -> None:
         for name, value in given.items()
         if name in wanted
     }
-    if "classifier" in wanted:
-        from textfocus.ranking.task_models import load_classifier  # light jobs import no torch
+    for name in wanted.keys() & {"task_model", "classifier"}:
+        from textfocus.ranking import task_models  # light jobs import no torch
 
-        arguments["classifier"] = load_classifier(given["model"], job.hardware)
+        load = task_models.load_model if name == "task_model" else task_models.load_classifier
+        arguments[name] = load(given["model"], job.hardware)
     for name, result in (step(**arguments) or {}).items():
         _save(result, job.outputs[name])
     for output in job.output_paths():
