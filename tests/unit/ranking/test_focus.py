@@ -90,7 +90,7 @@ def scored(*mosaics):
             "values": [7.0, *map(float, values)],
             "segments": [-1, *map(int, segments)],
             "classes": list(map(int, is_target)),
-            "rows": [index],
+            "rows": [index, -1],
         }
         for index, (values, segments, is_target) in enumerate(mosaics)
     ]
@@ -108,7 +108,7 @@ def test_scoring_many_at_once_matches_scoring_each(several):
         sparse = np.where(abs(values) >= least, values, 0)
         assert row["textfocus"] == pytest.approx(text_focus(values, *rest))
         assert row["sparse_textfocus"] == pytest.approx(text_focus(sparse, *rest))
-        assert row["rows"] == [row["mosaic"]]
+        assert row["rows"] == [row["mosaic"], -1]
 
 
 def test_equal_sparsity_keeps_the_largest_fifth_of_the_texts_tokens():

@@ -63,7 +63,7 @@ def test_a_wrong_object_is_refused(tiny_classifier, mosaics, results):
     for call, cause in [
         (lambda: textfocus.build_mosaics(tiny_classifier.model, ROWS), "needs its tokenizer"),
         (lambda: textfocus.build_mosaics(tiny_classifier, SAMPLE), "frame, not list"),
-        (lambda: textfocus.build_mosaics(tiny_classifier, ROWS.drop("label")), "column 'label'"),
+        (lambda: textfocus.build_mosaics(tiny_classifier, ROWS.drop("text")), "column 'text'"),
         (lambda: textfocus.build_mosaics(tiny_classifier, ROWS, labels=["a"]), "labels"),
         (lambda: textfocus.score(mosaics, results[0]), "no column 'target'"),
         (lambda: textfocus.score(results, mosaics), "frame, not list"),

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 import textfocus
 from textfocus import Classifier, TextFocusError
 from textfocus.core.settings import validated
+from textfocus.data.rows import order_rows
 from textfocus.data.unlabelled import read_rows
 from textfocus.models.wrapping import as_model
 from textfocus.pipeline.config import load_config
@@ -138,7 +139,9 @@ def test_labels_that_the_model_contradicts_are_refused(multi_label):
 def test_a_score_sets_high_against_low_without_reading_every_row(form):
     texts, seen = texts_of(3000), set()
     rows = pl.DataFrame({"text": texts, "label": linear(texts)})
-    low, middle, high = np.quantile(rows["label"], [0.33, 0.5, 0.67])
+    # Labels are cut at their own quartiles, and scores at those of the first 200 rows.
+    known = linear(order_rows(rows, 0, 1)[0]["text"][:200]) if form == "none" else rows["label"]
+    low, middle, high = np.quantile(known, [0.26, 0.5, 0.74])
     settings = {"count": 60}
     if form == "names":
         rows = rows.with_columns(label=pl.col("label") > middle)
@@ -255,7 +258,7 @@ def test_a_model_of_ones_own_is_keyed_by_its_modules_and_the_files_they_name(tmp
             {"data": {"bundled": True, "pair_column": "b"}, "design": {"size": 2}},
             "cannot be joined",
         ),
-        ({"model": "mine:model"}, "needs a model from the hub"),
+        ({"model": "mine:model"}, "a model from the hub"),
     ],
 )
 def test_what_needs_mosaics_or_a_classifier_is_refused(task, cause):

@@ -13,7 +13,7 @@ from textfocus.core.errors import TextFocusError
 from textfocus.core.files import write_text
 from textfocus.core.progress import log
 from textfocus.core.terminal import printable, writable
-from textfocus.methods.own import load_own
+from textfocus.methods.own import load_own_model
 from textfocus.methods.registry import METHODS, is_own
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ def _model(args: argparse.Namespace, names_object: bool) -> Model:
     from textfocus.models.wrapping import as_model
 
     if names_object:
-        return as_model(load_own(args.model, "model"), budget=args.budget)
+        return as_model(load_own_model(args.model), budget=args.budget)
     from textfocus.models.classifier import Classifier
 
     loading = {key: getattr(args, key) for key in ("revision", "trust_remote_code", "device")}

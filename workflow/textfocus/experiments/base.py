@@ -86,9 +86,9 @@ class Experiment:
         for name in self.tasks():
             task = self.plan.task(name)
             if task.design.size == 1:
-                return f"leave out the task {name}: it has single inputs, and this needs mosaics."
+                return f"rank mosaics of several texts: the task {name} has single inputs."
             if is_own_model(task.model):
-                return f"leave out the task {name}: this needs a model from the hub or a folder."
+                return f"give the task {name} a model from the hub or a folder, not `module:name`."
         return None
 
     def missing_config(self) -> str | None:

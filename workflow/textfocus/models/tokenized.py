@@ -42,7 +42,8 @@ class TokenModel(Model):
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
         types = [one.token_types for one in examples if one.token_types is not None]
-        return self.classifier.outputs([one.token_ids for one in examples], "logit", types or None)
+        ids, outputs = [one.token_ids for one in examples], self.classifier.outputs
+        return outputs(ids, "logit", types) if types else outputs(ids)
 
     def output_kind(self, output: Output) -> str:
         head = self.classifier.head

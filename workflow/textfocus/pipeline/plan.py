@@ -60,7 +60,7 @@ class Plan(Planner):
 
     def missing_configs(self) -> dict[str, str]:
         """The experiments that this config cannot run, each with the remedy."""
-        remedies = {name: one.missing_config() for name, one in self.experiments.items()}
+        remedies = {name: one.obstacle() for name, one in self.experiments.items()}
         return {name: remedy for name, remedy in remedies.items() if remedy}
 
     def unreported_files(self) -> list[Path]:

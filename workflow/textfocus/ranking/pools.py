@@ -57,7 +57,7 @@ def classify_block(
     data's labels, and `label_names` the file's own.
     """
     if not model.classes:  # a function shows them with its first answer
-        with_outputs(model, rows.head(_SAMPLE_ROWS), single)
+        with_outputs(model, rows.head(1), single)
     contrast, has_labels = contrast_of(model, single), not rows["label"].has_nulls()
     if has_labels:
         rows = contrast.by_label(rows, labels, label_names)
