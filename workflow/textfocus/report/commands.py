@@ -88,10 +88,11 @@ class Invocation(BaseModel):
         targets = [*further, "all"] if further else []
         settings = self._overrides(config, mosaics or {})
         flags, variables = dict(self.flags), dict(self.variables)
-        if settings and self.tool == "snakemake":
+        own_config = variables.get("CONFIG", "")  # make puts it last, where it alone counts
+        if settings and (self.tool == "snakemake" or ("--config" in flags and not own_config)):
             flags["--config"] = [*flags.get("--config", ()), *settings]
         elif settings:
-            variables["CONFIG"] = f"{variables.get('CONFIG', '')} {shlex.join(settings)}".strip()
+            variables["CONFIG"] = f"{own_config} {shlex.join(settings)}".strip()
         words = targets + [word for flag, values in flags.items() for word in (flag, *values)]
         if self.tool == "snakemake":
             return shlex.join(["snakemake", *words])

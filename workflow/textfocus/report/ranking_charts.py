@@ -51,7 +51,7 @@ def score_boxes(
     dots = dots.with_columns(jitter=np.random.default_rng(0).uniform(0.3, 0.7, dots.height))
     # Each label stands above its box, and takes none of the width.
     above = alt.Axis(
-        labelAlign="left", labelPadding=-2, labelOffset=-17, ticks=False, domain=False, zindex=1
+        labelAlign="left", labelPadding=-2, labelOffset=-16, ticks=False, domain=False, grid=True
     )
     row = alt.Y("title:N", title=None, scale=alt.Scale(domain=order), axis=above)
     domain = [-1 if column == _WORD_TEST.column else 0, 1]
@@ -72,7 +72,7 @@ def score_boxes(
             score("q1"), x2="q3"
         ),
         box.mark_tick(size=16, thickness=2, color="#111", opacity=1).encode(score("median")),
-    ).properties(width=_WIDTH, height=44 * len(order))
+    ).properties(width=_WIDTH, height=48 * len(order))
 
 
 def cost(board: pl.DataFrame) -> Any:

@@ -30,12 +30,12 @@ def summary_lines(task: Outcome, width: int) -> Iterator[str]:
             named = (f"{name} {cell}" for name, cell in zip(table[0][1:], cells, strict=True))
             yield from wrapped(f"{title}: {', '.join(named)}", "    ")
     yield ""
+    yield from wrapped(task.why_paint_leads or "")
     first, *reasons = task.verdict["sentences"]
     for row in task.rows:
         reason = task.reason(row)
         if reason and not row["control"] and not any(_says(one, row, reason) for one in reasons):
             yield from wrapped(f"{row['title']}: {reason}", "  ")
-    yield from wrapped(task.why_paint_leads or "")
     yield ""
     yield from wrapped(first)
     yield from wrapped(" ".join(reasons))
