@@ -109,7 +109,7 @@ def test_after_make(ranked, bare):
     """The same results, taken over by `make`, whose CONFIG holds what a shell would act on."""
     shutil.copy(ROOT / "Makefile", bare.folder)
     shutil.copytree(ranked[0] / OUT, bare.results)
-    before, config = attributions(bare.results), "results=results 'mirror=a $$b \"c\"'"
+    before, config = attributions(bare.results), "results=results 'mirror=a \"b\" $$c'"
     start = [*MAKE, "CONFIGFILE=results/textfocus.json", f"CONFIG={config}"]
     assert "\nUse Full DeepLIFT [UNK].\n" in shell(shlex.join(start), bare.folder)
     printed = commands(bare.results)
@@ -117,7 +117,7 @@ def test_after_make(ranked, bare):
     assert "perturbations/data" in planned(printed["checks"], bare.folder)
     shell(printed["variance"], bare.folder)
     assert 'id="variance"' in (bare.results / "report.html").read_text()
-    assert json.loads((bare.results / "run.json").read_text())["config"]["mirror"] == 'a $b "c"'
+    assert json.loads((bare.results / "run.json").read_text())["config"]["mirror"] == 'a "b" $c'
     assert attributions(bare.results) == before
     assert not (bare.folder / ".envs").exists()
 

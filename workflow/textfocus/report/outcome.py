@@ -36,7 +36,8 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    """`reported` are the report's experiments, and `checks` others that can run, by check name."""
+    """One task's results. `reported` has the report's experiments, and `checkers` the others
+    that can run and make a check, by its name."""
 
     name: str
     folder: Path
@@ -45,7 +46,7 @@ class Outcome:
     rows: list[dict[str, Any]]  # of the leaderboard, with their titles
     started: Invocation
     reported: Sequence[str]
-    checks: Mapping[str, str]
+    checkers: Mapping[str, str]
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -88,8 +89,12 @@ class Outcome:
         if not (best := self.verdict["best"]):
             return None
         config = self.run["config"]
-        model = self.facts["model"] | {"revision": config["tasks"][self.name].get("revision")}
-        return self.started.explain(model, config["methods"][best["variant"]], ["Your text."])
+        task = config["tasks"][self.name]
+        model = self.facts["model"] | {"revision": task.get("revision")}
+        inputs = ["--windows"] if self.facts["tally"].get("windowed") else []
+        inputs += ["Your text."]
+        inputs += ["--pair", "Its second text."] if task["data"].get("pair_column") else []
+        return self.started.explain(model, config["methods"][best["variant"]], inputs)
 
     @cached_property
     def more_mosaics(self) -> Step | None:
@@ -99,13 +104,19 @@ class Outcome:
         command = self.started.again(self.run["config"], self.reported, {self.name: needed})
         return Step(f"Give {titles} enough {self.unit}s to be judged", command)
 
+    @property
+    def checks(self) -> list[dict[str, Any]]:
+        """The named method's. No experiment can check it on single inputs."""
+        checks = self.verdict["checks"]
+        return [one for one in checks if self.has_mosaics or one["result"] != "not run"]
+
     @cached_property
     def more_checks(self) -> Step | None:
-        lacking = [one["name"] for one in self.verdict["checks"] if one["result"] == "not run"]
-        lacking = [name for name in lacking if name in self.checks]
-        if not lacking or not self.has_mosaics or self.verdict["best"]["method"] == IMPORTED:
+        lacking = [one["name"] for one in self.checks if one["result"] == "not run"]
+        lacking = [name for name in lacking if name in self.checkers]
+        if not lacking or self.verdict["best"]["method"] == IMPORTED:
             return None
-        experiments = [*self.reported, *(self.checks[name] for name in lacking)]
+        experiments = [*self.reported, *(self.checkers[name] for name in lacking)]
         names = listed([f"“{name}”" for name in lacking])
         purpose = f"Run the remaining check{'s' * (len(lacking) > 1)}, {names}"
         return Step(purpose, self.started.again(self.run["config"], experiments))
@@ -130,23 +141,15 @@ class Outcome:
 
 
 def read_outcomes(
-    folder: Path, started: Invocation, reported: Sequence[str], checks: Mapping[str, str]
+    folder: Path, started: Invocation, reported: Sequence[str], checkers: Mapping[str, str]
 ) -> list[Outcome]:
     run = read_json(folder / "run.json")
     board = with_titles(read_table(folder / "tables/leaderboard.csv"))
-    return [
-        Outcome(
-            name,
-            folder,
-            run,
-            verdict,
-            board.filter(task=name).to_dicts(),
-            started,
-            reported,
-            checks,
-        )
-        for name, verdict in read_json(folder / "verdict.json")["tasks"].items()
-    ]
+    outcomes = []
+    for name, verdict in read_json(folder / "verdict.json")["tasks"].items():
+        rows = board.filter(task=name).to_dicts()
+        outcomes.append(Outcome(name, folder, run, verdict, rows, started, reported, checkers))
+    return outcomes
 
 
 def few_texts(mosaics: Sequence[Sequence[int]]) -> str | None:

@@ -81,9 +81,9 @@ def render_report(
 def outcomes(
     folder: Path, started: Invocation, experiments: list[str], needs: dict[str, str]
 ) -> list[Outcome]:
-    checks = {
+    checkers = {
         kind.check_name: name
         for name, kind in EXPERIMENTS.items()
         if kind.check_name and name not in (*experiments, *needs)
     }
-    return read_outcomes(folder, started, experiments, checks)
+    return read_outcomes(folder, started, experiments, checkers)
