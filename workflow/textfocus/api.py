@@ -67,12 +67,13 @@ def recommend(
     mosaics: int = 50,
     size: int | None = None,
     labels: Mapping[Any, Any] | None = None,
+    min_accuracy: float | None = None,
     seed: int = 0,
 ) -> recommending.Recommendation:
     """Rank `methods` beside the controls, and name the one to use, by the rule of `textfocus run`.
 
-    `model` is any that `explain` takes. `data`, `size` and `labels` are as for `build_mosaics`,
-    but by default texts that are mostly too long for a mosaic are judged as single inputs.
+    `model` is any that `explain` takes. The other arguments are those of `build_mosaics`, but
+    without a `size`, texts that are mostly too long for a mosaic are judged as single inputs.
     """
     wrapped, loaded = as_model(model), {}
     defaults = DEFAULT_METHODS if "gradients" in wrapped.offers else DEFAULTS_WITHOUT_GRADIENTS
@@ -82,7 +83,7 @@ def recommend(
         if method.name in (*loaded, *CONTROLS):
             raise TextFocusError(f"{method.name} is ranked already. Give each method its own name.")
         loaded[method.name] = method, settings_for(one, {})
-    task = _task(mosaics, size, labels, None)
+    task = _task(mosaics, size, labels, min_accuracy)
     if not loaded or not task.mosaics:
         raise TextFocusError("give at least one method and one mosaic.")
     built = in_memory.build_mosaics(wrapped, data, task, seed, _DEFAULTS["block_rows"])

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 import textfocus
@@ -213,10 +214,21 @@ def test_a_scikit_learn_pipeline_is_ranked_by_its_own_classes():
         textfocus.recommend(pipeline, ROWS, ["lime", "deeplift_full"])
 
 
+def test_a_multi_label_pipeline_sets_a_label_against_its_absence():
+    texts = texts_of(300)
+    held = np.array([[word in text.split() for word in WORDS[:3]] for text in texts])
+    classifier = OneVsRestClassifier(LogisticRegression(C=100))
+    pipeline = make_pipeline(CountVectorizer(), classifier).fit(texts, held)
+    mosaics = textfocus.build_mosaics(pipeline, pl.DataFrame({"text": texts}), 6)
+    for text, pool, target in members(mosaics):
+        assert pool == target + 3 * (WORDS[target] not in text.split())
+
+
 @pytest.mark.parametrize(
     ("name", "content", "labels"),
     [
         ("a.txt", "a warm film\ndull, and long\n", None),
+        ("a.txt", "warm, but never as funny as it hopes\ndull, and so long that I left\n", None),
         ("a.csv", "id,text\n1,a warm film\n2,dull and long\n", None),
         ("a.csv", "text,label\na warm film,\ndull and long,\n", None),
         ("a.csv", "text,mood\na warm film,good\ndull and long,bad\n", ["good", "bad"]),

@@ -113,9 +113,13 @@ def _estimator(estimator: Any, **options: Any) -> FunctionModel:
     }
     kind = "score" if "probability" not in functions else next(iter(functions))
     name = " + ".join(type(step).__name__ for _, step in getattr(estimator, "steps", ()))
-    return FunctionModel(
+    model = FunctionModel(
         functions or {"logit": checked(estimator.predict)},
         name or type(estimator).__name__,
         kind,
         **options,
     )
+    last_step = estimator[-1] if name else estimator
+    if getattr(last_step, "multilabel_", False) and "logit" in functions:
+        model.head = "multi-label"
+    return model

@@ -11,7 +11,7 @@ from textfocus.core.errors import TextFocusError
 from textfocus.models.vocabulary import Frame
 from textfocus.ranking import schemas
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.pools import SINGLE_INPUTS, Block, count_by_class, max_tokens_of
+from textfocus.ranking.pools import SAMPLE_ROWS, SINGLE_INPUTS, Block, count_by_class, max_tokens_of
 from textfocus.ranking.sampling import Draw, draw_mosaics, usable_classes
 
 
@@ -36,6 +36,8 @@ def mosaics_from_pools(
     if len(usable) < min(2, layout.size):
         raise _too_few_rows(sizes, notes, tally, layout, size_setting)
     told = list(_design_notes(notes, tally, layout, "pair_start" in pool))
+    if layout.size == 1 and pool.height < indices.stop:
+        told.append(f"Only {pool.height:,} rows are usable. Any further input repeats one of them.")
     if paired or "unlabelled" in notes:
         del tally["correct"]  # it is no accuracy
     named = classes[: len(classes) // 2] if paired else classes
@@ -57,6 +59,8 @@ def _too_few_rows(
     remedy = "Add rows" + (" of a second class" if has_one_label else "")
     if layout.size > 2 and not has_one_label:
         remedy += f", or lower `{'studies.stability.sizes' if layout.repeats else setting}`"
+    if "unlabelled" in notes and any(notes["unread"]):
+        remedy = f"Add labels: without them, a class must be among {SAMPLE_ROWS} rows' predictions"
     wanted, unwanted = (
         ("confident", "an unsure") if "unlabelled" in notes else (layout.pool, "a wrong")
     )

@@ -22,7 +22,7 @@ IS_CORRECT = pl.col("predicted") == pl.col("label_index")
 SINGLE_INPUTS = "Judge them as single inputs: --mosaic-size 1 (`design.size: 1`, or size=1)."
 
 # What counts as high, or as confident, is set on so many rows, whatever the size of a block.
-_SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200
 # A model is near chance if it closes less than this share of the gap between chance and 1.
 _NEAR_CHANCE = 0.15
 # Matching keeps one row in so many, which leaves it enough to choose from.
@@ -65,8 +65,8 @@ def classify_block(
         rows = rows.with_columns(label_index=pl.lit(None, pl.Int64))
     rows, started = with_blocks(rows, block_rows), time.perf_counter()
     later, pools = rows.filter(pl.col("block") > index), contrast.pools
-    sample_rows = _SAMPLE_ROWS if contrast.needs_sample or not has_labels else 0
-    sample = rows.filter(with_blocks(rows, _SAMPLE_ROWS)["block"] == 0).head(sample_rows)
+    sample_rows = SAMPLE_ROWS if contrast.needs_sample or not has_labels else 0
+    sample = rows.filter(with_blocks(rows, SAMPLE_ROWS)["block"] == 0).head(sample_rows)
     sample = with_outputs(model, sample, single)
     if outputs := sample["outputs"].drop_nulls().to_list():
         contrast.calibrate(np.array(outputs))

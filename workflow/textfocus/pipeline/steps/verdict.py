@@ -12,6 +12,7 @@ from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.methods.registry import IMPORTED, method_settings
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, by_task
+from textfocus.ranking.tasks import is_own_model
 from textfocus.ranking.verdict.checks import Check
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import lowest_mosaics, weak_spots
@@ -73,7 +74,7 @@ def _weak_spots(
 
 def _code(model: dict[str, Any], given: dict[str, Any]) -> str | None:
     """Python that runs the method, with the settings that were ranked, on a text."""
-    if (method := given["method"]) == IMPORTED:
+    if (method := given["method"]) == IMPORTED or is_own_model(model["source"]):
         return None
     usual = method_settings(method, {}).model_dump(exclude={"baseline"})
     settings = {k: v for k, v in given.items() if k != "mosaics" and (k, v) not in usual.items()}
