@@ -228,7 +228,7 @@ def test_a_multi_label_pipeline_sets_a_label_against_its_absence():
     ("name", "content", "labels"),
     [
         ("a.txt", "a warm film\ndull, and long\n", None),
-        ("a.txt", "warm, but never as funny as it hopes\ndull, and so long that I left\n", None),
+        ("a.txt", "it is warm, but not at all funny\nit is dull, and far too long\n", None),
         ("a.csv", "id,text\n1,a warm film\n2,dull and long\n", None),
         ("a.csv", "text,label\na warm film,\ndull and long,\n", None),
         ("a.csv", "text,mood\na warm film,good\ndull and long,bad\n", ["good", "bad"]),
