@@ -254,6 +254,17 @@ def test_a_file_has_no_labels_one_or_several(tmp_path, name, content, labels):
     assert "label" not in read_rows(tmp_path / name, ignore_labels=True).rows
 
 
+def test_commas_in_prose_split_off_no_label_and_a_broken_table_is_no_prose(tmp_path):
+    lines = [f"{first}, {second}" for first, second in zip(*[iter(texts_of(60))] * 2, strict=True)]
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    assert read_rows(tmp_path / "a.txt").rows.drop("line").to_dict(as_series=False) == {
+        "text": lines
+    }
+    (tmp_path / "a.txt").write_text("\n".join([*(f"{t}, good" for t in texts_of(30)), '"a, bad']))
+    with pytest.raises(TextFocusError, match="double quote"):
+        read_rows(tmp_path / "a.txt")
+
+
 def test_a_model_of_ones_own_is_keyed_by_its_modules_and_the_files_they_name(tmp_path):
     for name in ("helper.py", "weights.bin", "other.bin"):
         (tmp_path / name).touch()

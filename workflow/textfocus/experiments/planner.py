@@ -11,7 +11,7 @@ from textfocus.methods.options import MethodSettings
 from textfocus.methods.registry import CONTROLS, IMPORTED, METHODS
 from textfocus.ranking.arms import MAIN_DESIGN, Arm, ranked_key
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.tasks import Task
+from textfocus.ranking.tasks import Task, is_own_model
 
 
 class Planner:
@@ -69,13 +69,14 @@ class Planner:
         settings = self._variants[variant] = usual.model_copy(update=changes)
         key = f"{task}/{design}/{variant}"
         self._counts[key] = max(mosaics, self._counts.get(key, 0))
+        deletes = is_own_model(self.task(task).model)  # a function has no special tokens
         return Arm(
             task=task,
             model=self.model_name(task),
             design=design,
             variant=variant,
             method=settings.method,
-            baseline=getattr(settings, "baseline", None),
+            baseline=None if deletes else getattr(settings, "baseline", None),
             randomised=settings.randomise_model,
             mosaics=mosaics,
             file=self.results / "scores" / f"{key}.parquet",
