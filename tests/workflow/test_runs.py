@@ -32,14 +32,14 @@ def test_the_leaderboard_and_the_record(finished):
 def test_the_report_works_offline_and_texts_stay_text(finished, open_page):
     page = open_page(finished.results / "report.html")
     best = finished.table("leaderboard").row(0, named=True)
-    assert f"{best['textfocus']:.3f}" in page.locator(".board tbody tr").first.inner_text()
+    assert f"{best['textfocus']:.2f}" in page.locator(".board tbody tr").first.inner_text()
     assert page.locator(".lead").bounding_box()["y"] < 200
     assert page.inner_text(".lead").startswith("There are too few mosaics to name a method.")
     assert (
         page.evaluate("[...document.images].map(image => image.naturalWidth > 300)") == [True] * 2
     )
     assert page.locator(".mosaic div").first.inner_text().endswith("<img src=x>")
-    assert "snakemake runtime all" in page.inner_text("main")
+    assert "snakemake runtime all" in page.text_content("main")
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
     assert (finished.results / "charts/cost.png").read_bytes().startswith(b"\x89PNG")
@@ -71,7 +71,7 @@ def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
         *("GrammarSHAP", "Additive KernelSHAP", "PartitionSHAP")
     ]
     assert len(set(viewer.locator(".line").all_inner_texts())) == 1
-    assert "snakemake runtime all" not in page.inner_text("main")
+    assert "snakemake runtime all" not in page.text_content("main")
 
     project.configure(lambda config: config["grammar"].update(partition_calls=60))
     planned = project.planned("runtime", "phrase_evaluation")

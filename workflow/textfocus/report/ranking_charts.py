@@ -58,7 +58,7 @@ def score_boxes(
 
     def score(field: str) -> Any:
         title = f"{name} ({chance:.2g} is chance)"
-        return alt.X(f"{field}:Q", title=title, scale=alt.Scale(domain=domain))
+        return alt.X(f"{field}:Q", title=title, scale=alt.Scale(domain=domain)).axis(tickCount=5)
 
     box = alt.Chart(boxes).encode(y=row)
     return alt.layer(

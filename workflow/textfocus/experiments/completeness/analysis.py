@@ -103,6 +103,6 @@ def _chart(arms: Sequence[Arm]) -> Any:
     header = alt.Header(labelFontSize=13, labelFontWeight="bold")
     return (
         alt.layer(points, limit, data=rows)
-        .properties(width=max(220, 560 // rows["task"].n_unique()), height=260)
+        .properties(width=270, height=240)
         .facet(alt.Facet("task:N", title=None, sort=None, header=header), columns=3)
     )

@@ -106,4 +106,4 @@ def _chart(results: pl.DataFrame) -> Any:
     return alt.layer(
         alt.Chart(curves).mark_line().encode(*channels),
         alt.Chart(simulated).mark_circle(size=50, opacity=1).encode(*channels),
-    ).properties(width=420, height=260)
+    ).properties(width=290, height=240)

@@ -35,6 +35,11 @@
     });
   }
 
+  for (const chart of all(".chart")) {
+    const mark = () => chart.classList.toggle("wide", chart.scrollWidth > chart.clientWidth);
+    new ResizeObserver(() => requestAnimationFrame(mark)).observe(chart);
+  }
+
   for (const table of all(".scroll > table")) {
     const headings = all("thead th", table).map((cell) => cell.textContent);
     for (const row of all("tbody tr", table)) {
