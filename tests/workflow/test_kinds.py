@@ -75,6 +75,7 @@ def test_long_texts_are_judged_as_single_inputs_unasked(tmp_path, capfd):
     assert "60 of the 60 rows read are longer" in printed
     [verdict] = json.loads((tmp_path / "out/verdict.json").read_text())["tasks"].values()
     assert verdict["judged_on"] == "single inputs"
+    assert "TextFocus" not in printed + (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 def test_a_function_gets_the_methods_that_it_can_run(tmp_path, monkeypatch, capsys):

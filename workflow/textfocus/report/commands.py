@@ -142,7 +142,8 @@ class Invocation(BaseModel):
 
     def _overrides(self, config: Mapping[str, Any], mosaics: Mapping[str, Any]) -> list[str]:
         """The entries of `--config` that raise whichever counts are too low."""
-        tasks, methods = {}, {}
+        tasks: dict[str, Any] = {}
+        methods: dict[str, Any] = {}
         for task, needed in mosaics.items():
             if config["tasks"][task]["mosaics"] < max(needed.values()):
                 tasks[task] = {"mosaics": max(needed.values())}

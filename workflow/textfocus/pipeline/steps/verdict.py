@@ -38,8 +38,12 @@ def judge_methods(
         checks = {arm.variant: list(_experiment_checks(arm.variant, task, tables)) for arm in own}
         found = judge(standings, checks) | {"code": None, "weak_spots": None}
         if variant := found["best"] and found["best"]["variant"]:
-            model, settings = facts["tasks"][task]["model"], facts["config"]["methods"][variant]
-            found["code"] = _code(model, settings)
+            settings = facts["config"]["methods"][variant]
+            if facts["tasks"][task]["tally"].get("windowed"):
+                settings = settings | {"windows": True}
+            is_pair = facts["config"]["tasks"][task]["data"].get("pair_column")
+            text = ("Your text.", "Its second text.") if is_pair else "Your text."
+            found["code"] = _code(facts["tasks"][task]["model"], settings, text)
             if standings.has_textfocus:
                 found["weak_spots"] = _weak_spots(variant, standings, shards, run.parent)
         verdicts[task] = found
@@ -72,7 +76,7 @@ def _weak_spots(
     return weak_spots(explained, standings.classes)
 
 
-def _code(model: dict[str, Any], given: dict[str, Any]) -> str | None:
+def _code(model: dict[str, Any], given: dict[str, Any], text: object) -> str | None:
     """Python that runs the method, with the settings that were ranked, on a text."""
     if (method := given["method"]) == IMPORTED or is_own_model(model["source"]):
         return None
@@ -83,7 +87,7 @@ def _code(model: dict[str, Any], given: dict[str, Any]) -> str | None:
     return (
         "import textfocus\n"
         f"classifier = textfocus.Classifier.load({model['source']!r}{_keywords(loading)})\n"
-        f"textfocus.explain(classifier, 'Your text.', {method!r}{_keywords(settings)})"
+        f"textfocus.explain(classifier, {text!r}, {method!r}{_keywords(settings)})"
     )
 
 
