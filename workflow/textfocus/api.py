@@ -75,7 +75,8 @@ def recommend(
     `model` is any that `explain` takes. The other arguments are those of `build_mosaics`, but
     without a `size`, texts that are mostly too long for a mosaic are judged as single inputs.
     """
-    wrapped, loaded = as_model(model), {}
+    wrapped = as_model(model)
+    loaded: dict[str, Any] = {}
     defaults = DEFAULT_METHODS if "gradients" in wrapped.offers else DEFAULTS_WITHOUT_GRADIENTS
     given = defaults if methods is None else methods
     for one in [given] if isinstance(given, str) or callable(given) else given:

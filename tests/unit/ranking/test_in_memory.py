@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 import textfocus
 from textfocus import TextFocusError
+from textfocus.ranking.arms import Arm
 from textfocus.ranking.verdict.standings import Standings
 from tiny_models import SAMPLE
 
@@ -35,14 +36,14 @@ def scores(results, mosaics):
 
 
 def test_rank_gives_the_workflows_leaderboard(scores):
-    by_name = {table["method"][0]: table for table in scores}
-    runs = [
-        {"task": "t", "model": "m", "baseline": None, "method": name, "variant": name}
-        for name in by_name
-    ]
+    untested = {"word_test": 0.0, "painted_share": 0.0}
+    by_name = {table["method"][0]: table.with_columns(**untested) for table in scores}
+    shared = {"task": "t", "model": "m", "design": "main", "mosaics": 12, "file": ""}
+    arms = [Arm(method=name, variant=name, **shared) for name in by_name]
     board = textfocus.rank(scores)
     assert board.select("method", "tier").rows() == [("deeplift_full", 1), ("noise", 2)]
-    assert_frame_equal(board, Standings(runs, by_name, ["a", "b"]).board.select(board.columns))
+    workflows = Standings.compare(arms, by_name, ["a", "b"]).board
+    assert_frame_equal(board, workflows.select(board.columns))
 
 
 def test_methods_on_other_mosaics_are_not_compared(tiny_classifier, scores):

@@ -15,6 +15,7 @@ from textfocus import Classifier, TextFocusError
 from textfocus.core.settings import validated
 from textfocus.data.rows import order_rows
 from textfocus.data.unlabelled import read_rows
+from textfocus.experiments.second_opinions.measuring import perturb_texts
 from textfocus.models.wrapping import as_model
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.plan import Plan
@@ -168,6 +169,16 @@ def test_a_head_with_one_output_sets_high_against_low(problem):
     assert min(scores[0]) > max(scores[1])
     with pytest.raises(TextFocusError, match=r"no numbers.*LABEL=high"):
         textfocus.build_mosaics(parts, ROWS)
+
+
+def test_second_opinions_on_a_regression_model_use_its_score(tmp_path):
+    parts = random_model("bert", num_labels=1, problem_type="regression")
+    classifier, files = Classifier(*parts, device="cpu"), [tmp_path / n for n in "abc"]
+    mosaics = textfocus.build_mosaics(classifier, ROWS.drop("label"), 1, size=2)
+    schemas.ATTRIBUTIONS.write(textfocus.attribute(classifier, mosaics, "occlusion"), files[0])
+    schemas.MOSAICS.write(mosaics, files[1])
+    perturb_texts(classifier, files[:1], files[1:2], 0, files[2])
+    assert schemas.MEASURES.read(files[2])["value"].is_finite().sum() == 4
 
 
 def test_without_labels_the_confident_half_of_each_class_is_used(tiny_classifier):

@@ -44,7 +44,7 @@ def choose_size(given: dict[str, Any], mirror: Path | None, seed: int) -> tuple[
     is_open = not given["design"] and task.design == Design() and not is_own_model(task.model)
     if task.design.size > 1 and not is_open:
         return task.design.size, False
-    rows, _ = read_source(task.data, mirror and str(mirror), seed, block_rows=1)
+    rows, _ = read_source(task.data, str(mirror) if mirror else None, seed, block_rows=1)
     parts = [rows[name].str.len_bytes() for name in ("text", "pair") if name in rows]
     if (is_short := median(map(sum, zip(*parts, strict=True))) <= _SURELY_SHORT) or not is_open:
         return task.design.size, is_short

@@ -2,18 +2,19 @@
 
 import numpy as np
 
+from textfocus.core.settings import Output
 from textfocus.methods.game import Game
 from textfocus.models.model import Removal, Subject
 from textfocus.shapley.game import CachedGame
 
 
 def probability_games(
-    subject: Subject, target: int, players: np.ndarray | None = None
+    subject: Subject, target: int, players: np.ndarray | None = None, output: Output = "probability"
 ) -> dict[str, CachedGame]:
     """The target's probability, by deleting and by masking: each favours methods that do so."""
 
     def game(removal: Removal) -> CachedGame:
-        play = Game(subject, "probability", removal, players)
+        play = Game(subject, output, removal, players)
         return CachedGame(lambda present: play(present)[:, target])
 
     return {"deleting": game("deleted"), "masking": game("mask")}

@@ -57,13 +57,15 @@ def local_modules(reference: str) -> list[Path]:
 
 def files_of_own(reference: str) -> list[Path]:
     """Its local modules, and the files beside them that they name, such as a model's weights."""
-    modules, named = local_modules(reference), []
+    modules = local_modules(reference)
+    named: list[Path] = []
     for module in modules:
         with suppress(SyntaxError, ValueError):
             nodes = ast.walk(ast.parse(module.read_bytes()))
             strings = (node.value for node in nodes if isinstance(node, ast.Constant))
             named += [module.parent / name for name in strings if isinstance(name, str)]
-    return list(dict.fromkeys([*modules, *filter(os.path.isfile, named)]))
+    # Unlike `Path.is_file`, this takes a string that is too long for a name.
+    return list(dict.fromkeys([*modules, *(path for path in named if os.path.isfile(path))]))
 
 
 def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from textfocus.core.hashing import stable_hash
 from textfocus.core.progress import with_progress
+from textfocus.core.settings import Output
 from textfocus.experiments.removal import probability_games
 from textfocus.models.classifier import Classifier
 from textfocus.models.wrapping import as_model
@@ -28,9 +29,11 @@ def perturb_texts(
         as_model(classifier),
         [],
     )
+    output: Output = "logit" if model.head == "regression" else "probability"  # it has only a score
     for number, example in with_progress(examples, texts.height, "removing tokens, texts"):
         methods = explained.filter(mosaic=number).select("variant", "values").rows()
-        for way, game in probability_games(model.bind(example), example.targets[0]).items():
+        games = probability_games(model.bind(example), example.targets[0], output=output)
+        for way, game in games.items():
             for variant, values in methods:
                 order = ranked_tokens(np.array(values)[example.is_text], stable_hash(seed, number))
                 scores = eraser_scores(game, order)
