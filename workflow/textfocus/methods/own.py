@@ -65,7 +65,8 @@ def files_of_own(reference: str) -> list[Path]:
             strings = (node.value for node in nodes if isinstance(node, ast.Constant))
             named += [module.parent / name for name in strings if isinstance(name, str)]
     # Unlike `Path.is_file`, this takes a string that is too long for a name.
-    return list(dict.fromkeys([*modules, *(path for path in named if os.path.isfile(path))]))
+    files = [path for path in named if os.path.isfile(path)]  # noqa: PTH113
+    return list(dict.fromkeys(modules + files))
 
 
 def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
