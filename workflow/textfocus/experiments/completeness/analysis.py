@@ -94,9 +94,7 @@ def _chart(arms: Sequence[Arm]) -> Any:
                 values=[1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100], format=",~%"
             ),
             alt.Color("title:N", title=None, scale=alt.Scale(domain=names, range=PALETTE)),
-            alt.Shape("title:N", title=None, scale=alt.Scale(domain=names)).legend(
-                orient="bottom", columns=2
-            ),
+            alt.Shape("title:N", title=None, scale=alt.Scale(domain=names)),
         )
     )
     limit = alt.Chart().mark_rule(color=GREY, strokeDash=[4, 3]).encode(y=alt.datum(PAPER_ERROR))

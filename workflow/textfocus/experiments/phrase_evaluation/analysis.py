@@ -108,16 +108,16 @@ def _chart(means: pl.DataFrame) -> Any:
     rows = means.cast({"ci_low": pl.Float64, "ci_high": pl.Float64})
     rows = rows.with_columns(pl.col("explainer").replace(EXPLAINER_TITLES))
     panels = []
-    for index, (measure, title) in enumerate(_MEASURES.items()):
+    for measure, title in _MEASURES.items():
         shown = rows.filter(measure=measure)
         names = [name for name in EXPLAINER_TITLES.values() if name in shown["explainer"]]
-        axis = alt.Axis(labels=index % 2 == 0, ticks=False)
+        axis = alt.Axis(ticks=False)
         base = alt.Chart(shown).encode(alt.Y("explainer:N", title=None, sort=names, axis=axis))
-        unit = None if title.startswith("Plausibility") else "Probability of the predicted class"
+        unit = None if title.startswith("Plausibility") else "Probability of the prediction"
         scale = alt.Scale(zero=False)
         panel = base.mark_rule(color=BLUE).encode(
-            alt.X("ci_low:Q", title=unit, scale=scale, axis=alt.Axis(tickCount=5)), x2="ci_high"
+            alt.X("ci_low:Q", title=unit, scale=scale, axis=alt.Axis(tickCount=3)), x2="ci_high"
         ) + base.mark_circle(size=70, opacity=1, color=BLUE).encode(x="mean:Q")
-        heading = alt.Title(title, frame="group")
-        panels.append(panel.properties(width=310, height=22 * max(1, len(names)), title=heading))
-    return alt.concat(*panels, columns=2)
+        heading = alt.Title(title, frame="bounds")
+        panels.append(panel.properties(width=160, height=22 * max(1, len(names)), title=heading))
+    return alt.vconcat(*panels)

@@ -114,9 +114,9 @@ def _chart(each_text: pl.DataFrame) -> Any:
             alt.Color("explainer:N", title=None, scale=alt.Scale(domain=names, range=PALETTE)),
             alt.Shape("explainer:N", title=None, scale=alt.Scale(domain=names)),
         )
-        .properties(width=290, height=230)
+        .properties(width=280, height=190)
     )
-    return alt.hconcat(
+    return alt.vconcat(
         points.encode(log_axis(alt.Y, "seconds", "Seconds (log scale)")),
         points.encode(log_axis(alt.Y, "model_calls", "Model calls (log scale)")),
     )
