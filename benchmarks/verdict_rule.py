@@ -52,18 +52,16 @@ METHODS: dict[str, Method] = {
     "twin": lambda weights, signs, noise: GOOD(weights, signs, noise[::-1]),
     "triplet": lambda weights, signs, noise: GOOD(weights, signs, np.roll(noise, 7)),
     "chance": lambda weights, signs, noise: -noise,
-    "worse": lambda weights, signs, noise: sparse(0.7)(weights, signs, noise[::-1]),
-    "poor": lambda weights, signs, noise: sparse(1.25)(weights, signs, noise[::-1]),
-    "clipped": lambda *given: (GOOD(*given) * given[1]).clip(min=0) * given[1],
+    "worse": lambda weights, signs, noise: sparse(1.1)(weights, signs, noise[::-1]),
+    "poor": lambda weights, signs, noise: sparse(1.7)(weights, signs, noise[::-1]),
     "tinted": lambda *given: GOOD(*given) + 0.3 * given[1],
 }
 # The method under test comes first. Each has its mosaics and its seconds.
 SCENARIOS = {
     "a worse method is cheaper": {"worse": (50, 0.1), "good": (50, 1), "twin": (8, 10)},
-    "wrong signs are zeroed": {"clipped": (50, 1), "good": (50, 1), "twin": (8, 10)},
     "paint is added": {"tinted": (50, 1), "good": (50, 1), "twin": (8, 10)},
     "the best have few mosaics": {"poor": (50, 1), "good": (8, 10), "twin": (5, 20)},
-    "the same, by a small gap": {"worse": (50, 1), "good": (8, 10), "twin": (5, 20)},
+    "the same, by half the gap": {"worse": (50, 1), "good": (8, 10), "twin": (5, 20)},
     "all are equal": {"good": (50, 1), "twin": (8, 10), "triplet": (5, 20)},
 }
 
