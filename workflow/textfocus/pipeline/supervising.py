@@ -64,7 +64,7 @@ class Supervisor:
             for folder in _folders_of(task) if (self._backup / task).exists() else ():
                 shutil.rmtree(self._results / folder, ignore_errors=True)
                 if (self._backup / task / folder).exists():
-                    (self._backup / task / folder).rename(self._results / folder)
+                    os.renames(self._backup / task / folder, self._results / folder)
         shutil.rmtree(self._backup, ignore_errors=True)
         if failed and all(job.rule.name in _METHOD_RULES for job in failed):
             self._go_on_without({_key(job.wildcards): _cause(Path(job.log[0])) for job in failed})
