@@ -95,9 +95,9 @@ def usable_model(family: str, layout: str) -> tuple[Any, Any]:
     return model, tokenizer
 
 
-def cases(family: str) -> Iterator[dict[str, str]]:
+def cases(family: str, layouts: list[str]) -> Iterator[dict[str, str]]:
     """The outcome of each method on each tokenizer and input, with its cause."""
-    for layout in layouts_for(family):
+    for layout in layouts:
         try:
             parts = usable_model(family, layout)
         except Exception as error:  # each architecture fails in its own way
@@ -116,7 +116,7 @@ def cases(family: str) -> Iterator[dict[str, str]]:
 
 
 def judged(family: str) -> dict[str, Any]:
-    found = list(cases(family))
+    found = list(cases(family, layouts_for(family)))
     built = dict.fromkeys(case["tokenizer"] for case in found if "method" in case)
     row, causes = {"family": family, "tokenizers": " ".join(built)}, {}
     for method in METHODS:

@@ -9,15 +9,27 @@ from model_families import INPUTS, METHODS, cases, check, judged, usable_model
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
-MATCHING = [
-    *("bert", "deberta-v2", "xlnet", "bart", "t5"),
-    *("gpt2", "gemma2", "qwen3_next", "gpt_oss", "deepseek_v3"),
-]
+# Each family with one kind of tokenizer.
+MATCHING = {
+    "bert": "bert",
+    "deberta-v2": "bert",
+    "longformer": "roberta",
+    "xlnet": "xlnet",
+    "bart": "roberta",
+    "t5": "t5",
+    "gpt2": "gpt2",
+    "mpt": "gpt2",
+    "gemma2": "llama",
+    "qwen3_next": "qwen",
+    "gpt_oss": "qwen",
+    "deepseek_v3": "llama",
+}
 
 
 @pytest.mark.parametrize("family", MATCHING)
 def test_both_methods_give_the_stock_models_values(family):
-    assert [case for case in cases(family) if case["outcome"] != "matches"] == []
+    found = [(case["outcome"], case["cause"]) for case in cases(family, [MATCHING[family]])]
+    assert found == [("matches", "")] * len(METHODS) * len(INPUTS)
 
 
 @pytest.mark.parametrize(

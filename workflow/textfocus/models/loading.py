@@ -17,6 +17,7 @@ from textfocus.data.hub import locate_model
 from textfocus.models.seeding import global_seed
 
 _NO_LIMIT = 1_000_000  # tokens, for a model without absolute positions
+_LIMIT_KEYS = ("max_position_embeddings", "max_seq_len")
 _LAST_LAYER = re.compile(r"\.(classifier|score|classification_head)(\.out_proj)?\.weight$")
 
 
@@ -156,7 +157,8 @@ def fresh_copy(model: Any, seed: int) -> Any:
 
 
 def max_tokens(model: Any, tokenizer: Any) -> int:
-    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 0
+    config = model.config.get_text_config()
+    positions = next(filter(None, (getattr(config, key, None) for key in _LIMIT_KEYS)), 0)
     base = (model.get_base_model() if hasattr(model, "get_base_model") else model).base_model
     table = getattr(getattr(base, "embeddings", None), "position_embeddings", None)
     # RoBERTa's positions start after its padding index.

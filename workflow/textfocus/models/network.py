@@ -108,7 +108,7 @@ class Network:
         """For a model that finds its pooled position among the ids, as BART and T5 do.
 
         It gets the ids of some text of this length, whose embeddings are then swapped for ours.
-        A decoder reads the same embeddings, one place later.
+        A decoder reads the same embeddings, one place later. Padding that the model adds stays.
         """
         frame, (count, length) = self._tokens.frame, embeddings.shape[:2]
         filler = np.full(max(0, length - len(frame.prefix + frame.suffix)), self._words[0])
@@ -116,7 +116,9 @@ class Network:
 
         def substitute(module: Any, inputs: Any, own: torch.Tensor) -> torch.Tensor:
             calls.append(module)
-            return torch.cat([own[:, :1], embeddings[:, :-1]], 1) if calls[1:] else embeddings
+            if calls[1:]:
+                return torch.cat([own[:, :1], embeddings[:, :-1]], 1)
+            return torch.cat([embeddings, own[:, length:]], 1)
 
         tied = (part for part in self.inner.modules() if isinstance(part, torch.nn.Embedding))
         hooks = [part.register_forward_hook(substitute) for part in tied if part.weight is table]
@@ -140,7 +142,7 @@ class Network:
 
     def _find_paths(self) -> tuple[Forward | None, Forward | None, bool]:
         words, name = self._words, type(self.inner).__name__
-        probes = [self._tokens.frame.wrap(ids) for ids in (words, words[::-1], words[:-2])]
+        probes = [self._tokens.frame.wrap(ids) for ids in (words, words[::-1], words[:-1])]
         batch = np.stack(probes[:2])
         try:
             expected = torch.cat([self.from_ids(ids[None], None, self.model) for ids in probes])
@@ -157,7 +159,9 @@ class Network:
                 return False
 
         def works(forward: Forward) -> bool:
-            return matches(lambda: forward(self.embed(batch), None))
+            """At two lengths, since a model may pad its input to a multiple of some size."""
+            batches = batch, probes[2][None]
+            return matches(lambda: torch.cat([forward(self.embed(ids), None) for ids in batches]))
 
         plain = next(filter(works, [self._from_embeddings, self._by_substitution]), None)
         if plain is None and not matches(lambda: self.from_ids(batch, None)):
