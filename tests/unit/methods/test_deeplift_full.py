@@ -2,17 +2,14 @@ import numpy as np
 import pytest
 
 from textfocus import Classifier
-from textfocus.methods.deeplift_full import deeplift_full
-from textfocus.methods.registry import method_settings
-from tiny_models import FAMILIES, example_of, random_model
+from tiny_models import FAMILIES, attribute, example_of, random_model
 
 TEXTS = ("a fine film", "dull and slow")
 
 
 def explain(classifier, **settings):
     example = example_of(classifier, *TEXTS)
-    [result] = deeplift_full(classifier, [example], method_settings("deeplift_full", settings))
-    return example, result
+    return example, attribute("deeplift_full", classifier, example, **settings)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
