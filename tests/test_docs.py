@@ -1,4 +1,5 @@
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ def run_examples(page):
     for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S):
         if "GrammarSHAP" in code:
             pytest.importorskip("en_core_web_sm")
-        exec(code, names)
+        exec(textwrap.dedent(code), names)
     return names
 
 
