@@ -1,6 +1,10 @@
 import hashlib
 import os
 import shutil
+import socket
+import subprocess
+import sys
+import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
@@ -60,6 +64,26 @@ def tiny_model(tmp_path_factory, pytestconfig):
         if not trained.exists():
             train_on_sample(cache / "unfinished").rename(trained)
     return shutil.copytree(trained, tmp_path_factory.mktemp("models") / "tiny {model}'s")
+
+
+@pytest.fixture(scope="session")
+def preloaded():
+    """An environment in which the workflow's jobs start at once. preloading/server.py says how."""
+    if sys.platform != "linux":  # elsewhere, torch does not survive a fork
+        yield os.environ | {"PYTHONPATH": ""}
+        return
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"{folder}/socket")
+        listener.listen()
+        command = [sys.executable, "-P", TESTS / "preloading/server.py", str(listener.fileno())]
+        server = subprocess.Popen(command, pass_fds=[listener.fileno()], stdin=subprocess.DEVNULL)
+        listener.close()  # so that a job fails, and does not wait, if the server has died
+        yield os.environ | {
+            "PYTHONPATH": str(TESTS / "preloading"),
+            "TEXTFOCUS_TEST_SERVER": f"{folder}/socket",
+        }
+        server.kill()
+        server.wait()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Read the fixtures that freeze.py made from the release, and compare results with them.
 
 frozen/values/<stage>.json    for each method or function, its `values` and their `version`
+frozen/digests.json           a digest of those values at each version, for test_versions.py
 frozen/interface.json         names, signatures, flags, config keys, rules and table columns
 frozen/configs/               the release's configs
 frozen/out.tar.xz             the folder of `textfocus run`, with `cases.RUN_ARGUMENTS`

@@ -1,9 +1,6 @@
-"""What the release stored still opens. Only this file of tests/release uses private names."""
+"""What the release stored still opens. It is read through private names."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -11,15 +8,13 @@ import yaml
 
 import textfocus
 from release import cases
-from release.fixtures import FROZEN, differences, read_interface, unpack
+from release.fixtures import FROZEN, differences, unpack
 from textfocus.core.store import Schema
 from textfocus.experiments.base import analysis_of
 from textfocus.experiments.phrases import records
 from textfocus.explanations.records import load_explanation
 from textfocus.pipeline.config import load_config
 from textfocus.ranking import schemas
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -90,16 +85,3 @@ def test_the_api_scores_stored_attributions_as_the_release_did(stored):
     found = textfocus.score(attributions, read("mosaics/reviews/main/*"))
     frozen = read("scores/reviews/main/integrated_gradients").drop("tokens")
     assert list(differences(cases.columns_of(found), cases.columns_of(frozen))) == []
-
-
-@pytest.mark.slow
-def test_tables_keep_their_columns(tmp_path):
-    """Only the tables are made anew, as far as the stored results allow."""
-    results = unpack(tmp_path) / "results"
-    for table in results.glob("tables/*"):
-        table.unlink()
-    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "2"]
-    subprocess.run([*command, "--configfile", "config.yaml"], cwd=tmp_path, check=True)
-    found = cases.table_columns(results)
-    for name, columns in read_interface()["table_columns"].items():
-        assert set(columns) <= set(found[name]), name

@@ -20,6 +20,8 @@ DATA = "my {data}'s $HOME.csv"
 class Project:
     """A copy of the workflow, whose code a test may change."""
 
+    environment = None
+
     def __init__(self, folder):
         self.folder = folder
         self.results = folder / "results"
@@ -33,7 +35,9 @@ class Project:
     def snakemake(self, *arguments, check=True, configfile="test.json"):
         command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
         command += ["--configfile", configfile] if configfile else []
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.folder, env=self.environment, capture_output=True, text=True
+        )
         assert (done.returncode == 0) == check, done.stdout + done.stderr
         return done.stdout + done.stderr
 
@@ -79,6 +83,11 @@ def right_branching(text):
     for index, word in enumerate(reversed(words[:-1])):
         tree = f"({index % 5} ({(index + 3) % 5} {word}) {tree})"
     return tree
+
+
+@pytest.fixture(scope="session", autouse=True)
+def with_preloading(preloaded):
+    Project.environment = preloaded
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,10 @@
 """`textfocus run`, installed outside the checkout."""
 
 import fcntl
+import html
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -157,3 +160,55 @@ def test_other_files_and_other_runs_are_left_alone(refusal, tmp_path):
     (tmp_path / "out/report.html").write_text("mine")
     assert "Use another --out" in refusal()
     assert (tmp_path / "out/report.html").read_text() == "mine"
+
+
+def test_each_run_into_a_folder_does_just_what_it_asks(tiny_model, tmp_path, preloaded):
+    out, path = tmp_path / "out", f"{ROOT / 'workflow'}:{preloaded['PYTHONPATH']}"
+    command = [sys.executable, "-m", "textfocus", "run", "--model", tiny_model, "--out", out]
+    command += ["--data", BUNDLED_SAMPLE, "--mosaics", "3"]
+    options = {"cwd": tmp_path, "env": preloaded | {"PYTHONPATH": path}, "text": True}
+
+    def state():
+        files = (file for file in out.glob("[!.l]*/**/*") if file.is_file())
+        return {file: file.stat().st_mtime_ns for file in (*files, *out.glob("*.json"))}
+
+    def run(methods, *arguments, status=0):
+        """What it printed as errors, and the attributions that it made."""
+        before = state()
+        done = subprocess.run(
+            [*command, "--methods", methods, *arguments], capture_output=True, **options
+        )
+        assert done.returncode == status, done.stderr
+        new = (file for file, _ in state().items() - before.items())
+        return done.stderr, {
+            file.parent.name for file in new if file.match("out/attributions/*/*/*/*")
+        }
+
+    def ranked():
+        return set(pl.read_csv(out / "tables/leaderboard.csv").filter(control=False)["variant"])
+
+    (tmp_path / "mine.py").write_text("def broken(*arguments):\n    raise KeyError('mine')")
+    errors, _ = run("gradient,mine:broken", status=1)
+    assert errors.splitlines()[-1].startswith("error: broken failed: KeyError: 'mine'. The trace")
+    assert ranked() == {"gradient"}
+
+    before = state()
+    assert "--labels" in run("gradient", "--labels", "negative=a,positive=b", status=1)[0]
+    assert state() == before
+
+    exported = pl.read_parquet(out / "exports/data.parquet")
+    exported.with_columns(values="token_ids").write_parquet(tmp_path / "theirs.parquet")
+    assert run("theirs.parquet")[1] == {"theirs"}
+    assert ranked() == {"theirs"}
+    assert not (out / "tables/randomised_model.csv").exists()
+
+    # The report's command for a further experiment works as it stands.
+    [hint] = re.findall("<code>(snakemake variance .*?)</code>", (out / "report.html").read_text())
+    hinted = [sys.executable, "-m", *shlex.split(html.unescape(hint)), "--dry-run"]
+    planned = subprocess.run(hinted, cwd=out, capture_output=True, text=True, check=True).stdout
+    assert re.findall(r"rule (\w+):", planned) == [
+        "simulate_variance",
+        "variance",
+        "render_report",
+        "all",
+    ]

@@ -64,8 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from textfocus.cli.running import TASK, available_cores, run_workflow
 
-    if args.cores is not None and args.cores < 1:
-        raise TextFocusError("--cores must be at least 1.")
+    for flag, count in (("--cores", args.cores), ("--mosaics", args.mosaics)):
+        if count is not None and count < 1:
+            raise TextFocusError(f"{flag} must be at least 1.")
     # Jobs run in the output folder, so every path is made absolute.
     model = Path(args.model).expanduser()
     if not model.is_dir() and args.model.startswith((".", "/", "~")):
@@ -102,7 +103,7 @@ def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
         for name, settings in methods.items()
         if settings["method"] != IMPORTED and not settings.get("mosaics")
     ]
-    if not checked or mosaics < 1:
+    if not checked:
         return {}
     randomised = {"mosaics": mosaics, "other_methods": dict.fromkeys(checked, mosaics)}
     studies = {

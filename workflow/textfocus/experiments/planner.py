@@ -21,11 +21,13 @@ class Planner:
     """
 
     def __init__(self, config: Any, failures: Mapping[str, str] | None = None):
-        self.config, self.results, self.failures = (
-            config,
-            Path(config.results),
-            dict(failures or {}),
-        )
+        self.config, self.results, failures = config, Path(config.results), failures or {}
+        # An arm that derives from a failed one is left out with it, and is not listed.
+        self.failures = {
+            key: cause
+            for key, cause in failures.items()
+            if ranked_key(key) == key or ranked_key(key) not in failures
+        }
         self.experiments: dict[str, Any] = {}  # all of them, by name
         self.reported: list[Any] = []  # those that the report takes in
         self._variants = config.methods | {name: MethodSettings(method=name) for name in CONTROLS}

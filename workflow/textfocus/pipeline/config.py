@@ -14,11 +14,11 @@ from pydantic import (
 
 from textfocus.core.errors import unknown
 from textfocus.core.settings import validated
+from textfocus.experiments.phrases import GrammarSettings
 from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings
 from textfocus.methods.registry import CONTROLS, method_settings
 from textfocus.ranking.tasks import Hardware, Task
-from textfocus.shapley.options import GrammarSettings
 
 CONFIG_FORMAT = 1
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]*"

@@ -7,12 +7,12 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
+from textfocus.experiments.phrases import GrammarSettings, SentimentTrees
 from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings, OwnSettings
 from textfocus.methods.registry import METHODS
 from textfocus.pipeline.config import Config
 from textfocus.ranking.tasks import DataSource, Design, Task, Training
-from textfocus.shapley.options import GrammarSettings, SentimentTrees
 
 _HEADING = "## Keys\n"
 _SECTIONS: dict[str, type[BaseModel]] = {

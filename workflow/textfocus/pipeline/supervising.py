@@ -13,7 +13,7 @@ from textfocus.core.locking import lock
 from textfocus.core.progress import JOB_PREFIX
 from textfocus.pipeline.jobs import RECORDS
 from textfocus.pipeline.plan import Plan
-from textfocus.ranking.arms import MAIN_DESIGN, ranked_key
+from textfocus.ranking.arms import MAIN_DESIGN
 
 # Holds the keys of the arms that have failed in this run, each with its cause, as JSON.
 FAILURES = "TEXTFOCUS_FAILURES"
@@ -73,12 +73,9 @@ class Supervisor:
         """Repeat the command. Only now, after every retry, is it known what the tables can hold."""
         has_tables = any(job.rule.name == "rank_methods" for job in self._workflow.dag.jobs)
         is_command = "snakemake" in Path(sys.argv[0]).parts[-2:]  # not a script that calls its API
-        if not has_tables or not is_command or failures.keys() <= self._plan.failures.keys():
+        if not has_tables or not is_command or all(map(self._plan.has_failed, failures)):
             return
         self._lock.close()
-        # A variant that derives from a ranked one is left out with it, and is not listed.
-        ranked = {key: ranked_key(key) for key in failures}
-        failures = {k: v for k, v in failures.items() if ranked[k] == k or ranked[k] not in ranked}
         status = subprocess.call(
             [sys.executable, "-P", "-m", "snakemake", "--nolock", *sys.argv[1:]],
             cwd=self._workflow.workdir_init,

@@ -47,7 +47,7 @@ def build_mosaics(
             yield class_counts(pools[-1])
 
     blocks_needed(filter_blocks(), layout, seed, count)
-    return mosaics_from_pools(pools, range(count), layout, seed, size_setting="size")[0]
+    return mosaics_from_pools(pools, range(count), layout, seed, size_setting="`size`")[0]
 
 
 def score(attributions: Any, mosaics: Any) -> pl.DataFrame:

@@ -20,7 +20,7 @@ def mosaics_from_pools(
     indices: range,
     layout: Layout,
     seed: int,
-    size_setting: str = "design.size",
+    size_setting: str = "--mosaic-size (config key design.size)",
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The mosaics with these indices, and notes on the classes and rows behind them.
 
@@ -39,7 +39,7 @@ def mosaics_from_pools(
         remedy = "Add rows" + (" of a second class" if len(notes["labels"]) < 2 else "")
         if layout.size > 2 and len(notes["labels"]) > 1:
             remedy += (
-                f", or lower `{'studies.stability.sizes' if layout.repeats else size_setting}`"
+                f", or lower {'`studies.stability.sizes`' if layout.repeats else size_setting}"
             )
         raise TextFocusError(
             f"mosaics of {layout.size} texts need two classes with at least "

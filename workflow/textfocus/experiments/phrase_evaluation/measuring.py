@@ -8,6 +8,7 @@ import polars as pl
 from textfocus.core.progress import with_progress
 from textfocus.experiments.phrase_evaluation.plausibility import agreement
 from textfocus.experiments.phrase_evaluation.probes import deletion_and_insertion, separator_share
+from textfocus.experiments.phrases import GrammarSettings
 from textfocus.experiments.phrases.explaining import read_texts
 from textfocus.experiments.phrases.records import EXPLANATIONS, load_trees
 from textfocus.explanations.explanation import Explanation
@@ -17,14 +18,13 @@ from textfocus.models.wrapping import as_model
 from textfocus.parsing.levels import Hierarchy
 from textfocus.parsing.words import plain_words
 from textfocus.ranking import schemas
-from textfocus.shapley.options import StudySettings
 
 
 def measure_phrases(
     classifier: Classifier,
     texts: Path,
     explanations: list[Path],
-    settings: StudySettings,
+    settings: GrammarSettings,
     positive_class: int,
     seed: int,
     measures: Path,

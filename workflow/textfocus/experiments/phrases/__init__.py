@@ -1,9 +1,40 @@
-"""What the two experiments of the GrammarSHAP paper share: their explainers, and parsed texts."""
+"""What the two experiments of the GrammarSHAP paper share: settings, explainers and parses."""
 
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from textfocus.core.errors import unknown
-from textfocus.shapley.options import StudySettings
+from textfocus.core.settings import Settings
+from textfocus.shapley.options import Budget, ExplainerSettings
+
+
+class SentimentTrees(Settings):
+    file: str = Field(description="Bracketed trees whose labels are sentiments from 0 to 4.")
+    task: str = Field(description="The task whose model is explained on them.")
+    positive_class: int = Field(1, ge=0, description="The index of that model's positive class.")
+    texts: int = Field(12, ge=1, description="How many of the trees to use.")
+
+
+class GrammarSettings(ExplainerSettings):
+    """How the workflow runs GrammarSHAP and its two baselines."""
+
+    budget: Budget = Field(
+        "quick", description=ExplainerSettings.model_fields["budget"].description
+    )
+    background_texts: int = Field(3, ge=1, description="Texts in a background set.")
+    kernel_samples: int = Field(
+        200, ge=0, description="Additive KernelSHAP's coalitions. 0 is shap's own default."
+    )
+    partition_calls: int = Field(500, ge=4, description="PartitionSHAP's model calls.")
+    parser: str = Field(
+        "spacy",
+        description="`spacy`, `benepar`, a spaCy pipeline, a benepar folder or a file of trees.",
+    )
+    max_tokens: int | None = Field(None, ge=1, description="Pass over texts with more tokens.")
+    sentiment_trees: SentimentTrees | None = Field(
+        None, description="The trees for the target `phrase_evaluation`."
+    )
 
 
 class Explainer(NamedTuple):
@@ -29,7 +60,7 @@ EXPLAINER_TITLES = {name: one.title for name, one in EXPLAINERS.items()} | {
 }
 
 
-def explainer_settings(settings: StudySettings, explainer: str) -> dict[str, Any]:
+def explainer_settings(settings: GrammarSettings, explainer: str) -> dict[str, Any]:
     if explainer not in EXPLAINERS:
         raise unknown("explainer", explainer, EXPLAINERS)
     return settings.model_dump(include={"output", *EXPLAINERS[explainer].keys})

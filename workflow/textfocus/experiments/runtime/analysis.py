@@ -15,11 +15,13 @@ from textfocus.explanations.page import viewer_data
 from textfocus.explanations.records import load_explanation
 from textfocus.report.charts import PALETTE, log_scale
 from textfocus.report.page import Results
-from textfocus.shapley.options import PAPER_BACKGROUND_TEXTS, default_kernel_samples
+from textfocus.shapley.options import default_kernel_samples
 from textfocus.stats.statistics import mean_interval
 
 _PAPER_SECONDS = {"partition_shap": 2, "grammar_shap": 183, "additive_kernel_shap": 3554}
 _SHOWN_TEXTS = 4
+# Our reading of the paper's claim that masking is 60 times faster than a background set.
+PAPER_BACKGROUND_TEXTS = 60
 
 
 def tabulate(explanations: list[Path], models: dict[str, str]) -> dict[str, Any]:
