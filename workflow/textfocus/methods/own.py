@@ -40,7 +40,7 @@ def local_modules(reference: str) -> list[Path]:
     module, folders = reference.rpartition(":")[0], source.resolve().parents
     depth = 0 if module.endswith(".py") else module.count(".") + (source.name == "__init__.py")
     installed = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    roots = [Path(root or ".").resolve() for root in (folders[depth], ".", *sys.path)]
+    roots = [Path(root).resolve() for root in (str(folders[depth]), ".", *sys.path)]
     roots = [root for root in roots if not any(map(root.is_relative_to, installed))]
     package = None if module.endswith(".py") else module.partition(".")[0]
     files = [source.resolve()]

@@ -1,12 +1,12 @@
 """What happens around a run's jobs: its lock, the undoing of a refused run, and failed methods."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.locking import lock
@@ -15,7 +15,8 @@ from textfocus.pipeline.jobs import RECORDS
 from textfocus.pipeline.plan import Plan
 from textfocus.ranking.arms import MAIN_DESIGN
 
-# Holds the keys of the arms that have failed in this run, each with its cause, as JSON.
+# Holds the keys of the arms that have failed in this run, each with its cause. It is URL-encoded,
+# since Snakemake may put it into a cluster job's command without quoting it for the shell.
 FAILURES = "TEXTFOCUS_FAILURES"
 # Snakemake's exit status where some methods failed, and the others are ranked.
 SOME_METHODS_FAILED = 3
@@ -25,7 +26,7 @@ _METHOD_RULES = ("attribute_mosaics", "import_attributions", "attribute_shortcut
 
 
 def earlier_failures() -> dict[str, str]:
-    return json.loads(os.environ.get(FAILURES, "{}"))
+    return dict(parse_qsl(os.environ.get(FAILURES, "")))
 
 
 class Supervisor:
@@ -79,7 +80,7 @@ class Supervisor:
         status = subprocess.call(
             [sys.executable, "-P", "-m", "snakemake", "--nolock", *sys.argv[1:]],
             cwd=self._workflow.workdir_init,
-            env=os.environ | {FAILURES: json.dumps(self._plan.failures | failures)},
+            env=os.environ | {FAILURES: urlencode(self._plan.failures | failures, quote_via=quote)},
         )
         if status in (0, SOME_METHODS_FAILED):
             for key, cause in failures.items():

@@ -25,7 +25,8 @@ def run_job(job: Job) -> None:
     made_from = job.made_from()  # first, so that a file that changes meanwhile counts as changed
     module, _, function = job.step.rpartition(".")
     step = getattr(import_module(f"textfocus.{module}"), function)
-    given = job.wildcards | job.inputs | job.outputs | job.settings | {"hardware": job.hardware}
+    given: dict[str, Any] = {**job.wildcards, **job.inputs, **job.outputs, **job.settings}
+    given["hardware"] = job.hardware
     wanted = inspect.signature(step).parameters
     arguments = {
         name: TypeAdapter(wanted[name].annotation).validate_python(value)

@@ -32,7 +32,7 @@ def judge_methods(
     facts, tables = read_json(run), {path.stem: read_table(path) for path in experiments}
     verdicts = {}
     for standings in Standings.read(arms, [read_table(leaderboard), read_table(comparisons)]):
-        found = choose(standings) | {"checks": [], "code": None, "weak_spots": None}
+        found: dict[str, Any] = choose(standings) | {"checks": [], "code": None, "weak_spots": None}
         if best := found["best"]:
             variant, task = best["variant"], standings.task
             checks = run_checks(variant, standings, list(_experiment_checks(variant, task, tables)))
