@@ -1,6 +1,7 @@
 """The paper's config at a tiny size: its real data, with small stand-ins for its models."""
 
 import json
+import shutil
 
 import polars as pl
 import pytest
@@ -65,6 +66,17 @@ def test_every_task_is_ranked_under_its_models_name(studied):
     emotion = json.loads((studied.results / "run.json").read_text())["tasks"]["emotion"]
     assert (emotion["classes"], emotion["model"]["training"]["rows"]) == (EMOTIONS, 640)
     assert "Nothing to be done" in studied.snakemake()
+
+
+def test_a_fine_tuned_model_is_kept_in_a_folder_without_records(studied, tmp_path):
+    project = type(studied)(shutil.copytree(studied.folder, tmp_path / "copy"))
+    shutil.rmtree(project.results / "records")
+    trained = "tasks/emotion/fine_tuned/model.safetensors"
+    before = project.written()[trained]
+    assert "tasks/emotion/training_rows" in project.rewritten("fine_tune")
+    assert project.written()[trained] == before
+    project.configure(lambda config: config["tasks"]["emotion"]["fine_tune"].update(epochs=2))
+    assert project.jobs("fine_tune")["fine_tune_model"] == 1
 
 
 @pytest.mark.parametrize("study", ["baselines", "randomised_model", "order"])

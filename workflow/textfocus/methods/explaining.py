@@ -111,7 +111,8 @@ def _explanation(
     kept = [text[:end] for text, (_, end) in zip(texts, windows[0].spans, strict=True)]
     kept = list(texts) if request.windows else kept
     facts = Facts(
-        title=request.method.entry.title + (", background set" if game.has_background else ""),
+        title=request.title
+        or request.method.entry.title + (", background set" if game.has_background else ""),
         output_kind=model.output_kind(output),
         outputs=ends[0].tolist(),
         baseline_outputs=ends[1].tolist(),

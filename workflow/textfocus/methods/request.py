@@ -34,6 +34,7 @@ class Request:
     windows: bool = False
     truncate: bool = False
     seed: int = 0
+    title: str | None = None  # for readers, in place of the method's
 
     def over(self, parser: str | Path | Parser) -> "Request":
         """The same for the phrases of this parser. Only GrammarSHAP's are not sums of words."""

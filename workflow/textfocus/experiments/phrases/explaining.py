@@ -35,9 +35,8 @@ def explain_texts(
     title, method, keys = EXPLAINERS[explainer]
     given = {keys.get(key, key): value for key, value in settings.items()}
     chosen = settings_for(method, given | ({"background": background} if background else {}))
-    loaded, model = load_method(method), as_model(classifier)
-    loaded = loaded._replace(entry=loaded.entry._replace(title=title.partition(",")[0]))
-    request = Request(loaded, chosen, "phrase", plain_words, seed=seed)
+    model = as_model(classifier)
+    request = Request(load_method(method), chosen, "phrase", plain_words, seed=seed, title=title)
     list(explain_inputs(model, [("a b c",)], request))  # shap compiles on first use: not timed
     if uses_parse:
         request = replace(request, parse=lambda text: load_trees(trees[text]), parser=parser)
