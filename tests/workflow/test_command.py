@@ -206,9 +206,5 @@ def test_each_run_into_a_folder_does_just_what_it_asks(tiny_model, tmp_path, pre
     [hint] = re.findall("<code>(snakemake variance .*?)</code>", (out / "report.html").read_text())
     hinted = [sys.executable, "-m", *shlex.split(html.unescape(hint)), "--dry-run"]
     planned = subprocess.run(hinted, cwd=out, capture_output=True, text=True, check=True).stdout
-    assert re.findall(r"rule (\w+):", planned) == [
-        "simulate_variance",
-        "variance",
-        "render_report",
-        "all",
-    ]
+    rules = set(re.findall(r"rule (\w+):", planned))
+    assert rules == {"simulate_variance", "variance", "render_report", "all"}

@@ -25,8 +25,8 @@ _CONFIG_FILE, _LOG_FILE = "textfocus.json", "logs/snakemake.log"
 # The config waits here until the data, the labels and the model have been accepted.
 _REQUEST_FILE = "logs/request.json"
 _OUTPUTS = (
-    "attributions charts exports mosaics pools predictions premise scores tables tasks "
-    "report.html run.json verdict.json"
+    "attributions charts exports mosaics outdated pools predictions premise records scores tables "
+    "tasks report.html run.json verdict.json"
 )
 
 
