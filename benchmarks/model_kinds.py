@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def two_emotions(options: argparse.Namespace, split: str, count: int) -> tuple[l
     return texts, torch.eye(len(EMOTIONS))[rows["label"].to_list()].view(count, 2, -1).amax(1)
 
 
-def multi_label(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+def fine_tune(options: argparse.Namespace, folder: Path) -> None:
     torch.manual_seed(0)
     head = {"id2label": dict(enumerate(EMOTIONS)), "problem_type": "multi_label_classification"}
     model = AutoModelForSequenceClassification.from_pretrained(ENCODER, **head).train()
@@ -82,11 +83,17 @@ def multi_label(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
         model(**batch, labels=labels[start : start + 16]).loss.backward()
         optimiser.step()
         optimiser.zero_grad()
-    texts, labels = two_emotions(options, "validation", options.inputs)
-    stock = stock_logits(model, tokenizer, texts)
-    found = textfocus.explain((model, tokenizer), texts, target=int(stock.mean(0).argmin()))
     for part in (model, tokenizer):
-        part.save_pretrained(options.out / "multi-label")
+        part.save_pretrained(folder)
+
+
+def multi_label(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    if not (folder := options.out / "multi-label").exists():
+        fine_tune(options, folder)
+    model = AutoModelForSequenceClassification.from_pretrained(folder)
+    texts, labels = two_emotions(options, "validation", options.inputs)
+    stock = stock_logits(model, AutoTokenizer.from_pretrained(folder), texts)
+    found = textfocus.explain(folder, texts)
     right = float(((stock > 0) == labels.numpy()).mean())
     yield {"model": "MiniLM, multi-label", **errors(found, stock), "labels_right": right}
 

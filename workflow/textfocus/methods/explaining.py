@@ -24,7 +24,7 @@ from textfocus.parsing.words import whole_words
 from textfocus.shapley.game import Estimate
 
 # A gradient method pays a backward pass for each class, so it explains only the likeliest.
-_MOST_CLASSES = 5
+_MOST_CLASSES = 8
 _INPUTS_AT_ONCE = 64
 
 

@@ -45,7 +45,8 @@ class Tokens:
     def __init__(self, tokenizer: Any, max_tokens: int):
         if not tokenizer.is_fast:
             raise TextFocusError(
-                "this tokenizer gives no character offsets. Save the model with a tokenizer.json."
+                "this tokenizer gives no character offsets. Save the model with a tokenizer.json "
+                "if it has one. Otherwise, wrap it in a function from texts to scores."
             )
         self.tokenizer = tokenizer
         self.has_types = "token_type_ids" in tokenizer.model_input_names
