@@ -24,7 +24,7 @@ from textfocus.parsing.words import whole_words
 from textfocus.shapley.game import Estimate
 
 # A gradient method pays a backward pass for each class, so it explains only the likeliest.
-_MOST_CLASSES = 5
+_MOST_CLASSES = 8
 _INPUTS_AT_ONCE = 64
 
 
@@ -111,7 +111,8 @@ def _explanation(
     kept = [text[:end] for text, (_, end) in zip(texts, windows[0].spans, strict=True)]
     kept = list(texts) if request.windows else kept
     facts = Facts(
-        title=request.method.entry.title + (", background set" if game.has_background else ""),
+        title=request.title
+        or request.method.entry.title + (", background set" if game.has_background else ""),
         output_kind=model.output_kind(output),
         outputs=ends[0].tolist(),
         baseline_outputs=ends[1].tolist(),

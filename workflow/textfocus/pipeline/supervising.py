@@ -1,21 +1,22 @@
 """What happens around a run's jobs: its lock, the undoing of a refused run, and failed methods."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, quote, urlencode
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.locking import lock
 from textfocus.core.progress import JOB_PREFIX
 from textfocus.pipeline.jobs import RECORDS
 from textfocus.pipeline.plan import Plan
-from textfocus.ranking.arms import MAIN_DESIGN, ranked_key
+from textfocus.ranking.arms import MAIN_DESIGN
 
-# Holds the keys of the arms that have failed in this run, each with its cause, as JSON.
+# Holds the keys of the arms that have failed in this run, each with its cause. It is URL-encoded,
+# since Snakemake may put it into a cluster job's command without quoting it for the shell.
 FAILURES = "TEXTFOCUS_FAILURES"
 # Snakemake's exit status where some methods failed, and the others are ranked.
 SOME_METHODS_FAILED = 3
@@ -25,7 +26,7 @@ _METHOD_RULES = ("attribute_mosaics", "import_attributions", "attribute_shortcut
 
 
 def earlier_failures() -> dict[str, str]:
-    return json.loads(os.environ.get(FAILURES, "{}"))
+    return dict(parse_qsl(os.environ.get(FAILURES, "")))
 
 
 class Supervisor:
@@ -64,7 +65,7 @@ class Supervisor:
             for folder in _folders_of(task) if (self._backup / task).exists() else ():
                 shutil.rmtree(self._results / folder, ignore_errors=True)
                 if (self._backup / task / folder).exists():
-                    (self._backup / task / folder).rename(self._results / folder)
+                    os.renames(self._backup / task / folder, self._results / folder)
         shutil.rmtree(self._backup, ignore_errors=True)
         if failed and all(job.rule.name in _METHOD_RULES for job in failed):
             self._go_on_without({_key(job.wildcards): _cause(Path(job.log[0])) for job in failed})
@@ -73,16 +74,13 @@ class Supervisor:
         """Repeat the command. Only now, after every retry, is it known what the tables can hold."""
         has_tables = any(job.rule.name == "rank_methods" for job in self._workflow.dag.jobs)
         is_command = "snakemake" in Path(sys.argv[0]).parts[-2:]  # not a script that calls its API
-        if not has_tables or not is_command or failures.keys() <= self._plan.failures.keys():
+        if not has_tables or not is_command or all(map(self._plan.has_failed, failures)):
             return
         self._lock.close()
-        # A variant that derives from a ranked one is left out with it, and is not listed.
-        ranked = {key: ranked_key(key) for key in failures}
-        failures = {k: v for k, v in failures.items() if ranked[k] == k or ranked[k] not in ranked}
         status = subprocess.call(
             [sys.executable, "-P", "-m", "snakemake", "--nolock", *sys.argv[1:]],
             cwd=self._workflow.workdir_init,
-            env=os.environ | {FAILURES: json.dumps(self._plan.failures | failures)},
+            env=os.environ | {FAILURES: urlencode(self._plan.failures | failures, quote_via=quote)},
         )
         if status in (0, SOME_METHODS_FAILED):
             for key, cause in failures.items():

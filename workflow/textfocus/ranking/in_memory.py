@@ -61,7 +61,7 @@ def build_mosaics(model: Model, data: Any, task: Task, seed: int, block_rows: in
             yield class_counts(pools[-1])
 
     blocks_needed(filter_blocks(), layout, seed, task.mosaics)
-    mosaics, notes = mosaics_from_pools(pools, range(task.mosaics), layout, seed, "size")
+    mosaics, notes = mosaics_from_pools(pools, range(task.mosaics), layout, seed, "`size`")
     return Built(mosaics, notes, blocks[0].rows)
 
 

@@ -20,7 +20,7 @@ def mosaics_from_pools(
     indices: range,
     layout: Layout,
     seed: int,
-    size_setting: str = "design.size",
+    size_setting: str = "--mosaic-size (config key design.size)",
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The mosaics with these indices, and notes on the classes and rows behind them.
 
@@ -58,7 +58,7 @@ def _too_few_rows(
     has_one_label = len(notes["labels"]) == 1 and layout.size > 1
     remedy = "Add rows" + (" of a second class" if has_one_label else "")
     if layout.size > 2 and not has_one_label:
-        remedy += f", or lower `{'studies.stability.sizes' if layout.repeats else setting}`"
+        remedy += f", or lower {'`studies.stability.sizes`' if layout.repeats else setting}"
     if "unlabelled" in notes and any(notes["unread"]):
         remedy = f"Add labels: without them, a class must be among {SAMPLE_ROWS} rows' predictions"
     wanted, unwanted = (

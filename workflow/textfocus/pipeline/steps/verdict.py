@@ -36,7 +36,7 @@ def judge_methods(
     for task, own in by_task(arms).items():
         standings = Standings.read(own, board, pairs)
         checks = {arm.variant: list(_experiment_checks(arm.variant, task, tables)) for arm in own}
-        found = judge(standings, checks) | {"code": None, "weak_spots": None}
+        found: dict[str, Any] = judge(standings, checks) | {"code": None, "weak_spots": None}
         if variant := found["best"] and found["best"]["variant"]:
             settings = facts["config"]["methods"][variant]
             if facts["tasks"][task]["tally"].get("windowed"):
