@@ -171,8 +171,11 @@ def test_more_mosaics_compute_only_what_is_new(project):
         "attributions/reviews/main/deeplift/6-8",
         "attributions/reviews/main/deeplift/8-16",
         "attributions/reviews/main/lexicon/control-16",
+        "attributions/reviews/main/paint/control-16",
+        "removals/reviews/6-8",
+        "removals/reviews/8-16",
         "attributions/reviews/main/random/control-16",
-        *(f"scores/reviews/main/{name}" for name in ("deeplift", "lexicon", "random")),
+        *(f"scores/reviews/main/{name}" for name in ("deeplift", "lexicon", "paint", "random")),
     }
     assert project.scores("deeplift").filter(pl.col("mosaic") < 6).equals(first_scores)
     assert project.scores("deeplift")["mosaic"].n_unique() == 16

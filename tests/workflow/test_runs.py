@@ -12,7 +12,7 @@ def test_the_leaderboard_and_the_record(finished):
         *("task", "method", "baseline", "mosaics"),
         *("textfocus", "ci_low", "ci_high", "seconds_per_mosaic"),
     ]
-    counts = {"deeplift": 6, "lime": 3, "random": 6, "lexicon": 6}
+    counts = {"deeplift": 6, "lime": 3, "random": 6, "lexicon": 6, "paint": 6}
     assert dict(board.select("method", "mosaics").rows()) == counts
     assert board["textfocus"].is_sorted(descending=True)
     expected = finished.scores("deeplift")["textfocus"].mean()

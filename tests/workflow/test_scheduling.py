@@ -22,7 +22,7 @@ def test_scores_depend_on_neither_shards_blocks_nor_cores(project, finished):
     for kind in ("attributions", "mosaics", "scores"):
         for file in (project.results / kind).rglob("*.parquet"):
             file.unlink()
-    variants = ("deeplift", "lime", "random", "lexicon")
+    variants = ("deeplift", "lime", "random", "lexicon", "paint")
     project.snakemake(*(f"results/scores/reviews/main/{name}.parquet" for name in variants))
     assert (project.results / "attributions/reviews/main/deeplift/4-6.parquet").exists()
     for name in variants:

@@ -20,7 +20,7 @@ def test_the_rankings_run_serves_a_study_that_has_its_settings():
 def test_a_study_never_adds_mosaics_to_the_ranking():
     found, plan = runs("order", methods={"integrated_gradients": {"mosaics": 3}})
     assert found == [("main", "integrated_gradients.more"), ("reversed", "integrated_gradients")]
-    assert [plan.mosaic_count(arm.key) for arm in plan.ranking] == [3, 20, 20]
+    assert [plan.mosaic_count(arm.key) for arm in plan.ranking] == [3, 20, 20, 20]
 
 
 def test_checks_take_a_named_variant_or_a_method_outside_the_ranking():
@@ -29,7 +29,7 @@ def test_checks_take_a_named_variant_or_a_method_outside_the_ranking():
     assert {arm.baseline for arm in plan.experiments["randomised_model"].arms} == {"pad"}
     found, plan = runs("wrong_labels", methods=methods)
     assert found == [("main", "integrated_gradients"), ("wrong", "integrated_gradients")]
-    assert [run.variant for run in plan.ranking] == ["mine", "random", "lexicon"]
+    assert [run.variant for run in plan.ranking] == ["mine", "random", "lexicon", "paint"]
     with pytest.raises(TextFocusError, match="Did you mean 'mine'"):
         runs("order", methods=methods, studies={"method": "mein"})
 
@@ -58,7 +58,7 @@ def test_each_method_meets_the_randomised_model_on_no_more_than_its_prefix():
 
 def test_the_controls_names_are_theirs():
     _, plan = runs("order", methods=["random", "lime"])
-    assert [run.variant for run in plan.ranking] == ["lime", "random", "lexicon"]
+    assert [run.variant for run in plan.ranking] == ["lime", "random", "lexicon", "paint"]
     with pytest.raises(TextFocusError, match="Use another name"):
         runs("order", methods={"lexicon": {"method": "lime"}})
 
@@ -69,8 +69,14 @@ def test_a_failed_arm_takes_only_its_own_group_and_what_derives_from_it():
     def left(failed):
         plan = Plan(config, {f"sample/main/{failed}": "a cause"})
         checked = plan.experiments["randomised_model"].arms
-        return [arm.method for arm in plan.ranking[:-2]], [arm.method for arm in checked[::2]]
+        return [arm.method for arm in plan.ranking[:-3]], [arm.method for arm in checked[::2]]
 
     others = ["integrated_gradients", "deeplift"]
     assert left("lime") == (others, others)
     assert left("lime.randomise_model-true") == (list(config.methods), others)
+
+
+def test_a_method_of_ones_own_may_be_called_paint():
+    plan = Plan(load_config({"methods": {"paint": {"method": "mine:paint"}}}))
+    methods = {arm.variant: arm.method for arm in plan.ranking}
+    assert (methods["paint"], methods["paint_control"]) == ("mine:paint", "paint")

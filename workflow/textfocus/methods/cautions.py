@@ -10,6 +10,7 @@ from textfocus.explanations.explanation import Explanation
 # The baseline hides evidence if it reaches this share of the input's probability. Past twice that
 # probability, the input speaks against the class, which the values show well.
 _BASELINE_SHARE = 2 / 3
+_ABOVE_CHANCE = 0.2  # of the way to certainty
 _WINDOWS = "The text is too long for the model"
 
 ALL_ZERO = "Every value is zero, so this method says nothing about this input. Try another."
@@ -25,7 +26,9 @@ def windows_note(count: int) -> str:
 def gives_class(probabilities: np.ndarray, target: int, is_exclusive: bool) -> bool:
     """`probabilities` has a row for the input, and one for its baseline."""
     whole, empty = probabilities
-    is_given = empty.argmax() == target if is_exclusive else empty[target] > 0.5
+    chance = 1 / len(empty) if is_exclusive else 0.5
+    is_given = empty[target] > chance + _ABOVE_CHANCE * (1 - chance)
+    is_given &= not is_exclusive or empty.argmax() == target
     return bool(is_given and _BASELINE_SHARE < empty[target] / max(whole[target], 1e-9) < 2)
 
 

@@ -34,7 +34,7 @@ def rank_methods(arms: list[Arm], attributions: list[Path], removals: list[Path]
 
 
 def _standings(arms: Sequence[Arm], attributions: list[Path], removals: list[Path]) -> Standings:
-    removed, scores = schemas.REMOVALS.read_all(removals), {}
+    removed, scores = schemas.REMOVALS.read_all(removals).rechunk(), {}
     for arm in arms:
         shards = (schemas.ATTRIBUTIONS.read(p) for p in attributions if p.parent.match(arm.key))
         scores[arm.variant] = with_word_test(schemas.SCORES.read(arm.file), shards, removed)

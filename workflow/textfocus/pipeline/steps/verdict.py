@@ -56,7 +56,8 @@ def _experiment_checks(variant: str, task: str, tables: dict[str, pl.DataFrame])
             rows = tables[name].filter(task=task).to_dicts() if name in tables else []
             result = rows and analysis_of(name).check(variant, rows)
             not_run = "not run", f"It needs the experiment {name}, with this task and method."
-            yield Check(experiment.check_name, *(result or not_run), experiment.checks_faithfulness)
+            outcome, detail = result or not_run
+            yield Check(experiment.check_name, outcome, detail, experiment.checks_faithfulness)
 
 
 def _weak_spots(

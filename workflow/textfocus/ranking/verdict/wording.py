@@ -48,7 +48,7 @@ class _Wording:
             "ties": ties,
             "cheapest_tie": None,  # a stored key: no qualified tie is clearly cheaper than the best
             "passed_over": [
-                {"variant": name, "title": self._title(name), "reason": self._reason(name, one)}
+                {"variant": name, "title": self._title(name), "reason": self._clause(name, one)}
                 for name, one in obstacles.items()
             ],
             "need_mosaics": dict.fromkeys(unproven, FEWEST_MOSAICS),
@@ -74,7 +74,7 @@ class _Wording:
         yield f"That is on {row['mosaics']:,} {self._inputs}{self._cost(best)}."
         for name in names[: names.index(best)]:
             if obstacle := self._choice.obstacles.get(name):
-                reason = self._reason(name, obstacle)
+                reason = self._clause(name, obstacle)
                 yield f"{self._title(name)} stands higher in the table, but {reason}."
         if bulk := self._choice.bulk:
             speed_up = row["seconds_per_mosaic"] / self._rows[bulk]["seconds_per_mosaic"]
@@ -95,9 +95,9 @@ class _Wording:
             yield "No method qualifies."
         for name, obstacle in self._choice.obstacles.items():
             if name not in unproven:
-                yield f"{self._title(name)} is not named, since {self._reason(name, obstacle)}."
+                yield f"{self._title(name)} is not named, since {self._clause(name, obstacle)}."
 
-    def _reason(self, name: str, obstacle: Obstacle) -> str:
+    def _clause(self, name: str, obstacle: Obstacle) -> str:
         """A clause about the method `name`."""
         kind, by = obstacle
         row, other = self._rows[name], self._rows.get(by, {})
