@@ -1,14 +1,18 @@
 """Scoring and statistics for many mosaics, against the same for a tenth of them.
 
-The mosaics are real. The attributions are the two controls', since their values do not change the
-cost: each also stands in for methods, to make a ranking of ten.
+The mosaics are real. The attributions are the controls', since their values do not change the
+cost: each also stands in for methods, to make a ranking of ten. The word test's outputs are noise.
 """
 
 import argparse
 import tempfile
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import polars as pl
 
 import harness
 import textfocus
@@ -18,15 +22,17 @@ from textfocus.methods.registry import CONTROLS
 from textfocus.models.wrapping import as_model
 from textfocus.pipeline.config import Config
 from textfocus.pipeline.steps.mosaics import run_control, score_mosaics
+from textfocus.pipeline.steps.rank import standings_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.contrasts import with_classes
 from textfocus.ranking.predicting import classify
-from textfocus.ranking.verdict.choice import choose
-from textfocus.ranking.verdict.standings import Standings
+from textfocus.ranking.verdict.wording import judge
+from textfocus.ranking.word_test import WAYS
 
 SHARD_SIZE = Config.model_fields["shard_size"].default
-VARIANTS = (*CONTROLS, *(f"method_{number}" for number in range(8)))
+MASKS = Config.model_fields["word_test_masks"].default
+VARIANTS = (*CONTROLS, *(f"method_{number}" for number in range(7)))
 
 
 def shards(folder: Path, count: int) -> list[Path]:
@@ -41,11 +47,24 @@ def prepare(options: argparse.Namespace, folder: Path) -> None:
     parts = harness.sst2_mosaics(classifier, options).iter_slices(SHARD_SIZE)
     for part, path in zip(parts, shards(folder / "mosaics", options.mosaics), strict=True):
         schemas.MOSAICS.write(part, path, classes=classifier.classes)
+        schemas.REMOVALS.write(removals(part), folder / "removals" / path.name)
     controls(folder, options.mosaics)
-    for name in CONTROLS:
+    for variant, name in zip(VARIANTS, cycle(CONTROLS)):
         parts = schemas.ATTRIBUTIONS.read(folder / f"{name}.parquet").iter_slices(2 * SHARD_SIZE)
-        for part, path in zip(parts, shards(folder / name, options.mosaics), strict=True):
+        for part, path in zip(parts, attributions(folder, variant, options.mosaics), strict=True):
             schemas.ATTRIBUTIONS.write(part, path)
+
+
+def attributions(folder: Path, variant: str, count: int) -> list[Path]:
+    return shards(folder / "sst2" / "main" / variant, count)
+
+
+def removals(mosaics: pl.DataFrame) -> pl.DataFrame:
+    rows = mosaics.select("mosaic", "segments", target="targets").explode("target")
+    random, lengths = np.random.default_rng(0), rows["segments"].list.len()
+    kept = [(random.random(len(WAYS) * MASKS * length) < 0.5).tolist() for length in lengths]
+    outputs = {way: pl.Series(random.random((rows.height, MASKS)).tolist()) for way in WAYS}
+    return rows.with_columns(kept=pl.Series(kept), **outputs)
 
 
 def controls(folder: Path, count: int) -> None:
@@ -55,10 +74,11 @@ def controls(folder: Path, count: int) -> None:
 
 
 def scoring(folder: Path, count: int) -> None:
-    for number, variant in enumerate(VARIANTS):
-        attributions = shards(folder / VARIANTS[number % len(CONTROLS)], count)
+    for variant in VARIANTS:
         output = folder / "scores" / f"{variant}.parquet"
-        score_mosaics(attributions, shards(folder / "mosaics", count), output)
+        score_mosaics(
+            attributions(folder, variant, count), shards(folder / "mosaics", count), output
+        )
 
 
 def statistics(folder: Path, count: int) -> None:
@@ -66,9 +86,10 @@ def statistics(folder: Path, count: int) -> None:
     arms = [
         Arm(**shared, variant=v, method=v, file=folder / f"scores/{v}.parquet") for v in VARIANTS
     ]
-    [standings] = Standings.read(arms)
+    every = [shard for variant in VARIANTS for shard in attributions(folder, variant, count)]
+    standings = standings_of(arms, every, shards(folder / "removals", count))
     standings.by_class()
-    choose(standings)
+    judge(standings, {})
 
 
 def rounds(options: argparse.Namespace, folder: Path) -> Iterator[dict[str, Any]]:

@@ -63,7 +63,12 @@ def test_the_verdict_names_a_method_and_its_code_runs(judged):
     *setup, call = verdict["code"].splitlines()
     assert "baseline='mask'" in call
     exec("\n".join(setup), names := {})
-    assert eval(call, names)["converged"].to_list() == [True]
+    explanation = eval(call, names)
+    change = explanation.output - explanation.baseline_output
+    assert sum(word.value for word in explanation.levels[0]) == pytest.approx(change, abs=1e-4)
+    board = {row["variant"]: row for row in judged.table("leaderboard").to_dicts()}
+    assert (board["paint"]["textfocus"], board["paint"]["word_test"]) == (1, 0)
+    assert board["deeplift_full"]["word_test_low"] > board["lexicon"]["word_test_high"]
     assert "Nothing to be done" in judged.snakemake()
 
 

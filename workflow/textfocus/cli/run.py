@@ -119,13 +119,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
-    """Methods on a prefix skip the randomised model, which would double their cost."""
+    """Methods on fewer mosaics skip the randomised model, which would double their cost."""
     checked = [
         name
         for name, settings in methods.items()
         if settings["method"] != IMPORTED and not settings.get("mosaics")
     ]
-    if not checked:
+    if not checked or not mosaics:
         return {}
     randomised = {"mosaics": mosaics, "other_methods": dict.fromkeys(checked, mosaics)}
     studies = {

@@ -15,7 +15,7 @@ from textfocus.report import ranking_charts
 
 def rank_methods(arms: list[Arm], attributions: list[Path], removals: list[Path]) -> dict[str, Any]:
     tasks = [
-        _standings(own, attributions, [path for path in removals if path.parent.name == task])
+        standings_of(own, attributions, [path for path in removals if path.parent.name == task])
         for task, own in by_task(arms).items()
     ]
     board = pl.concat([task.board for task in tasks], how="vertical_relaxed")
@@ -33,7 +33,7 @@ def rank_methods(arms: list[Arm], attributions: list[Path], removals: list[Path]
     }
 
 
-def _standings(arms: Sequence[Arm], attributions: list[Path], removals: list[Path]) -> Standings:
+def standings_of(arms: Sequence[Arm], attributions: list[Path], removals: list[Path]) -> Standings:
     removed, scores = schemas.REMOVALS.read_all(removals).rechunk(), {}
     for arm in arms:
         shards = (schemas.ATTRIBUTIONS.read(p) for p in attributions if p.parent.match(arm.key))
