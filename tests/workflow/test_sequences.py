@@ -17,7 +17,7 @@ from safetensors.numpy import load_file, save_file
 
 from textfocus.data import BUNDLED_SAMPLE
 
-SEQUENCES = int(os.environ.get("TEXTFOCUS_SEQUENCES", "2"))
+SEQUENCES = int(os.environ.get("TEXTFOCUS_SEQUENCES", "3"))
 CHANGES_IN_A_SEQUENCE = 4
 START = {"seed": 0, "mosaics": 5, "baseline": "mask", "data": 0, "model": 0, "gradient": False}
 
