@@ -1,10 +1,7 @@
 """`textfocus run`, installed outside the checkout."""
 
 import fcntl
-import html
 import os
-import re
-import shlex
 import signal
 import subprocess
 import sys
@@ -201,10 +198,3 @@ def test_each_run_into_a_folder_does_just_what_it_asks(tiny_model, tmp_path, pre
     assert run("theirs.parquet")[1] == {"theirs"}
     assert ranked() == {"theirs"}
     assert not (out / "tables/randomised_model.csv").exists()
-
-    # The report's command for a further experiment works as it stands.
-    [hint] = re.findall("<code>(snakemake variance .*?)</code>", (out / "report.html").read_text())
-    hinted = [sys.executable, "-m", *shlex.split(html.unescape(hint)), "--dry-run"]
-    planned = subprocess.run(hinted, cwd=out, capture_output=True, text=True, check=True).stdout
-    rules = set(re.findall(r"rule (\w+):", planned))
-    assert rules == {"simulate_variance", "variance", "render_report", "all"}

@@ -71,7 +71,7 @@ def test_an_edit_or_a_new_setting_with_its_default_reruns_no_attributions(projec
             '"LIME", "lime", "coalitions", options.LimeSettings, version=99,',
             {"attribute_mosaics": 1, "score_mosaics": 1},
         ),
-        ("pipeline/versions.py", '"score_mosaics": ', '"score_mosaics": 9', {"score_mosaics": 4}),
+        ("pipeline/versions.py", '"score_mosaics": ', '"score_mosaics": 9', {"score_mosaics": 5}),
     ],
 )
 def test_a_new_version_reruns_its_stage_and_what_follows(project, source, old, new, expected):

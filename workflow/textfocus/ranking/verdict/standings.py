@@ -32,7 +32,12 @@ class Standings:
     ) -> "Standings":
         """Rank the arms of one task, and test each pair. `scores` hold the word test too."""
         task, arm_of = arms[0].task, {arm.variant: arm for arm in arms}
-        tests = {score: compare_methods(scores, score) for score in SCORES}
+        # Paint is perfect on TextFocus by construction, and would take tier 1 from every method.
+        unpainted = {name: one for name, one in scores.items() if arm_of[name].method != "paint"}
+        tests = {
+            score: compare_methods(scores if score == "word_test" else unpainted, score)
+            for score in SCORES
+        }
         ranked = leaderboard(
             scores, tests["textfocus" if tests["textfocus"].height else "word_test"]
         )
