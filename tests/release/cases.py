@@ -244,4 +244,5 @@ def table_columns(results):
 
 def leaderboard(results):
     board = pl.read_csv(results / "tables/leaderboard.csv").sort("variant")
-    return columns_of(board.select("variant", "mosaics", "textfocus", "ci_low", "ci_high"))
+    board = board.filter(pl.col("method") != "paint")  # a control that the release lacks
+    return columns_of(board.select("variant", "mosaics", "textfocus", "ci_low", "ci_high", "tier"))

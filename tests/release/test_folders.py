@@ -62,7 +62,10 @@ def test_every_experiment_keeps_its_scored_attributions_and_its_table(folder, ru
     for name, columns in read_interface()["table_columns"].items():
         assert set(columns) <= set(found[name]), name
     for name in ("leaderboard.csv", "baselines.csv", "order.csv", "wrong_labels.csv"):
-        new = pl.read_csv(results / "tables" / name)["textfocus"]
+        # The paint control is a further row.
+        new = pl.read_csv(results / "tables" / name).filter(pl.col("method") != "paint")[
+            "textfocus"
+        ]
         assert new.to_list() == pytest.approx(tables[name]["textfocus"].to_list(), abs=1e-4)
     assert "Nothing to be done" in run("snakemake")
 

@@ -292,3 +292,13 @@ def test_values_that_do_not_add_up_are_refused():
 
     with pytest.raises(TextFocusError, match="miss the change"):
         shared_out(hidden_from_the_rules)
+
+
+@pytest.mark.parametrize("mask", [{}, {"is_causal": True}, {"attn_mask": WEIGHT[None, :4]}])
+def test_attention_in_parts_gives_what_it_gives_whole(mask, monkeypatch):
+    def attend(x):
+        return F.scaled_dot_product_attention(x, x.flip(1), x, **mask)
+
+    whole = shared_out(attend)
+    monkeypatch.setattr(rules, "_SCORES_AT_ONCE", 12)
+    torch.testing.assert_close(shared_out(attend), whole)

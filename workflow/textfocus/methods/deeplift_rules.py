@@ -15,6 +15,7 @@ from torch import Tensor
 _SMALLEST_STEP = 1e-5
 # A vector this much shorter than its counterpart in the other pass counts as zero.
 _NEGLIGIBLE = 1e-4
+_SCORES_AT_ONCE = 2**18
 
 
 class Pair(NamedTuple):
@@ -193,11 +194,23 @@ def attention(
         copies = q.value.shape[-3] // k.value.shape[-3]
         k, v = (linear(torch.repeat_interleave, x, copies, -3) for x in (k, v))
     factor = q.value.shape[-1] ** -0.5 if scale is None else scale
-    scores = quadratic(lambda queries, keys: queries @ keys.mT * factor, q, k)
+    shape = (q.value.shape[-2], k.value.shape[-2])
     if is_causal:
-        attn_mask = torch.ones_like(scores.baseline, dtype=torch.bool).tril()
+        attn_mask = torch.ones(shape, dtype=torch.bool, device=q.value.device).tril()
     if isinstance(attn_mask, Tensor) and attn_mask.dtype == torch.bool:
         attn_mask = torch.where(attn_mask, 0, -torch.inf)
-    if attn_mask is not None:
-        scores = linear(torch.add, scores, attn_mask)
-    return quadratic(torch.matmul, softmax(scores), v)
+
+    def attend(rows: slice) -> Pair:
+        part = linear(lambda queries: queries[..., rows, :], q)
+        scores = quadratic(lambda queries, keys: queries @ keys.mT * factor, part, k)
+        if attn_mask is not None:
+            bias = linear(
+                lambda mask: mask.expand(*mask.shape[:-2], *shape)[..., rows, :], attn_mask
+            )
+            scores = linear(torch.add, scores, bias)
+        return quadratic(torch.matmul, softmax(scores), v)
+
+    # The softmax's rule makes many tensors of the scores' size, so long texts go in parts.
+    step = max(1, _SCORES_AT_ONCE // (q.value.shape[:-2].numel() * shape[1]))
+    parts = [attend(slice(first, first + step)) for first in range(0, shape[0], step)]
+    return linear(lambda *results: torch.cat(results, -2), *parts)
