@@ -68,7 +68,7 @@ def test_each_higher_row_is_passed_over_with_its_reason():
         "offset": "fails the check “Word contrast”: 85% of",
         "tinted": "no better than good on the word test, and its lead on TextFocus comes with",
         "blind": "fails the check “Randomised model”",
-        "clipped": "on the word test by 0.06",
+        "clipped": "trails good on the word test by 0.06",
         "few": "only 6 mosaics",
         "slow": "cannot be told apart from good, and is not clearly cheaper",
         "blurred": "on TextFocus by 0.1",

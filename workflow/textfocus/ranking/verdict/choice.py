@@ -58,6 +58,9 @@ def choose(standings: Standings, checks: Mapping[str, Sequence[Check]]) -> Choic
             obstacles[name] = Obstacle("textfocus", leader)
         else:
             obstacles[name] = Obstacle("paint" if standings.is_ahead(name, best) else "cost", best)
+    for name in [name for name, one in obstacles.items() if one.kind == "trails"]:
+        # A reader compares each method with the named one.
+        obstacles[name] = _trails(name, [best], standings) or obstacles[name]
     others = {name: obstacles[name] for name in methods if name != best}
     return Choice(best, others, qualified, _for_bulk(best, sound, standings))
 

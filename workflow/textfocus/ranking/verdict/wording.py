@@ -23,7 +23,9 @@ def judge(standings: Standings, of_experiments: Mapping[str, Sequence[Check]]) -
     }
     choice = choose(standings, checks)
     if choice.best and standings.has_textfocus:
-        checks[choice.best].append(sparsity_check(choice.best, choice.qualified, standings))
+        painters = {name for name, one in choice.obstacles.items() if one.kind == "paint"}
+        rivals = [name for name in choice.qualified if name not in painters]
+        checks[choice.best].append(sparsity_check(choice.best, rivals, standings))
     return _Wording(standings, choice, checks).verdict()
 
 
