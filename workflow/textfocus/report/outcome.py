@@ -134,7 +134,7 @@ class Outcome:
                 "The share of a method’s evidence that lands on the right texts of a mosaic. "
                 "1 is perfect, and 0.5 is chance."
             )
-        terms["Control"] = "A stand-in that never sees the model. A method must beat each one."
+        terms["Control"] = "A stand-in that explains nothing. A method must beat its word test."
         if tokens := sorted({f"[{r['baseline'].upper()}]" for r in self.rows if r["baseline"]}):
             terms[", ".join(tokens)] = "The token with which a method blanks out a word."
         return terms
