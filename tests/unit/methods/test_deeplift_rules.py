@@ -297,8 +297,9 @@ def test_values_that_do_not_add_up_are_refused():
 @pytest.mark.parametrize("mask", [{}, {"is_causal": True}, {"attn_mask": WEIGHT[None, :4]}])
 def test_attention_in_parts_gives_what_it_gives_whole(mask, monkeypatch):
     def attend(x):
-        return F.scaled_dot_product_attention(x, x.flip(1), x, **mask)
+        heads = x.view(1, 4, 3, 2).transpose(1, 2)
+        return F.scaled_dot_product_attention(heads, heads.flip(2), heads, **mask)
 
     whole = shared_out(attend)
-    monkeypatch.setattr(rules, "_SCORES_AT_ONCE", 12)
+    monkeypatch.setattr(rules, "_SCORES_AT_ONCE", 32)
     torch.testing.assert_close(shared_out(attend), whole)

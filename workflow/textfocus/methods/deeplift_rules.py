@@ -199,18 +199,18 @@ def attention(
         attn_mask = torch.ones(shape, dtype=torch.bool, device=q.value.device).tril()
     if isinstance(attn_mask, Tensor) and attn_mask.dtype == torch.bool:
         attn_mask = torch.where(attn_mask, 0, -torch.inf)
+    leading = torch.broadcast_shapes(*(x.value.shape[:-2] for x in (q, k, v)))
 
-    def attend(rows: slice) -> Pair:
-        part = linear(lambda queries: queries[..., rows, :], q)
-        scores = quadratic(lambda queries, keys: queries @ keys.mT * factor, part, k)
+    def attend(heads: slice) -> Pair:
+        def of_heads(x: Pair | Tensor) -> Pair:
+            return linear(lambda t: t.expand(*leading, *t.shape[-2:])[..., heads, :, :], x)
+
+        scores = quadratic(lambda a, b: a @ b.mT * factor, of_heads(q), of_heads(k))
         if attn_mask is not None:
-            bias = linear(
-                lambda mask: mask.expand(*mask.shape[:-2], *shape)[..., rows, :], attn_mask
-            )
-            scores = linear(torch.add, scores, bias)
-        return quadratic(torch.matmul, softmax(scores), v)
+            scores = linear(torch.add, scores, of_heads(attn_mask))
+        return quadratic(torch.matmul, softmax(scores), of_heads(v))
 
-    # The softmax's rule makes many tensors of the scores' size, so long texts go in parts.
-    step = max(1, _SCORES_AT_ONCE // (q.value.shape[:-2].numel() * shape[1]))
-    parts = [attend(slice(first, first + step)) for first in range(0, shape[0], step)]
-    return linear(lambda *results: torch.cat(results, -2), *parts)
+    # The softmax's rule makes many tensors of the scores' size, so a long text's heads take turns.
+    step = max(1, _SCORES_AT_ONCE // (shape[0] * shape[1]))
+    parts = [attend(slice(first, first + step)) for first in range(0, leading[-1], step)]
+    return linear(lambda *results: torch.cat(results, -3), *parts)
