@@ -31,7 +31,7 @@ def read_source(
     source: DataSource, mirror: str | None, seed: int, block_rows: int
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The rows in their order, and notes on how they were read."""
-    paths = _locate(source, mirror)
+    paths = locate_source(source, mirror)
     # The hub marks rows without a label with -1, as in the test splits of GLUE.
     unlabelled = source.unlabelled or ("-1" if source.dataset else None)
     options = source.model_copy(update={"unlabelled": unlabelled})
@@ -57,7 +57,7 @@ def read_source(
     }
 
 
-def _locate(source: DataSource, mirror: str | None) -> dict[str, Path]:
+def locate_source(source: DataSource, mirror: str | None) -> dict[str, Path]:
     if (dataset := source.dataset) is None:
         return (
             {source.file: Path(source.file)}
