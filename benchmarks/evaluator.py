@@ -55,7 +55,8 @@ def rounds(classifier: Classifier, text: np.ndarray, count: int) -> Iterator[dic
     for number in range(count):
         for name, (length, deletes, is_fast) in WORK.items():
             subject = TokenSubject(
-                classifier, harness.example_of_ids(classifier, text[: length - 2])
+                classifier._changed(_uses_fast_paths=is_fast),
+                harness.example_of_ids(classifier, text[: length - 2]),
             )
             present = (
                 random.random((6 * classifier.batch_size(length) * (1 + deletes), length)) < 0.5
@@ -63,7 +64,6 @@ def rounds(classifier: Classifier, text: np.ndarray, count: int) -> Iterator[dic
             present[:, [0, -1]] = True
             lengths = present.sum(1) if deletes else np.full(len(present), length)
             flops = stock_flops(classifier.model.config, lengths)
-            subject = subject if is_fast else subject.without_fast_paths()
             results, seconds = harness.in_turn(
                 number,
                 our=partial(subject.evaluate, present, "deleted" if deletes else "mask", "logit"),

@@ -18,9 +18,8 @@ from captum.attr import LayerIntegratedGradients
 import harness
 from textfocus import Attribution, Classifier, Example
 from textfocus.core.hashing import stable_hash
-from textfocus.methods.integrated_gradients import along_paths, integrated_gradients
+from textfocus.methods.integrated_gradients import BaselinePath, along_paths, integrated_gradients
 from textfocus.methods.options import IntegratedGradientsSettings
-from textfocus.methods.path import BaselinePath
 from textfocus.models.tokenized import TokenSubject
 from textfocus.ranking.attributing import examples_of
 
@@ -36,7 +35,7 @@ def reference(classifier: Classifier, example: Example, folder: Path) -> np.ndar
         nodes, weights = np.polynomial.legendre.leggauss(REFERENCE_STEPS)
         path = BaselinePath(TokenSubject(classifier, example), SETTINGS)
         _, slopes = along_paths([path], {0: (nodes + 1) / 2})[0]
-        np.save(file, example.pad_special(np.tensordot(weights / 2, slopes, 1)))
+        np.save(file, np.tensordot(weights / 2, slopes, 1))
     return np.load(file)
 
 

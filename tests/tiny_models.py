@@ -23,6 +23,7 @@ from textfocus.ranking.mosaics import join_rows
 SAMPLE = [line.split("\t") for line in BUNDLED_SAMPLE.read_text().splitlines()[1:]]
 MARKED_UP_SAMPLE = [(f"{text} <img src=x>", label) for text, label in SAMPLE]
 FAMILIES = "distilbert bert roberta xlm-roberta deberta-v2 electra modernbert gpt2 llama".split()  # noqa: SIM905
+ENCODERS = ["distilbert", "bert", "roberta", "xlm-roberta", "electra"]  # with the fast paths
 _SIZES = {
     "distilbert": {"dim": 32, "hidden_dim": 64, "n_layers": 2, "n_heads": 4},
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "bos_token_id": 0, "eos_token_id": 0},

@@ -39,7 +39,9 @@ def test_swapped_labels_stop_the_run_unless_allowed(tiny_classifier):
 def test_only_the_rows_that_are_needed_are_classified(tiny_model):
     classifier, seen = textfocus.Classifier.load(tiny_model), []
     outputs = classifier.outputs
-    classifier.outputs = lambda sequences: seen.extend(sequences) or outputs(sequences)
+    classifier.outputs = lambda sequences, *rest: (
+        seen.extend(sequences) or outputs(sequences, *rest)
+    )
     many = ROWS.join(pl.DataFrame({"dots": range(100)}), how="cross")
     many = many.with_columns(pl.col("text") + pl.lit(" ").repeat_by("dots").list.join("") + ".")
     textfocus.build_mosaics(classifier, many, 10)

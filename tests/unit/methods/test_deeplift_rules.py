@@ -28,7 +28,7 @@ def shared_out(operation, point=POINT, baseline=BASELINE):
     def function(x):
         return operation(x @ MIX.to(x)).reshape(1, -1)
 
-    values, change = contributions(function, point, baseline)
+    values, [change] = contributions(function, point, baseline)
     torch.testing.assert_close(change, (function(point) - function(baseline))[0])
     torch.testing.assert_close(values.flatten(1).sum(1), change, rtol=1e-4, atol=1e-4)
     return values
@@ -169,7 +169,7 @@ class Mixture(nn.Module):
 def test_a_mixture_of_experts_adds_up_within_each_token():
     def values_of(chosen):
         network = nn.Sequential(Mixture(chosen), nn.Flatten())
-        values, change = contributions(network, POINT, BASELINE)
+        values, [change] = contributions(network, POINT, BASELINE)
         torch.testing.assert_close(change, (network(POINT) - network(BASELINE))[0])
         assert "forward" not in vars(network[0])
         own_token = change.view(4, 6, 1) * torch.eye(4)[:, None]
@@ -200,7 +200,7 @@ def test_it_equals_captum_where_captum_has_every_rule():
 
 
 def test_a_products_change_is_shared_by_the_other_factors_mean():
-    values, change = contributions(
+    values, [change] = contributions(
         lambda x: x[:, :1] * x[:, 1:], torch.tensor([[3.0, 5.0]]), torch.tensor([[1.0, 1.0]])
     )
     assert (values.flatten().tolist(), change.item()) == ([2 * 3, 4 * 2], 14)
@@ -209,7 +209,7 @@ def test_a_products_change_is_shared_by_the_other_factors_mean():
 @pytest.mark.parametrize("apart", [90, 200, 5000])
 def test_softmax_in_float32_takes_scores_that_lie_far_apart(apart):
     point, baseline = POINT.float() + apart, BASELINE.float()
-    values, change = contributions(lambda x: x.softmax(-1).flatten(1), point, baseline)
+    values, [change] = contributions(lambda x: x.softmax(-1).flatten(1), point, baseline)
     torch.testing.assert_close(values.flatten(1).sum(1), change, rtol=0, atol=2e-7 * apart)
 
 
@@ -236,7 +236,7 @@ def test_a_deep_model_is_explained_from_an_all_zero_embedding(deep, first):
         baseline[:, 0] = point[:, 0]
     if first.startswith("zero"):
         point[:, 0] = 0
-    values, change = contributions(logits, point, baseline)
+    values, [change] = contributions(logits, point, baseline)
     tokens = values.sum(-1).flatten(1)
     torch.testing.assert_close(tokens.sum(1), change, rtol=1e-3, atol=1e-5)
     assert tokens.abs().max() < 10 * change.abs().max()
@@ -250,7 +250,7 @@ def test_values_that_blow_up_are_refused(deep):
 
 def test_nothing_is_shared_out_where_the_input_is_the_baseline():
     point = POINT.float()
-    values, change = contributions(lambda x: F.layer_norm(x, [6]).flatten(1), point, point)
+    values, [change] = contributions(lambda x: F.layer_norm(x, [6]).flatten(1), point, point)
     assert not values.any()
     assert not change.any()
 

@@ -10,7 +10,7 @@ from textfocus import Classifier
 from textfocus.methods.quadrature import integrate
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.attributing import _shared_evenly
-from tiny_models import FAMILIES, attribute, attribute_all, example_of, random_model
+from tiny_models import ENCODERS, FAMILIES, attribute, attribute_all, example_of, random_model
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")
 RUNNABLE = [name for name in METHODS if name != "grammar_shap" or find_spec("en_core_web_sm")]
@@ -106,7 +106,7 @@ def integrate_one(function, *limits):
 def test_mosaics_that_share_batches_get_what_they_get_alone(family):
     model, tokenizer = random_model(family, **({"n_layers": 3} if family == "distilbert" else {}))
     classifier = Classifier(model, tokenizer, device="cpu", batch_tokens=100)
-    assert classifier._packs == (family == "distilbert")
+    assert classifier._packs == (family in ENCODERS)
     examples = [
         example_of(classifier, *TEXTS),
         example_of(classifier, "warm", "dull", targets=(1,)),

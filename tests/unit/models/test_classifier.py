@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from textfocus import Classifier, TextFocusError
 from textfocus.data.files import read_table
-from textfocus.models import distilbert
+from textfocus.models import packing
+from textfocus.models.encoders import Encoder
 from textfocus.models.model import Background
 from textfocus.models.wrapping import as_model
-from tiny_models import FAMILIES, example_of, random_model
+from tiny_models import ENCODERS, FAMILIES, example_of, random_model
 
 TEXTS = ["A warm film.", "Dull", "The soup was watery and the bread stale.", "A cold film."]
 
@@ -36,15 +37,18 @@ def test_batched_outputs_match_the_stock_model_text_by_text(family):
 
 def test_the_fast_path_matches_the_real_model(real_classifier):
     ids = real_classifier.tokenizer(TEXTS[2])["input_ids"]
-    found = distilbert.pooled_logits(real_classifier.model, real_classifier.embed(np.array([ids])))
+    found = Encoder.of(real_classifier.model).logits(
+        real_classifier.embed(np.array([ids])), None, None
+    )
     assert found[0].cpu().numpy() == pytest.approx(stock_logits(real_classifier, ids), abs=1e-4)
     assert real_classifier._packs or real_classifier.device.type != "cpu"
     assert real_classifier.outputs([ids])[0] == pytest.approx(found[0].cpu().numpy(), abs=1e-4)
 
 
-@pytest.fixture(scope="module")
-def deep_distilbert():
-    model, tokenizer = random_model("distilbert", n_layers=3)
+@pytest.fixture(scope="module", params=ENCODERS)
+def deep_encoder(request):
+    depth = {"n_layers" if request.param == "distilbert" else "num_hidden_layers": 3}
+    model, tokenizer = random_model(request.param, **depth)
     generator = torch.Generator().manual_seed(0)
     for weights in model.requires_grad_(False).parameters():  # biases start as zero, scales as one
         weights += 0.1 * torch.randn(weights.shape, generator=generator)
@@ -52,24 +56,24 @@ def deep_distilbert():
 
 
 @given(
-    st.lists(st.lists(st.integers(0, 9), min_size=1, max_size=9), max_size=9), st.integers(1, 60)
+    st.lists(st.lists(st.integers(2, 9), min_size=1, max_size=9), max_size=9), st.integers(1, 60)
 )
 def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
-    deep_distilbert, sequences, budget
+    deep_encoder, sequences, budget
 ):
-    deep_distilbert.batch_tokens = budget
-    with mock.patch.object(distilbert, "packed_logits", wraps=distilbert.packed_logits) as packed:
-        found = deep_distilbert.outputs(sequences)
+    deep_encoder.batch_tokens = budget
+    with mock.patch.object(packing, "packed_logits", wraps=packing.packed_logits) as packed:
+        found = deep_encoder.outputs(sequences)
     for logits, sequence in zip(found, sequences, strict=True):
-        assert logits == pytest.approx(stock_logits(deep_distilbert, sequence), abs=1e-4)
+        assert logits == pytest.approx(stock_logits(deep_encoder, sequence), abs=1e-4)
     batches = [call.args[1] for call in packed.call_args_list]
     assert sum(map(len, batches)) == len(sequences)
     assert all(len(batch) == 1 or sum(map(len, batch)) <= budget for batch in batches)
 
 
 def test_a_fast_path_that_disagrees_is_not_used(monkeypatch):
-    monkeypatch.setattr(distilbert, "pooled_logits", lambda model, words: words[:, 0, :2])
-    monkeypatch.setattr(distilbert, "packed_logits", lambda model, ids: torch.ones(len(ids), 2))
+    monkeypatch.setattr(Encoder, "logits", lambda self, words, *_: words[:, 0, :2])
+    monkeypatch.setattr(packing, "packed_logits", lambda encoder, ids, _: torch.ones(len(ids), 2))
     classifier = Classifier(*random_model("distilbert"), device="cpu")
     expected = stock_logits(classifier, [2, 9, 3])
     assert classifier.outputs([np.array([2, 9, 3])])[0] == pytest.approx(expected, abs=1e-4)

@@ -84,7 +84,7 @@ def test_too_small_a_budget_is_refused_before_it_is_spent():
     function = Recorder()
     with pytest.raises(TextFocusError, match="needs 4 more calls than the budget of 8"):
         textfocus.explain(function, TEXT, "occlusion", budget=8)
-    assert function.texts == [TEXT, ""]
+    assert function.texts == []
 
 
 def test_words_are_deleted_unless_there_is_a_mask(pairs):

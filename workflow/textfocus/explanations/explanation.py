@@ -10,12 +10,11 @@ import numpy as np
 
 from textfocus.core.errors import TextFocusError, unknown
 from textfocus.core.files import FORMAT_VERSION
+from textfocus.parsing.tree import Span
 
 if TYPE_CHECKING:
     import polars as pl
     import shap
-
-Span = tuple[int, int]
 
 # An interaction is marked if it passes two standard errors and this share of the largest value.
 _NOTABLE_SHARE = 0.05
@@ -86,6 +85,7 @@ class Explanation:
     pair: str | None = None  # a pair's second text
     answer: str | None = None  # what a generative model wrote; a classifier has none
     notes: tuple[str, ...] = ()  # what a reader should know before trusting the values
+    windows: int = 1  # how many parts the model read the text in
 
     @property
     def predicted(self) -> str:

@@ -11,15 +11,14 @@ from textfocus.explanations.explanation import Explanation
 # probability, the input speaks against the class, which the values show well.
 _BASELINE_SHARE = 2 / 3
 _ABOVE_CHANCE = 0.2  # of the way to certainty
-_WINDOWS = "The text is too long for the model"
 
 ALL_ZERO = "Every value is zero, so this method says nothing about this input. Try another."
 
 
 def windows_note(count: int) -> str:
     return (
-        f"{_WINDOWS}, so it was read in {count:,} windows. The explained output is the mean of "
-        "their outputs."
+        f"The text is too long for the model, so it was read in {count:,} windows. The explained "
+        "output is the mean of their outputs."
     )
 
 
@@ -42,7 +41,7 @@ def baseline_note(name: str, probability: float, absent: str, better: str | None
 
 def warn(explanations: Sequence[Explanation]) -> None:
     """One Python warning for the notes that a script's author has not asked for."""
-    cautions = [[n for n in one.notes if not n.startswith(_WINDOWS)] for one in explanations]
+    cautions = [[n for n in one.notes if n != windows_note(one.windows)] for one in explanations]
     if noted := [number for number, notes in enumerate(cautions) if notes]:
         message = " ".join(cautions[noted[0]])
         if explanations[1:]:

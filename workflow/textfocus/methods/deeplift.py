@@ -11,20 +11,22 @@ import numpy as np
 from captum.attr import DeepLift
 
 from textfocus.methods.attribution import Attribution
+from textfocus.methods.batching import for_each_target, in_runs
+from textfocus.methods.completeness import changes, with_error
 from textfocus.methods.options import BaselineSettings
-from textfocus.methods.path import BaselinePath, per_token
-from textfocus.models.tokenized import TokenSubject
+from textfocus.models.embedded import Batch, EmbeddedSubject
 
 
-def deeplift(subjects: Sequence[TokenSubject], settings: BaselineSettings) -> Iterator[Attribution]:
-    for subject in subjects:
-        path = BaselinePath(subject, settings)
-        values = [_for_target(path, target) for target in range(len(subject.example.targets))]
-        yield path.attribution(np.stack(values), path.change())
+def deeplift(
+    subjects: Sequence[EmbeddedSubject], settings: BaselineSettings
+) -> Iterator[Attribution]:
+    def attribute(batch: Batch, targets: list[int]) -> list[np.ndarray]:
+        words, baseline = batch.embed().requires_grad_(), batch.embed(settings.baseline)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Setting forward, backward hooks")
+            return batch.unpadded(DeepLift(batch).attribute(words, baseline, targets).sum(-1))
 
-
-def _for_target(path: BaselinePath, target: int) -> np.ndarray:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Setting forward, backward hooks")
-        words = path.input.clone().requires_grad_()
-        return per_token(DeepLift(path).attribute(words, path.baseline, target=target))
+    for run in in_runs(subjects):
+        found = for_each_target(attribute, run, settings.output)
+        for values, change in zip(found, changes(run, settings), strict=True):
+            yield with_error(values, change, 2 + 2 * len(values), settings)

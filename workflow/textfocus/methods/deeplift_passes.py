@@ -7,7 +7,7 @@ meets the same operations in the same order, and swaps each for its rule.
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -21,65 +21,103 @@ from textfocus.methods.deeplift_rules import Pair
 
 # Their results may differ between the passes, and say nothing of the values.
 _ABOUT_MEMORY = {"stride", "is_contiguous", "data_ptr", "empty_like", "new_empty"}
+_ABOUT_SIZE = {"size", "len", "numel"}
 # As multiples of the outputs' size. The gap is far above rounding error, even in half precision.
 _LARGEST_VALUE, _LARGEST_GAP = 100, 0.1
 _REMEDY = "Use integrated_gradients or occlusion, which need no rules."
 
 
+class SharedBaselines(NamedTuple):
+    """Several rows of a batch have one baseline, which then goes through the model only once."""
+
+    function: Callable[[Tensor], Tensor]  # for the batch of distinct baselines
+    size: int
+    of_row: Tensor  # each row's place in that batch
+
+    def for_each_row(self, recorded: Tensor, like: Tensor) -> Tensor:
+        """A tensor of the baselines' pass, in the shape of its counterpart in the rows' pass."""
+        sizes = enumerate(zip(recorded.shape, like.shape, strict=False))
+        dim = next((dim for dim, (size, wanted) in sizes if size != wanted), None)
+        if dim is None or recorded.shape[dim] % self.size:
+            return recorded
+        # The rows may have been merged with the next dimension, such as the tokens or the heads.
+        by_baseline = recorded.unflatten(dim, (self.size, -1))
+        return by_baseline.index_select(dim, self.of_row).flatten(dim, dim + 1)
+
+
 @torch.enable_grad()
 def contributions(
-    function: Callable[[Tensor], Tensor], point: Tensor, baseline: Tensor
+    function: Callable[[Tensor], Tensor],
+    point: Tensor,
+    baseline: Tensor,
+    shared: SharedBaselines | None = None,
+    choose: Callable[[Tensor], Tensor] | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Share out the change of each output of `function`, from `baseline` to `point`.
 
-    Both are a batch of one, and the function's weights must be frozen. Returns the contributions
-    (outputs × the shape of `point`) and each output's change, which they add up to.
+    Both are batches, whose rows the function keeps apart. Its weights must be frozen. From the
+    outputs, `choose` picks each row's targets, by default all. Returns the contributions (targets ×
+    the shape of `point`) and the changes that they add up to (rows × targets).
     """
     end = point.detach().clone().requires_grad_()
     with mixtures_as_operations(function):
-        after, before = _both_passes(function, Pair(end, baseline))
-    before = before[0]
-    if torch.equal(point, baseline):  # the passes round differently, which would pass for a change
-        return point.new_zeros(len(before), *point.shape), torch.zeros_like(before)
-    multipliers = [torch.autograd.grad(output, end, retain_graph=True)[0] for output in after[0]]
-    values, change = torch.stack(multipliers) * (point - baseline), after[0].detach() - before
-    _check(values, change, size=(before.abs() + change.abs()).max())
+        after, before = _both_passes(function, Pair(end, baseline), shared)
+    if shared is not None:
+        before, baseline = before[shared.of_row], baseline[shared.of_row]
+    if choose is not None:
+        targets = choose(after.detach())
+        after, before = after.gather(1, targets), before.gather(1, targets)
+    totals = after.sum(0)
+    multipliers = [torch.autograd.grad(total, end, retain_graph=True)[0] for total in totals]
+    step = point - baseline
+    # Where nothing moves, the passes still round differently, which would pass for a change.
+    change = (after.detach() - before) * step.flatten(1).any(1, keepdim=True)
+    values = torch.stack(multipliers).to(torch.promote_types(step.dtype, torch.float32)) * step
+    _check(values, change, size=(before.abs() + change.abs()).amax(1))
     return values, change
 
 
-def _both_passes(function: Callable[[Tensor], Any], x: Pair) -> Pair:
+def _both_passes(
+    function: Callable[[Tensor], Any], x: Pair, shared: SharedBaselines | None = None
+) -> Pair:
     """The function's results. The gradient of the input's result is DeepLIFT's multiplier."""
     recorded: deque[tuple[str, list[Any]]] = deque()
     # Copies, since the function may work in place.
     start, end = x.baseline.detach().clone().requires_grad_().clone(), x.value.clone()
     with _Pass(recorded, on_baseline=True):
-        before = function(start)
+        before = (shared.function if shared else function)(start)
     before = tree_map_only(Tensor, Tensor.detach, before)  # frees the pass's graph
-    with _Pass(recorded, on_baseline=False):
+    with _Pass(recorded, on_baseline=False, shared=shared if len(start) < len(end) else None):
         return Pair(function(end), before)
 
 
 def _check(values: Tensor, change: Tensor, size: Tensor) -> None:
     """Refuse values that are huge and cancel each other, or that do not add up."""
-    largest, gap = values.sum(-1).abs().max(), (values.flatten(1).sum(1) - change).abs().max()
-    if not largest <= _LARGEST_VALUE * size.clamp_min(1):
+    by_row = values.sum(-1).transpose(0, 1).reshape(*change.shape, -1)
+    largest, gap = by_row.abs().amax((1, 2)), (by_row.sum(2) - change).abs().amax(1)
+    if not (largest <= _LARGEST_VALUE * size.clamp_min(1)).all():
         raise TextFocusError(
-            f"deeplift_full's values grow to {largest:.3g} on this model, as they can from a "
+            f"deeplift_full's values grow to {largest.max():.3g} on this model, as they can from a "
             f"baseline whose embedding is nearly zero. Try another baseline token. {_REMEDY}"
         )
-    if gap > _LARGEST_GAP * size.clamp_min(1e-3):
+    if (gap > _LARGEST_GAP * size.clamp_min(1e-3)).any():
         raise TextFocusError(
-            f"deeplift_full's values miss the change of this model's output by {gap:.3g}: the "
-            f"model may run compiled code, which the rules cannot see. {_REMEDY}"
+            f"deeplift_full's values miss the change of this model's output by {gap.max():.3g}: "
+            f"the model may run compiled code, which the rules cannot see. {_REMEDY}"
         )
 
 
 class _Pass(TorchFunctionMode):
     """Sees each of torch's operations while the function runs, in this thread alone."""
 
-    def __init__(self, recorded: deque[tuple[str, list[Any]]], on_baseline: bool):
+    def __init__(
+        self,
+        recorded: deque[tuple[str, list[Any]]],
+        on_baseline: bool,
+        shared: SharedBaselines | None = None,
+    ):
         super().__init__()
-        self._recorded, self._on_baseline = recorded, on_baseline
+        self._recorded, self._on_baseline, self._shared = recorded, on_baseline, shared
         self._winners: list[Tensor] = []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -110,6 +148,8 @@ class _Pass(TorchFunctionMode):
         if call.name in ("numpy", "array"):
             raise _no_rule(call.name)
         result = call.run()
+        if isinstance(result, torch.Size) or call.name in _ABOUT_SIZE:
+            return result
         leaves = tree_leaves(result)
         constants = [x for x in leaves if not (varies(x) and torch.is_grad_enabled())]
         if len(constants) < len(leaves) and not call.is_linear():
@@ -127,6 +167,13 @@ class _Pass(TorchFunctionMode):
             self._recorded.append((name, copies))
             return values
         recorded_name, recorded = self._recorded.popleft() if self._recorded else ("", [])
+        if self._shared and len(recorded) == len(values):
+            recorded = [
+                self._shared.for_each_row(x, like)
+                if torch.is_tensor(x) and torch.is_tensor(like)
+                else x
+                for x, like in zip(recorded, values, strict=True)
+            ]
         if recorded_name != name or _shapes(recorded) != _shapes(values):
             raise _diverged(name)
         return recorded

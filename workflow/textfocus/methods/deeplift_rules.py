@@ -6,6 +6,7 @@ its arguments to the change of its result. The rules take the arguments of torch
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import prod
 from typing import Any, NamedTuple
 
 import torch
@@ -34,11 +35,14 @@ def linear(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
 
 
 class _WithGradientOf(torch.autograd.Function):
-    """`apply(result, stand_in)` has the value of `result` and the gradient of `stand_in`."""
+    """`apply([result], stand_in)` has the value of `result` and the gradient of `stand_in`.
+
+    The list hides `result` from autograd, which would forbid changing an input's view in place.
+    """
 
     @staticmethod
-    def forward(context: Any, result: Tensor, stand_in: Tensor) -> Tensor:
-        return result.clone()
+    def forward(context: Any, result: list[Tensor], stand_in: Tensor) -> Tensor:
+        return result[0].detach()
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> Any:
@@ -46,7 +50,7 @@ class _WithGradientOf(torch.autograd.Function):
 
 
 def with_multipliers(result: Tensor, at_baseline: Tensor, stand_in: Tensor) -> Pair:
-    return Pair(_WithGradientOf.apply(result, stand_in), at_baseline)
+    return Pair(_WithGradientOf.apply([result], stand_in), at_baseline)
 
 
 def rescale(function: Callable[[Tensor], Tensor], x: Pair) -> Pair:
@@ -56,8 +60,10 @@ def rescale(function: Callable[[Tensor], Tensor], x: Pair) -> Pair:
     result = function(point)
     [derivative] = torch.autograd.grad(result.sum(), point)
     result, step = result.detach(), point.detach() - x.baseline
-    moved = step.abs() > _SMALLEST_STEP * point.detach().abs()
-    slope = torch.where(moved, (result - at_baseline) / step, derivative.nan_to_num(0, 0, 0))
+    # With numbers for a mask, since `where` takes a CPU as long as a dozen products.
+    moved = step.abs().gt_(point.detach().abs().mul_(_SMALLEST_STEP))
+    secant = (result - at_baseline).div_(step).nan_to_num_(0, 0, 0)
+    slope = derivative.nan_to_num(0, 0, 0).lerp_(secant, moved)
     return with_multipliers(result, at_baseline, slope * x.value)
 
 
@@ -198,7 +204,8 @@ def attention(
     if is_causal:
         attn_mask = torch.ones(shape, dtype=torch.bool, device=q.value.device).tril()
     if isinstance(attn_mask, Tensor) and attn_mask.dtype == torch.bool:
-        attn_mask = torch.where(attn_mask, 0, -torch.inf)
+        # Finite, since padding on the left may see no token at all.
+        attn_mask = ~attn_mask * q.value.new_tensor(torch.finfo(q.value.dtype).min / 2)
     leading = torch.broadcast_shapes(*(x.value.shape[:-2] for x in (q, k, v)))
 
     def attend(heads: slice) -> Pair:
@@ -211,6 +218,6 @@ def attention(
         return quadratic(torch.matmul, softmax(scores), of_heads(v))
 
     # The softmax's rule makes many tensors of the scores' size, so a long text's heads take turns.
-    step = max(1, _SCORES_AT_ONCE // (shape[0] * shape[1]))
+    step = max(1, _SCORES_AT_ONCE // (prod(leading[:-1]) * prod(shape)))
     parts = [attend(slice(first, first + step)) for first in range(0, leading[-1], step)]
     return linear(lambda *results: torch.cat(results, -3), *parts)

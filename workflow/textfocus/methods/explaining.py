@@ -1,10 +1,10 @@
 """From a model and inputs to explanations, by any method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
@@ -15,17 +15,22 @@ from textfocus.core.settings import SpecialToken
 from textfocus.explanations.explanation import Explanation, Facts, PhraseValues, class_index
 from textfocus.methods import cautions
 from textfocus.methods.attribution import Attribution, LevelAttribution
-from textfocus.methods.game import Game
+from textfocus.methods.game import Game, ends_of
 from textfocus.methods.grouping import Group, Grouping, group_tokens
-from textfocus.methods.request import Request
+from textfocus.methods.request import Request, check_budget
 from textfocus.methods.streaming import prepare, stream
-from textfocus.models.model import Model, Span, Texts
+from textfocus.models.model import Model, Texts
+from textfocus.parsing.tree import Span
 from textfocus.parsing.words import whole_words
 from textfocus.shapley.game import Estimate
 
 # A gradient method pays a backward pass for each class, so it explains only the likeliest.
 _MOST_CLASSES = 8
-_INPUTS_AT_ONCE = 64
+_INPUTS_AT_ONCE = 1024
+
+_Failure = TypeVar("_Failure")
+# The probabilities with other baseline tokens, which inputs of one length share.
+_KnownBaselines = dict[Hashable, np.ndarray | None]
 
 
 class _Window(NamedTuple):
@@ -46,32 +51,80 @@ class _Reading(NamedTuple):
     notes: list[str]
 
 
+# From an input's number and its output for each class to the classes to explain, the target first.
+ChooseClasses = Callable[[int, np.ndarray], Sequence[int]]
+
+
 def explain_inputs(
     model: Model, inputs: Sequence[Texts], request: Request
 ) -> Iterator[Explanation]:
-    model = prepare(model, request.method, request.settings, request.seed)
-    if model.output_kind(request.settings.output) != "logit" or "classifier" not in model.offers:
-        request = replace(request, settings=request.settings.for_unknown_scale())
-    if request.target is not None and model.classes:
-        # To fail before the work, not after it.
-        class_index(model.classes, request.target, model.classes_are_numbers)
-    for first in range(0, len(inputs), _INPUTS_AT_ONCE):
-        readings = []
-        for number, texts in enumerate(inputs[first : first + _INPUTS_AT_ONCE], first):
+    """For the request's target and the likeliest other classes. One bad input stops them all."""
+    most = None if request.method.entry.needs == "coalitions" else _MOST_CLASSES
+
+    def target() -> int | None:
+        if request.target is None or not model.classes:  # a function shows them when it answers
+            return None
+        return class_index(model.classes, request.target, model.classes_are_numbers)
+
+    def choose(number: int, outputs: np.ndarray) -> list[int]:
+        likeliest = np.argsort(-outputs, kind="stable")[:most].tolist()
+        return likeliest if (given := target()) is None else [given, *likeliest]
+
+    def refuse(number: int, error: TextFocusError) -> NoReturn:
+        raise TextFocusError(f"input {number}: {error}") if inputs[1:] else error from None
+
+    target()  # to fail before the work, not after it
+    return _explain(model, inputs, request, choose, refuse)
+
+
+def explain_each(
+    model: Model, inputs: Sequence[Texts], request: Request, choose: ChooseClasses
+) -> Iterator[Explanation | TextFocusError]:
+    """For each input, its explanation for the chosen classes, or the reason why it has none."""
+    return _explain(model, inputs, request, choose, lambda _, error: error)
+
+
+def _explain(
+    model: Model,
+    inputs: Sequence[Texts],
+    request: Request,
+    choose: ChooseClasses,
+    on_error: Callable[[int, TextFocusError], _Failure],
+) -> Iterator[Explanation | _Failure]:
+    model, settings = prepare(model, request.method, request.settings, request.seed)
+    request = replace(request, settings=settings)
+
+    def together(numbers: Sequence[int]) -> Iterator[Explanation | _Failure]:
+        """After an error of no known input, each half of the rest is tried on its own."""
+        found: dict[int, Explanation | _Failure] = {}
+        read = {}
+        with model.in_use():
+            for number in numbers:
+                try:
+                    read[number] = _read(model, inputs[number], request)
+                except TextFocusError as error:
+                    found[number] = on_error(number, error)
+        waiting = [list(read)] if read else []
+        while waiting:
+            group = waiting.pop()
             try:
                 with model.in_use():
-                    readings.append(_read(model, texts, request))
+                    readings = _predict({n: (inputs[n], *read[n]) for n in group}, choose)
+                found.update(zip(group, _explanations(model, readings, request), strict=True))
             except TextFocusError as error:
-                raise TextFocusError(f"input {number}: {error}") if inputs[1:] else error from None
-        subjects = [window.game.subject for reading in readings for window in reading.windows]
-        results = stream(request.method, model, subjects, request.settings)
-        results = with_progress(results, len(subjects), request.method.name)
-        for reading in readings:
-            yield _explanation(model, reading, list(islice(results, len(reading.windows))), request)
-        next(results, None)  # which refuses a method that has more to give
+                rest = [number for number in group if number not in found] or group[-1:]
+                if len(rest) == 1:
+                    found[rest[0]] = on_error(rest[0], error)
+                else:
+                    waiting += [rest[len(rest) // 2 :], rest[: len(rest) // 2]]
+        return (found[number] for number in numbers)
+
+    for first in range(0, len(inputs), _INPUTS_AT_ONCE):
+        yield from together(range(len(inputs))[first : first + _INPUTS_AT_ONCE])
 
 
-def _read(model: Model, texts: Texts, request: Request) -> _Reading:
+def _read(model: Model, texts: Texts, request: Request) -> tuple[list[_Window], list[str]]:
+    """The input's windows, and the model's warnings about it."""
     settings, windows, notes = request.settings, [], []
     background = getattr(settings, "background", ())
     seed = stable_hash(request.seed, settings.repeat) if settings.repeat else request.seed
@@ -85,19 +138,45 @@ def _read(model: Model, texts: Texts, request: Request) -> _Reading:
         subject.levels = [level.of_token for level in levels]
         game = Game(subject, settings.output, settings.removal, background=background)
         windows.append(_Window(spans, game, levels))
-    ends = np.mean([window.game.ends() for window in windows], axis=0)
-    target = int(ends[0].argmax())
-    if request.target is not None:
-        target = class_index(model.classes, request.target, model.classes_are_numbers)
-    most = None if request.method.entry.needs == "coalitions" else _MOST_CLASSES
-    targets = tuple(sorted({target, *np.argsort(-ends[0], kind="stable")[:most].tolist()}))
-    for window in windows:
-        window.game.subject.example = replace(window.game.subject.example, targets=targets)
-    return _Reading(texts, windows, ends, target, notes)
+    check_budget(request, [window.game.size for window in windows])
+    return windows, notes
+
+
+def _predict(
+    read: Mapping[int, tuple[Texts, list[_Window], list[str]]], choose: ChooseClasses
+) -> list[_Reading]:
+    """Also gives each window its targets."""
+    every = iter(ends_of([window.game for _, windows, _ in read.values() for window in windows]))
+    readings = []
+    for number, (texts, windows, notes) in read.items():
+        ends = np.mean(list(islice(every, len(windows))), axis=0)
+        chosen = list(map(int, choose(number, ends[0])))
+        for window in windows:
+            subject = window.game.subject
+            subject.example = replace(subject.example, targets=tuple(sorted(set(chosen))))
+        readings.append(_Reading(texts, windows, ends, chosen[0], notes))
+    return readings
+
+
+def _explanations(
+    model: Model, readings: Sequence[_Reading], request: Request
+) -> Iterator[Explanation]:
+    subjects = [window.game.subject for reading in readings for window in reading.windows]
+    results = stream(request.method, model, subjects, request.settings)
+    results = with_progress(results, len(subjects), request.method.name)
+    known: _KnownBaselines = {}
+    for reading in readings:
+        own = list(islice(results, len(reading.windows)))
+        yield _explanation(model, reading, own, request, known)
+    next(results, None)  # which refuses a method that has more to give
 
 
 def _explanation(
-    model: Model, reading: _Reading, results: Sequence[Attribution], request: Request
+    model: Model,
+    reading: _Reading,
+    results: Sequence[Attribution],
+    request: Request,
+    known: _KnownBaselines,
 ) -> Explanation:
     texts, windows, ends, target, notes = reading
     game, output = windows[0].game, request.settings.output
@@ -105,7 +184,7 @@ def _explanation(
     if windows[1:]:
         notes = [cautions.windows_note(len(windows)), *notes]
     if probabilities is not None and request.method.entry.is_complete:
-        notes = notes + _baseline_notes(model, reading, probabilities)
+        notes = notes + _baseline_notes(model, reading, probabilities, known)
     if not any(result.values.any() for result in results):
         notes = [*notes, cautions.ALL_ZERO]
     kept = [text[:end] for text, (_, end) in zip(texts, windows[0].spans, strict=True)]
@@ -135,20 +214,29 @@ def _explanation(
         cut_characters=sum(map(len, texts)) - sum(map(len, kept)),
         method=request.method.name,
         notes=tuple(dict.fromkeys(notes)),
+        windows=len(windows),
         _facts=facts,
     )
 
 
-def _baseline_notes(model: Model, reading: _Reading, probabilities: np.ndarray) -> list[str]:
+def _baseline_notes(
+    model: Model, reading: _Reading, probabilities: np.ndarray, known: _KnownBaselines
+) -> list[str]:
     """A note if the baseline alone gives the explained class, with a baseline that does not."""
     game, target = reading.windows[0].game, reading.target
     if not cautions.gives_class(probabilities, target, model.is_exclusive):
         return []
 
     def is_neutral(token: SpecialToken) -> bool:
-        ends = [Game(one.game.subject, "logit", token).ends() for one in reading.windows]
-        found = game.subject.probabilities(np.mean(ends, axis=0), "logit")
-        return found is not None and not cautions.gives_class(found, target, model.is_exclusive)
+        subjects = [window.game.subject for window in reading.windows]
+        key = token, tuple(subject.example.segments.tobytes() for subject in subjects)
+        if key not in known:
+            ends = ends_of([Game(subject, "logit", token) for subject in subjects])
+            known[key] = game.subject.probabilities(np.mean(ends, axis=0), "logit")
+        if (found := known[key]) is None:
+            return False
+        with_token = np.stack([probabilities[0], found[1]])
+        return not cautions.gives_class(with_token, target, model.is_exclusive)
 
     others = [] if game.has_background else model.baselines
     better = next(filter(is_neutral, others), None)

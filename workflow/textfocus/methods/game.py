@@ -32,7 +32,7 @@ class Game:
         self.subject, self.players, self.size = subject, players, int(players.max()) + 1
         self.removals: list[Removal] = [*map(Background, background)] or [removal]
         self.has_background, self.model_calls = bool(background), 0
-        self._output = output
+        self.output = output
 
     def __call__(self, present: np.ndarray) -> np.ndarray:
         """Coalitions × classes, where `present` is coalitions × players."""
@@ -41,7 +41,7 @@ class Game:
     def play(self, present: np.ndarray, removal: Removal) -> np.ndarray:
         """The same with one of `removals`."""
         self.model_calls += len(present)
-        return self.subject.evaluate(self.tokens(present), removal, self._output)
+        return self.subject.evaluate(self.tokens(present), removal, self.output)
 
     def tokens(self, present: np.ndarray) -> np.ndarray:
         """Coalitions × tokens."""
@@ -49,8 +49,7 @@ class Game:
 
     def ends(self) -> np.ndarray:
         """The outputs of the grand coalition and of the empty one."""
-        whole = np.ones((1, self.size), dtype=bool)
-        return np.concatenate([self.play(whole, self.removals[0]), self(~whole)])
+        return ends_of([self])[0]
 
     def of_targets(self, values: np.ndarray) -> np.ndarray:
         return values[:, list(self.subject.example.targets)]
@@ -60,3 +59,20 @@ class Game:
         playing = self.players >= 0
         shares = values.T / np.bincount(self.players[playing])
         return Attribution(np.where(playing, shares[:, self.players], 0), self.model_calls)
+
+
+def ends_of(games: Sequence[Game]) -> list[np.ndarray]:
+    """Each game's `ends`, in shared batches. They must have one model, output and removal."""
+    subjects, (first, *others) = [game.subject for game in games], games[0].removals
+
+    def evaluate(coalitions: list[bool], removal: Removal) -> list[np.ndarray]:
+        present = [game.tokens(np.outer(coalitions, np.ones(game.size, bool))) for game in games]
+        return subjects[0].evaluate_together(subjects, present, removal, games[0].output)
+
+    by_removal = [evaluate([True, False], first), *(evaluate([False], other) for other in others)]
+    for game in games:
+        game.model_calls += 1 + len(game.removals)
+    return [
+        np.stack([own[0][0], np.mean([outputs[-1] for outputs in own], axis=0)])
+        for own in zip(*by_removal, strict=True)
+    ]

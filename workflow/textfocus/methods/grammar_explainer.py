@@ -13,10 +13,10 @@ from textfocus.methods.cautions import warn
 from textfocus.methods.explaining import explain_inputs
 from textfocus.methods.request import Request, read_input
 from textfocus.methods.streaming import load_method, settings_for
-from textfocus.models.model import Background, Span
+from textfocus.models.model import Background
 from textfocus.models.wrapping import as_model, is_function
 from textfocus.parsing.levels import Hierarchy, Level
-from textfocus.parsing.tree import Parser
+from textfocus.parsing.tree import Parser, Span
 from textfocus.parsing.words import plain_words
 from textfocus.shapley.options import Budget, Estimator
 

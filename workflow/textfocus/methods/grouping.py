@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from textfocus.models.example import Example, text_starts
-from textfocus.models.model import Parse, Span
+from textfocus.models.model import Parse
 from textfocus.parsing.levels import Hierarchy, Level, group_of_word
-from textfocus.parsing.tree import Node
+from textfocus.parsing.tree import Node, Span
 from textfocus.parsing.words import plain_words
 
 ChooseLevels = Callable[[Hierarchy], list[Level]]

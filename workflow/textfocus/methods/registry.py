@@ -15,6 +15,7 @@ class Entry(NamedTuple):
     passes: int = 4  # the usual cost of a mosaic in forward passes, for estimates of the time left
     is_random: bool = False
     is_complete: bool = False  # whether its values are meant to sum to f(input) − f(baseline)
+    predicts: bool = False  # whether it gives a subject without targets its predicted class
     version: int = 1  # raised when its values change, which reruns its stored attributions
 
 
@@ -34,8 +35,9 @@ METHODS = {
         "Full DeepLIFT",
         "deeplift_full",
         settings=options.FullDeepLiftSettings,
-        passes=10,
+        passes=5,
         is_complete=True,
+        predicts=True,
     ),
     "gradient_shap": Entry(
         "GradientSHAP",

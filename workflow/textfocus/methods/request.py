@@ -1,7 +1,7 @@
 """What a user asks of `explain`, checked before any model call."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from textfocus.parsing.levels import Hierarchy
 from textfocus.parsing.tree import Parser
 from textfocus.parsing.words import sentences, whole_words
 
+_SIZES = ("samples", "calls")
 UNITS: dict[str, Parse | None] = {"token": None, "word": whole_words, "sentence": sentences}
 
 
@@ -35,6 +36,7 @@ class Request:
     truncate: bool = False
     seed: int = 0
     title: str | None = None  # for readers, in place of the method's
+    budget: int | None = None  # of model calls, for a method that cannot be cut to one
 
     def over(self, parser: str | Path | Parser) -> "Request":
         """The same for the phrases of this parser. Only GrammarSHAP's are not sums of words."""
@@ -68,8 +70,9 @@ def make_request(
     if "mosaics" in given:
         raise TextFocusError("`mosaics` is a setting of a ranking. Leave it out.")
     parser = given.pop("parser", "spacy") if method == "grammar_shap" else None
-    settings = settings_for(method, _within_budget(method, given))
-    request = Request(load_method(method), settings, unit, UNITS[unit])
+    given, budget = _within_budget(method, given)
+    settings = settings_for(method, given)
+    request = Request(load_method(method), settings, unit, UNITS[unit], budget=budget)
     request = replace(request, target=target, windows=windows, truncate=truncate, seed=seed)
     if parser is None or not isinstance(settings, GrammarShapSettings):
         return request
@@ -78,16 +81,36 @@ def make_request(
     return request.over(parser)
 
 
-def _within_budget(method: str | OwnMethod, given: dict[str, Any]) -> dict[str, Any]:
-    """A sampling method takes its size from the budget, less the calls for the two ends."""
+def _within_budget(
+    method: str | OwnMethod, given: dict[str, Any]
+) -> tuple[dict[str, Any], int | None]:
+    """The settings of a method that takes its size from the budget, and what else must be checked.
+
+    The two ends cost a call each.
+    """
     kind = type(settings_for(method, {}))
     if "budget" not in given or "budget" in kind.model_fields:
-        return given
+        return given, None
     budget = (rest := dict(given)).pop("budget")
     if not str(budget).isdecimal() or int(budget) < 6:
         raise TextFocusError(f"the budget must be at least 6 model calls, not {budget!r}.")
-    size = next((key for key in ("samples", "calls") if key in kind.model_fields), None)
-    return {size: int(budget) - 2, **rest} if size else rest
+    if size := next((key for key in _SIZES if key in kind.model_fields), None):
+        return {size: int(budget) - 2, **rest}, None
+    if method == "occlusion":
+        return rest, int(budget)
+    raise TextFocusError(
+        "this method's calls cannot be set by a `budget`. Leave it out. integrated_gradients has "
+        "`max_nodes`, and gradient_shap `max_samples`."
+    )
+
+
+def check_budget(request: Request, players: Sequence[int]) -> None:
+    """Occlusion needs a call for each of each window's players, and its two ends."""
+    if request.budget is not None and (needed := sum(players) + 2 * len(players)) > request.budget:
+        raise TextFocusError(
+            f"this method needs {needed - request.budget:,} more calls than the budget of "
+            f"{request.budget:,}. Raise `budget`, or explain by sentence."
+        )
 
 
 def read_inputs(inputs: Any) -> list[Texts]:

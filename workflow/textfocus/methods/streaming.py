@@ -59,11 +59,15 @@ def check_offers(model: Model, method: Method) -> None:
         )
 
 
-def prepare(model: Model, method: Method, settings: MethodSettings, seed: int) -> Model:
-    """The model as the settings want it, once it is known to offer what the method needs."""
+def prepare(
+    model: Model, method: Method, settings: MethodSettings, seed: int
+) -> tuple[Model, MethodSettings]:
+    """The model as the settings want it, and the settings as that model needs them."""
     check_offers(model, method)
+    if model.output_kind(settings.output) != "logit" or not model.has_logits:
+        settings = settings.for_unknown_scale()
     weights_seed = stable_hash(seed, "weights") if settings.randomise_model else None
-    return model.variant(settings.precision, weights_seed)
+    return model.variant(settings.precision, weights_seed), settings
 
 
 def stream(

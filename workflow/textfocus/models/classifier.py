@@ -10,22 +10,20 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision
-from textfocus.models import distilbert
+from textfocus.models import packing
 from textfocus.models.heads import head_of, link
 from textfocus.models.lines import Line
 from textfocus.models.loading import check_parts, choose_device, load_pretrained, max_tokens
-from textfocus.models.memory import first_batch, halve_batches
-from textfocus.models.network import Network
+from textfocus.models.memory import Sharing, default_budget, in_batches, padded
+from textfocus.models.network import Network, Route
 from textfocus.models.tokens import Tokens
-
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16384
 
 
 class Classifier:
     """A Hugging Face sequence classifier with its tokenizer.
 
-    It takes the model over: frozen, in float32 and on `device`. Nothing is padded, and a PAD
-    token in a text moves no positions.
+    It takes the model over: frozen, in float32 and on `device`. A PAD token in a text moves no
+    positions.
     """
 
     @torch.inference_mode(False)
@@ -41,8 +39,7 @@ class Classifier:
             str(model.config.id2label[index]) for index in range(model.config.num_labels)
         ]
         self.tokens = Tokens(tokenizer, max_tokens(model, tokenizer))
-        on_cpu = self.device.type == "cpu"
-        self.batch_tokens = batch_tokens or (_CPU_BATCH_TOKENS if on_cpu else _GPU_BATCH_TOKENS)
+        self.batch_tokens = batch_tokens or default_budget(self.device)
         self._name: str | None = getattr(model, "name_or_path", None) or None
         self._network = Network(self.model, self.tokens)
         self._precision: Precision = "float32"
@@ -79,12 +76,7 @@ class Classifier:
         self, embeddings: torch.Tensor, token_types: np.ndarray | None = None
     ) -> torch.Tensor:
         """Sequences × classes: the logits for a batch of word embeddings, with gradients."""
-        path = self._network.fastest if self._uses_fast_paths else self._network.plain
-        if path is None:
-            raise TextFocusError(
-                f"{type(self.model).__name__} answers only to token ids. Use `outputs`."
-            )
-        return self._run(path, embeddings, token_types)
+        return self._run(self._route.forward, embeddings, token_types, None)
 
     def batch_size(self, length: int) -> int:
         return max(1, self.batch_tokens // length)
@@ -97,22 +89,24 @@ class Classifier:
         token_types: Sequence[np.ndarray] | None = None,
     ) -> np.ndarray:
         """Sequences × classes, for token ids that include the special tokens."""
-        lengths = np.array([len(sequence) for sequence in sequences], dtype=int)
-        order = np.argsort(lengths, kind="stable")
-        by_length = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1)
-        outputs = np.empty((len(sequences), len(self.classes)))
-        for waiting in [order] if self._packs else by_length:
-            while len(waiting):
-                batch = waiting[: first_batch(lengths[waiting], self.batch_tokens)]
-                types = None if token_types is None else np.stack([token_types[i] for i in batch])
-                try:
-                    logits = self._logits([sequences[index] for index in batch], types)
-                except RuntimeError as error:
-                    halve_batches(self, error)
-                    continue
-                outputs[batch] = link(logits, self.head, output).cpu().numpy()
-                waiting = waiting[len(batch) :]
-        return outputs
+
+        def evaluate(batch: np.ndarray) -> Any:
+            types = None if token_types is None else [token_types[index] for index in batch]
+            logits = self._logits([sequences[index] for index in batch], types)
+            return link(logits, self.head, output).cpu().numpy()
+
+        sharing: Sharing = "packed" if self._packs else "padded" if self._pads else "none"
+        outputs = in_batches(evaluate, list(map(len, sequences)), self, sharing)
+        return np.array(outputs, dtype=float).reshape(len(sequences), len(self.classes))
+
+    @property
+    def _route(self) -> Route:
+        route = self._network.fastest if self._uses_fast_paths else self._network.plain
+        if route is None:
+            raise TextFocusError(
+                f"{type(self.model).__name__} answers only to token ids. Use `outputs`."
+            )
+        return route
 
     @property
     def _has_own_forward(self) -> bool:
@@ -123,42 +117,66 @@ class Classifier:
     def _packs(self) -> bool:
         # Packing works in place, where autocast does not reach.
         is_usual = self._precision == "float32" and not self._has_own_forward
-        return self._network.can_pack and self._uses_fast_paths and is_usual
+        return self._network.encoder is not None and self._uses_fast_paths and is_usual
 
-    def _forward(self, embeddings: torch.Tensor, types: np.ndarray | None) -> torch.Tensor:
-        # A user's own `forward` may take one argument.
-        return self.forward(embeddings) if types is None else self.forward(embeddings, types)
+    @property
+    def _pads(self) -> bool:
+        has_route = self._network.plain is not None and not self._has_own_forward
+        return has_route and self._route.can_pad
 
-    def _forward_on_lines(
-        self, lines: Sequence[Line], types: Sequence[np.ndarray | None]
+    def _forward(
+        self, embeddings: torch.Tensor, lengths: Sequence[int], types: Sequence[Any] | None
     ) -> torch.Tensor:
-        """`forward` for each point of each line. The lines may differ in their tokens' count."""
-        if self._packs:
-            return distilbert.packed_logits_on_lines(self._network.inner, lines)
-        return torch.cat(list(map(self._forward, map(Line.points, lines), types)))
+        """`forward` for rows that may be padded on the right. Each has its types, or None."""
+        is_paired = types is not None and any(own is not None for own in types)
+        if min(lengths) < embeddings.shape[1]:
+            table = padded(self._types_of(lengths, types))
+            return self._run(self._route.forward, embeddings, table, np.array(lengths))
+        if is_paired:
+            return self.forward(embeddings, padded(self._types_of(lengths, types)))
+        return self.forward(embeddings)  # a user's own may take one argument
 
-    def _logits(self, batch: Sequence[np.ndarray], types: np.ndarray | None) -> torch.Tensor:
-        with self._network.in_use():
-            if self._packs:
-                return distilbert.packed_logits(self._network.inner, batch)
-            if self._network.plain is None and not self._has_own_forward:
-                return self._run(self._network.from_ids, np.stack(batch), types)
-            return self._forward(self.embed(np.stack(batch)), types)
+    def _packed_on_lines(self, lines: Sequence[Line], types: Sequence[Any]) -> torch.Tensor:
+        assert self._network.encoder is not None
+        types = self._types_of([len(line.start) for line in lines], types)
+        return packing.packed_logits_on_lines(self._network.encoder, lines, types)
 
-    def _run(self, path: Any, batch: Any, types: np.ndarray | None) -> torch.Tensor:
+    def _logits(self, batch: Sequence[np.ndarray], types: Sequence[Any] | None) -> torch.Tensor:
+        network, lengths = self._network, list(map(len, batch))
+        with network.in_use():
+            if self._packs and network.encoder:
+                return packing.packed_logits(network.encoder, batch, self._types_of(lengths, types))
+            if network.plain is None and not self._has_own_forward:
+                table = padded(self._types_of(lengths, types))
+                return self._run(network.from_ids, padded(batch), table, None)
+            return self._forward(self.embed(padded(batch)), lengths, types)
+
+    def _types_of(self, lengths: Sequence[int], types: Sequence[Any] | None) -> list[np.ndarray]:
+        types = [self._pair_types] * len(lengths) if types is None else types
+        for length, own in zip(lengths, types, strict=True):
+            _check_types(own, length)
+        return self._network.types_of(lengths, types)
+
+    def _run(
+        self, path: Any, batch: Any, types: np.ndarray | None, lengths: np.ndarray | None
+    ) -> torch.Tensor:
         types = self._pair_types if types is None else types
-        if types is not None and types.shape[-1] != batch.shape[1]:
-            raise TextFocusError(
-                "these sequences are not of their pair's length. Pass their `token_types` too."
-            )
+        _check_types(types, batch.shape[1])
         with self._network.in_use():
             if self._precision == "float32":
-                return path(batch, types)
+                return path(batch, types, lengths)
             with torch.autocast(self.device.type, getattr(torch, self._precision)):
-                return path(batch, types).float()
+                return path(batch, types, lengths).float()
 
     def _changed(self, **attributes: Any) -> "Classifier":
         """A view of the same model, with these attributes."""
         view = copy(self)
         vars(view).update(attributes)
         return view
+
+
+def _check_types(types: np.ndarray | None, length: int) -> None:
+    if types is not None and np.shape(types)[-1] != length:
+        raise TextFocusError(
+            "these sequences are not of their pair's length. Pass their `token_types` too."
+        )

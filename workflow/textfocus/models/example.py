@@ -3,8 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Answer(NamedTuple):
+    """What a generative model is made to write after an example's tokens."""
+
+    text: str
+    token_ids: tuple[int, ...]
+    parts: tuple[int, ...]  # each token's sentence
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Example:
     groups: np.ndarray | None = None  # the token's word or sentence, where the user asks for those
     token_types: np.ndarray | None = None  # a pair's `token_type_ids`, if the model takes them
     pair_start: int | None = None  # where a pair's second text starts in `text`
+    answer: Answer | None = None  # for a generative model
 
     @property
     def is_text(self) -> np.ndarray:

@@ -13,8 +13,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 from transformers.utils import logging
 
 from textfocus.core.errors import TextFocusError
+from textfocus.core.seeding import numpy_seed
 from textfocus.data.hub import locate_model
-from textfocus.models.seeding import global_seed
 
 _NO_LIMIT = 1_000_000  # tokens, for a model without absolute positions
 _LIMIT_KEYS = ("max_position_embeddings", "max_seq_len")
@@ -152,7 +152,8 @@ def borrowed(model: Any) -> Any:
 @torch.inference_mode(False)
 def fresh_copy(model: Any, seed: int) -> Any:
     """The same architecture, with every weight newly initialised."""
-    with global_seed(seed, torch.device("cpu")):
+    with numpy_seed(seed), torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would reseed every GPU too
         return type(model)(deepcopy(model.config))
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,11 +11,10 @@ from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision, SpecialToken
 from textfocus.models.example import Example
 from textfocus.models.vocabulary import Frame
-from textfocus.parsing.tree import Node
+from textfocus.parsing.tree import Node, Span
 
 Texts = tuple[str, ...]  # one text, or a pair
 Head = Literal["softmax", "multi-label", "one-logit", "regression"]
-Span = tuple[int, int]
 Parse = Callable[[str], list[Node]]
 
 
@@ -44,6 +43,17 @@ class Subject(ABC):
     def evaluate(self, present: np.ndarray, removal: Removal, output: Output) -> np.ndarray:
         """Coalitions × classes, where `present` is coalitions × tokens."""
 
+    def evaluate_together(
+        self,
+        subjects: Sequence[Self],
+        present: Sequence[np.ndarray],
+        removal: Removal,
+        output: Output,
+    ) -> list[np.ndarray]:
+        """`evaluate` for several subjects of this model, whose coalitions may share batches."""
+        pairs = zip(subjects, present, strict=True)
+        return [subject.evaluate(own, removal, output) for subject, own in pairs]
+
     @abstractmethod
     def probabilities(self, ends: np.ndarray, output: Output) -> np.ndarray | None:
         """For `ends`, the outputs with every token and with none. None if the model has none."""
@@ -63,6 +73,7 @@ class Model(ABC):
     offers: Collection[str] = ("coalitions",)
     baselines: Sequence[SpecialToken] = ()  # the tokens worth trying in place of absent ones
     head: Head = "softmax"  # of a function with several scores, the highest names the class
+    has_logits = False  # a network's own, on whose scale the methods' defaults were chosen
     frame = Frame(
         prefix=[], between=[], suffix=[], special_ids={}, substitutes={}, max_tokens=2**31
     )

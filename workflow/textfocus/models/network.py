@@ -1,38 +1,42 @@
 """Ways to run a transformers model. Each is used only if it gives the stock model's logits."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from copy import copy, deepcopy
-from functools import cached_property
-from threading import RLock
-from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from textfocus.core.errors import TextFocusError
-from textfocus.models import distilbert
+from textfocus.models import packing
+from textfocus.models.encoders import Encoder
+from textfocus.models.freezing import frozen
 from textfocus.models.lines import Line
+from textfocus.models.memory import padded
 from textfocus.models.tokens import Tokens
 
-# From word embeddings and token types to logits.
-Forward = Callable[[torch.Tensor, np.ndarray | None], torch.Tensor]
+# From word embeddings, token types and, where rows are padded on the right, their lengths.
+Forward = Callable[[torch.Tensor, np.ndarray | None, np.ndarray | None], torch.Tensor]
 
 TOLERANCE = 1e-3  # between our logits and the stock model's, both absolute and relative
 
 _PROBE = "A short text, to check that the model answers alike on each path."
-_LOCKS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-_IN_USE: WeakSet[Any] = WeakSet()
+
+
+class Route(NamedTuple):
+    forward: Forward
+    can_pad: bool
 
 
 class Network:
     """The paths through one model.
 
     `plain` goes from embeddings through the model's own operations, and `fastest` may regroup
-    them. Both are None if the model answers only to token ids. With `can_pack`, sequences of
-    different lengths share a batch.
+    them. Both are None if the model answers only to token ids. With `encoder`, sequences of
+    different lengths can be packed into one batch.
     """
 
     def __init__(self, model: Any, tokens: Tokens):
@@ -44,32 +48,10 @@ class Network:
         self._batchable = _batchable(self.inner)
         self._words = tokens.encode([_PROBE])[0].token_ids[: tokens.frame.max_text_tokens()]
         with torch.no_grad():
-            self.plain, self.fastest, self.can_pack = self._find_paths()
+            self.plain, self.fastest, self.encoder = self._find_paths()
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        """Freezes the model and stops its dropout for the while, since its owner may be training
-        it. Threads take turns, since methods put hooks on its modules."""
-        with _LOCKS.setdefault(self.model, RLock()):
-            if self.model in _IN_USE:
-                yield
-                return
-            training = [module for module in self.model.modules() if module.training]
-            trainable = [weights for weights in self.model.parameters() if weights.requires_grad]
-
-            def set_training(state: bool) -> None:
-                for module in training:
-                    module.training = state
-                for weights in trainable:
-                    weights.requires_grad_(state)
-
-            set_training(False)
-            _IN_USE.add(self.model)
-            try:
-                yield
-            finally:
-                _IN_USE.remove(self.model)
-                set_training(True)
+    def in_use(self) -> AbstractContextManager[None]:
+        return frozen(self.model)
 
     def embed(self, token_ids: np.ndarray) -> torch.Tensor:
         return self.inner.get_input_embeddings()(self._tensor(token_ids))
@@ -80,11 +62,17 @@ class Network:
         inputs = {name: x.to(self.inner.device) for name, x in encoded.items()}
         return self.model(**{n: x for n, x in inputs.items() if n in self._arguments}).logits
 
-    def from_ids(self, ids: np.ndarray, types: np.ndarray | None, model: Any = None) -> Any:
-        """The logits for a batch of sequences of one length."""
+    def from_ids(
+        self,
+        ids: np.ndarray,
+        types: np.ndarray | None,
+        lengths: np.ndarray | None = None,
+        model: Any = None,
+    ) -> Any:
         inputs = {"input_ids": self._tensor(ids), **self._types(ids.shape, types)}
         if "attention_mask" in self._arguments:
-            inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
+            ends = np.full(len(ids), ids.shape[1]) if lengths is None else lengths
+            inputs["attention_mask"] = self._tensor(_is_token(ends, ids.shape[1]))
         return (model or self._batchable)(**inputs).logits
 
     @cached_property
@@ -96,22 +84,42 @@ class Network:
             return None
         ids, seen = self._tokens.frame.wrap(self._words)[None], []
         with self.in_use(), block.register_forward_hook(lambda *call: seen.append(call[-1])):
-            self.plain(self.embed(ids), None)
+            self.plain.forward(self.embed(ids), None, None)
         shapes = [getattr(result, "shape", ())[:2] for result in seen]
         return block if shapes == [ids.shape] else None
 
-    def _from_embeddings(self, embeddings: torch.Tensor, types: np.ndarray | None) -> torch.Tensor:
+    def types_of(self, lengths: Sequence[int], types: Sequence[Any] | None) -> list[np.ndarray]:
+        """Each sequence's token types: those given for a pair, and else a single text's."""
+        given = [None] * len(lengths) if types is None else types
+        usual = self._tokens.single_text_types if self.takes_types else partial(np.zeros, dtype=int)
+        by_length = {length: usual(length) for length in set(lengths)}
+        return [
+            own if own is not None and self.takes_types else by_length[length]
+            for length, own in zip(lengths, given, strict=True)
+        ]
+
+    def _from_embeddings(
+        self, embeddings: torch.Tensor, types: np.ndarray | None, lengths: np.ndarray | None
+    ) -> torch.Tensor:
         inputs = self._types(embeddings.shape[:2], types)
+        if lengths is not None:
+            inputs["attention_mask"] = self._tensor(_is_token(lengths, embeddings.shape[1]))
         return self._batchable(inputs_embeds=embeddings, **inputs).logits
 
-    def _by_substitution(self, embeddings: torch.Tensor, types: np.ndarray | None) -> torch.Tensor:
-        """For a model that finds its pooled position among the ids, as BART and T5 do.
+    def _by_substitution(
+        self, embeddings: torch.Tensor, types: np.ndarray | None, lengths: np.ndarray | None
+    ) -> torch.Tensor:
+        """For a model that finds its pooled position among the ids, as BART and T5 do, and as
+        decoders do in a padded batch.
 
-        It gets the ids of some text of this length, whose embeddings are then swapped for ours.
+        It gets the ids of some text of each length, whose embeddings are then swapped for ours.
         A decoder reads the same embeddings, one place later. Padding that the model adds stays.
         """
         frame, (count, length) = self._tokens.frame, embeddings.shape[:2]
-        filler = np.full(max(0, length - len(frame.prefix + frame.suffix)), self._words[0])
+        ids = np.full((count, length), self._batchable.config.get_text_config().pad_token_id)
+        for row, end in zip(ids, [length] * count if lengths is None else lengths, strict=True):
+            filler = np.full(max(0, end - len(frame.prefix + frame.suffix)), self._words[0])
+            row[:end] = frame.wrap(filler)[:end]
         table, calls = self.inner.get_input_embeddings().weight, []
 
         def substitute(module: Any, inputs: Any, own: torch.Tensor) -> torch.Tensor:
@@ -120,16 +128,23 @@ class Network:
                 return torch.cat([own[:, :1], embeddings[:, :-1]], 1)
             return torch.cat([embeddings, own[:, length:]], 1)
 
-        tied = (part for part in self.inner.modules() if isinstance(part, torch.nn.Embedding))
-        hooks = [part.register_forward_hook(substitute) for part in tied if part.weight is table]
-        try:
-            return self.from_ids(np.tile(frame.wrap(filler), (count, 1)), types)
-        finally:
-            for hook in hooks:
-                hook.remove()
+        with ExitStack() as hooks:
+            for part in self.inner.modules():
+                if isinstance(part, torch.nn.Embedding) and part.weight is table:
+                    hooks.enter_context(part.register_forward_pre_hook(_without_made_up_pad))
+                    hooks.enter_context(part.register_forward_hook(substitute))
+            return self.from_ids(ids, types, lengths)
 
-    def _pooled(self, embeddings: torch.Tensor, types: np.ndarray | None) -> torch.Tensor:
-        return distilbert.pooled_logits(self.inner, embeddings)
+    def _pooled(
+        self,
+        encoder: Encoder,
+        embeddings: torch.Tensor,
+        types: np.ndarray | None,
+        lengths: np.ndarray | None,
+    ) -> torch.Tensor:
+        shape = embeddings.shape[:2]
+        mask = None if lengths is None else self._tensor(_is_token(lengths, shape[1])).bool()
+        return encoder.logits(embeddings, self._types(shape, types).get("token_type_ids"), mask)
 
     def _types(self, shape: Sequence[int], types: np.ndarray | None) -> dict[str, torch.Tensor]:
         if not self.takes_types:
@@ -140,12 +155,16 @@ class Network:
     def _tensor(self, integers: np.ndarray) -> torch.Tensor:
         return torch.tensor(integers, dtype=torch.long, device=self.inner.device)
 
-    def _find_paths(self) -> tuple[Forward | None, Forward | None, bool]:
+    def _find_paths(self) -> tuple[Route | None, Route | None, Encoder | None]:
         words, name = self._words, type(self.inner).__name__
-        probes = [self._tokens.frame.wrap(ids) for ids in (words, words[::-1], words[:-1])]
+        probes = [
+            self._tokens.frame.wrap(ids) for ids in (words, words[::-1], words[: len(words) // 2])
+        ]
         batch = np.stack(probes[:2])
         try:
-            expected = torch.cat([self.from_ids(ids[None], None, self.model) for ids in probes])
+            expected = torch.cat(
+                [self.from_ids(ids[None], None, model=self.model) for ids in probes]
+            )
         except Exception as error:  # each architecture fails in its own way
             raise stock_failure(self.inner, error) from error
         if expected.shape != (len(probes), self.inner.config.num_labels):
@@ -161,22 +180,42 @@ class Network:
         def works(forward: Forward) -> bool:
             """At two lengths, since a model may pad its input to a multiple of some size."""
             batches = batch, probes[2][None]
-            return matches(lambda: torch.cat([forward(self.embed(ids), None) for ids in batches]))
+            return matches(
+                lambda: torch.cat([forward(self.embed(ids), None, None) for ids in batches])
+            )
 
-        plain = next(filter(works, [self._from_embeddings, self._by_substitution]), None)
+        def pads(forward: Forward) -> bool:
+            return matches(lambda: self._with_padding(forward, probes))
+
+        def route(*forwards: Forward) -> Route | None:
+            """The first that works with padding, or else the first that works without."""
+            working = list(filter(works, forwards))
+            padding = next(filter(pads, working), None)
+            return Route(padding or working[0], padding is not None) if working else None
+
+        plain = route(self._from_embeddings, self._by_substitution)
         if plain is None and not matches(lambda: self.from_ids(batch, None)):
             raise TextFocusError(
                 f"{name} gives other logits in a batch than for one text. To explain it, wrap it "
                 "in a function from texts to scores."
             )
-        if plain is None or not distilbert.fits(self.inner):
-            return plain, plain, False
-        can_pack = (
-            distilbert.can_pack(self.inner)
-            and matches(lambda: distilbert.packed_logits(self.inner, probes))
-            and matches(lambda: distilbert.packed_logits_on_lines(self.inner, self._lines(probes)))
+        if plain is None or (encoder := Encoder.of(self.inner)) is None:
+            return plain, plain, None
+        types = self.types_of(list(map(len, probes)), None)
+        can_pack = matches(lambda: packing.packed_logits(encoder, probes, types)) and matches(
+            lambda: packing.packed_logits_on_lines(encoder, self._lines(probes), types[1:])
         )
-        return plain, self._pooled if works(self._pooled) else plain, can_pack
+        return plain, route(partial(self._pooled, encoder)) or plain, encoder if can_pack else None
+
+    @torch.enable_grad()
+    def _with_padding(self, forward: Forward, probes: Sequence[np.ndarray]) -> torch.Tensor:
+        """The logits of one padded batch, or NaN if they depend on the padding at all."""
+        lengths = np.array(list(map(len, probes)))
+        types = padded(self.types_of(lengths.tolist(), None))
+        embeddings = self.embed(padded(probes)).detach().requires_grad_()
+        logits = forward(embeddings, types, lengths)
+        [slopes] = torch.autograd.grad(logits[:, 0].sum(), embeddings)
+        return logits.detach() * (torch.nan if slopes[-1, lengths[-1] :].any() else 1)
 
     def _lines(self, probes: Sequence[np.ndarray]) -> list[Line]:
         """Lines whose points are the three probes."""
@@ -192,6 +231,14 @@ def stock_failure(model: Any, error: Exception) -> TextFocusError:
         f"{cause}). Check that the two belong together, or wrap them in a function from texts to "
         "scores."
     )
+
+
+def _is_token(lengths: np.ndarray, padded_length: int) -> np.ndarray:
+    return np.arange(padded_length) < lengths[:, None]
+
+
+def _without_made_up_pad(module: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+    return inputs[0].clamp_min(0)
 
 
 def _batchable(model: Any) -> Any:

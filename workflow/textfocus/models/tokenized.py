@@ -1,31 +1,36 @@
 """A `Classifier` as a model, and its subjects: sequences of tokens that have embeddings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from typing import Self, cast
 
 import numpy as np
 import torch
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output, Precision, SpecialToken
 from textfocus.models.classifier import Classifier
+from textfocus.models.embedded import EmbeddedSubject
 from textfocus.models.example import Example
 from textfocus.models.heads import link
 from textfocus.models.lines import Line
 from textfocus.models.loading import fresh_copy
 from textfocus.models.memory import halve_batches
-from textfocus.models.model import Background, Model, Parse, Removal, Span, Subject, Texts
+from textfocus.models.model import Background, Model, Parse, Removal, Texts
 from textfocus.models.network import TOLERANCE, stock_failure
 from textfocus.models.windows import fit_texts
+from textfocus.parsing.tree import Span
 
-_TOKENS_BETWEEN_PROGRESS_LINES = 100_000
+_Sequence = tuple[np.ndarray, np.ndarray | None]  # token ids, and a pair's token types
+
 _MANY_UNKNOWN = 0.2
 _BASELINES: tuple[SpecialToken, ...] = ("unk", "mask", "pad")
 
 
 class TokenModel(Model):
+    has_logits = True
+
     def __init__(self, classifier: Classifier):
         self.classifier = classifier
         self.name, self.classes = classifier._name, classifier.classes
@@ -33,6 +38,7 @@ class TokenModel(Model):
         self.offers = {"coalitions", "classifier", *["gradients"] * has_gradients}
         self.baselines = [t for t in _BASELINES if t in classifier.tokens.frame.special_ids]
         self.head, self.frame = classifier.head, classifier.tokens.frame
+        self._compared: set[tuple[int, int]] = set()
 
     def read(self, texts: Texts, parse: Parse) -> Example:
         return self.classifier.tokens.read(texts, self.classifier._network.takes_types)
@@ -41,9 +47,8 @@ class TokenModel(Model):
         return TokenSubject(self.classifier, example)
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        types = [one.token_types for one in examples if one.token_types is not None]
-        ids, outputs = [one.token_ids for one in examples], self.classifier.outputs
-        return outputs(ids, "logit", types) if types else outputs(ids)
+        rows = [(example.token_ids, example.token_types) for example in examples]
+        return _outputs(self.classifier, rows, "logit")
 
     def output_kind(self, output: Output) -> str:
         head = self.classifier.head
@@ -68,7 +73,7 @@ class TokenModel(Model):
         tokens, notes = self.classifier.tokens, []
         if spelt := [token for text in texts for token in tokens.structural_tokens_in(text)]:
             notes.append(f"{spelt[0]} in the text is read as characters, not as a special token.")
-        elif not self.classifier._has_own_forward:
+        elif not self.classifier._has_own_forward and self._is_unproven(texts, example):
             self._compare_with_stock(texts, example)
         text_ids = example.token_ids[example.is_text]
         unknown = int((text_ids == tokens.tokenizer.unk_token_id).sum())
@@ -102,6 +107,17 @@ class TokenModel(Model):
     def recover(self, error: RuntimeError) -> None:
         halve_batches(self.classifier, error)
 
+    def _is_unproven(self, texts: Texts, example: Example) -> bool:
+        """Two more passes for every input would double the cost of bulk work. An input with the
+        tokenizer's own ids and types is spared them, once one of about its length has passed."""
+        stock, types = self.classifier.tokenizer(*texts, verbose=False), example.token_types
+        return (
+            _size(texts, example) not in self._compared
+            or stock["input_ids"] != example.token_ids.tolist()
+            or (types is not None and stock["token_type_ids"] != types.tolist())
+            or (types is None and len(texts) > 1 and "token_type_ids" in stock)
+        )
+
     @torch.no_grad()
     def _compare_with_stock(self, texts: Texts, example: Example) -> None:
         network = self.classifier._network
@@ -117,102 +133,99 @@ class TokenModel(Model):
                 f"{np.abs(found - expected).max():.2g}, so the values would not be the model's. "
                 "To explain it, wrap it in a function from texts to scores."
             )
+        self._compared.add(_size(texts, example))
 
 
-class TokenSubject(Subject):
-    """Beyond coalitions, it evaluates any embeddings in place of its tokens', with gradients."""
+def _size(texts: Texts, example: Example) -> tuple[int, int]:
+    return len(texts), len(example.token_ids).bit_length()
 
-    def __init__(self, classifier: Classifier, example: Example):
-        super().__init__(example)
-        self._classifier = classifier
 
-    def evaluate(self, present: np.ndarray, removal: Removal, output: Output) -> np.ndarray:
-        count = -(-present.size // _TOKENS_BETWEEN_PROGRESS_LINES)
-        parts = np.array_split(present, min(count, len(present)))
-        outputs = (self._evaluate(part, removal, output) for part in parts)
-        return np.concatenate(list(with_progress(outputs, len(parts), "batches of coalitions")))
+class TokenSubject(EmbeddedSubject):
+    owner: Classifier
+
+    def evaluate_together(
+        self,
+        subjects: Sequence[Self],
+        present: Sequence[np.ndarray],
+        removal: Removal,
+        output: Output,
+    ) -> list[np.ndarray]:
+        rows = [
+            row
+            for subject, own in zip(subjects, present, strict=True)
+            for row in subject._sequences(own, removal)
+        ]
+        # Texts of one length have the same baseline, and a short text's samples repeat.
+        keys = [(ids.tobytes(), None if types is None else types.tobytes()) for ids, types in rows]
+        distinct = dict(zip(keys, rows, strict=True))
+        outputs = dict(zip(distinct, _outputs(self.owner, distinct.values(), output), strict=True))
+        return np.split(
+            np.array([outputs[key] for key in keys]), np.cumsum([*map(len, present)])[:-1]
+        )
 
     def probabilities(self, ends: np.ndarray, output: Output) -> np.ndarray | None:
-        if (head := self._classifier.head) == "regression":
+        if (head := self.owner.head) == "regression":
             return None
         if output == "probability":
             return ends
         return link(torch.as_tensor(ends), head, "probability").numpy()
 
     def token_vectors(self) -> np.ndarray | None:
-        if self._classifier._network.plain is None:
-            return None
-        return self.embed()[0].cpu().numpy()
+        return None if self.owner._network.plain is None else super().token_vectors()
 
     @property
     def classifier(self) -> Classifier:
         """For a user's own method. It applies a pair's token types without being told."""
         types = self.example.token_types
-        return self._classifier if types is None else self._classifier._changed(_pair_types=types)
+        return self.owner if types is None else self.owner._changed(_pair_types=types)
 
     @property
-    def module(self) -> torch.nn.Module:
-        return self._classifier.model
+    def can_pad(self) -> bool:
+        return self.owner._pads
 
     @property
     def embedding_block(self) -> torch.nn.Module | None:
-        return self._classifier.embedding_block
+        return self.owner.embedding_block
 
-    @property
-    def batch_tokens(self) -> int:
-        return self._classifier.batch_tokens
-
-    def embedding_spread(self) -> float:
-        """The standard deviation of the model's word embeddings."""
-        return self._classifier._network.inner.get_input_embeddings().weight.std().item()
-
-    def embed(self, baseline: SpecialToken | None = None) -> torch.Tensor:
-        """1 × tokens × dimensions: the input's embeddings, or with its text replaced."""
-        ids = self.example.token_ids
-        if baseline is not None:
-            ids = np.where(self.example.is_text, self._replacement(baseline), ids)
-        return self._classifier.embed(ids[None])
-
-    def forward(self, embeddings: torch.Tensor, output: Output) -> torch.Tensor:
-        """Sequences × targets."""
-        logits = self._classifier._forward(embeddings, self.example.token_types)
-        return self._of_targets(logits, output)
-
-    def without_fast_paths(self) -> "TokenSubject":
-        """The same, through the model's own operations in their own order."""
-        return TokenSubject(self._classifier._changed(_uses_fast_paths=False), self.example)
-
-    @staticmethod
-    def forward_on_lines(
-        subjects: Sequence["TokenSubject"], lines: Sequence[Line], output: Output
-    ) -> list[torch.Tensor]:
-        """Points × targets for each subject's line, in one batch where the model allows."""
+    def forward_together(
+        self, subjects: Sequence[Self], embeddings: torch.Tensor, output: Output
+    ) -> torch.Tensor:
+        lengths = [len(subject.example.token_ids) for subject in subjects]
         types = [subject.example.token_types for subject in subjects]
-        logits = subjects[0]._classifier._forward_on_lines(lines, types)
-        parts = logits.split([len(line.steps) for line in lines])
-        return [one._of_targets(part, output) for one, part in zip(subjects, parts, strict=True)]
+        return link(self.owner._forward(embeddings, lengths, types), self.owner.head, output)
 
-    def _of_targets(self, logits: torch.Tensor, output: Output) -> torch.Tensor:
-        return link(logits, self._classifier.head, output)[:, list(self.example.targets)]
+    def forward_on_lines(
+        self, subjects: Sequence[Self], lines: Sequence[Line], output: Output
+    ) -> list[torch.Tensor]:
+        if not self.owner._packs:
+            return super().forward_on_lines(subjects, lines, output)
+        logits = self.owner._packed_on_lines(lines, [one.example.token_types for one in subjects])
+        return list(
+            link(logits, self.owner.head, output).split([len(line.steps) for line in lines])
+        )
 
-    def _evaluate(self, present: np.ndarray, removal: Removal, output: Output) -> np.ndarray:
-        ids, types = self.example.token_ids, self.example.token_types
-        if removal == "deleted":
-            kept, sequences = present.copy(), [ids[row] for row in present]
-            # A model with no special tokens, such as GPT-2, cannot read an empty sequence.
-            for index in np.flatnonzero(~present.any(1)):
-                kept[index, 0], sequences[index] = True, np.array([self._replacement("sep")])
-        else:
-            kept = np.ones_like(present)
-            sequences = list(np.where(present, ids, self._replacement(removal)))
-        if types is None:
-            return self._classifier.outputs(sequences, output)
-        return self._classifier.outputs(sequences, output, [types[row] for row in kept])
+    def _sequences(self, present: np.ndarray, removal: Removal) -> Iterator[_Sequence]:
+        ids, types = self.example.token_ids.astype(np.int64), self.example.token_types
+        if removal != "deleted":
+            yield from ((row, types) for row in np.where(present, ids, self._replacement(removal)))
+            return
+        for kept in present:
+            if kept.any():
+                yield ids[kept], None if types is None else types[kept]
+            else:  # a model with no special tokens, such as GPT-2, cannot read an empty sequence
+                yield np.array([self._replacement("sep")]), None if types is None else types[:1]
 
     def _replacement(self, removal: SpecialToken | Background) -> int | np.ndarray:
         """One id, or a background text's ids, padded or cut to this input's length."""
-        tokens, length = self._classifier.tokens, len(self.example.token_ids)
+        tokens, length = self.owner.tokens, len(self.example.token_ids)
         if not isinstance(removal, Background):
             return tokens.special_id(removal)
         ids = tokens.frame.wrap(tokens.encode([removal.text])[0].token_ids)[:length]
         return np.pad(ids, (0, length - len(ids)), constant_values=tokens.special_id("pad"))
+
+
+def _outputs(classifier: Classifier, rows: Collection[_Sequence], output: Output) -> np.ndarray:
+    ids, types = [row[0] for row in rows], [row[1] for row in rows]
+    if all(own is None for own in types):
+        return classifier.outputs(ids, output)
+    return classifier.outputs(ids, output, cast(list[np.ndarray], types))

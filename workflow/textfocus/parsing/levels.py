@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textfocus.core.errors import TextFocusError, unknown
-from textfocus.parsing.tree import Node
-
-Span = tuple[int, int]
+from textfocus.parsing.tree import Node, Span
 
 
 class Group(NamedTuple):

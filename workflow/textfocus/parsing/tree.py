@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+Span = tuple[int, int]  # the start and the end, in characters
+
 
 @dataclass(frozen=True)
 class Node:

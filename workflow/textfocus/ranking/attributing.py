@@ -45,7 +45,12 @@ def attribute_given(
     if "token_ids" in list(getattr(given, "columns", ())):
         mosaics = as_polars(given, _MOSAIC_COLUMNS, "Give the result of `build_mosaics`.")
         return run_method(method, model, mosaics[: settings.mosaics], settings, seed, method.name)
-    examples = _predicted_examples(model, given)[: settings.mosaics]
+    examples = _read_examples(model, given)[: settings.mosaics]
+    # A variant's own predictions may differ from the model's.
+    if not method.entry.predicts or settings.randomise_model or settings.precision != "float32":
+        with model.in_use():
+            predicted = model.predict(examples).argmax(1).tolist()
+        examples = [replace(e, targets=(t,)) for e, t in zip(examples, predicted, strict=True)]
     table = _attribute(method, model, list(enumerate(examples)), settings, seed, method.name)
     return table.insert_column(2, pl.Series("tokens", list(map(model.spell, examples))))
 
@@ -65,24 +70,19 @@ def examples_of(mosaics: pl.DataFrame) -> list[Example]:
     ]
 
 
-def _predicted_examples(model: Model, given: Any) -> list[Example]:
-    """Each text or pair, with its predicted class as its target."""
+def _read_examples(model: Model, given: Any) -> list[Example]:
     inputs = read_inputs([given] if isinstance(given, str) else given)
     examples = []
     if not inputs:
         raise TextFocusError("give the frame from `build_mosaics`, or a list of texts.")
     for number, texts in enumerate(inputs):
-        with model.in_use():
-            example = model.read(texts, whole_words)
-            length, special = example.is_text.sum(), (~example.is_text).sum()
-            if not 0 < length <= (limit := model.frame.max_tokens - special):
-                raise TextFocusError(
-                    f"text {number} has {length:,} tokens, and the model takes 1 to {limit:,}. "
-                    "Change it, leave it out, or use `explain` with windows=True."
-                )
-            everything = np.ones((1, len(example.token_ids)), dtype=bool)
-            logits = model.bind(example).evaluate(everything, "deleted", "logit")
-        examples.append(replace(example, targets=(int(logits.argmax()),)))
+        examples.append(example := model.read(texts, whole_words))
+        length, special = example.is_text.sum(), (~example.is_text).sum()
+        if not 0 < length <= (limit := model.frame.max_tokens - special):
+            raise TextFocusError(
+                f"text {number} has {length:,} tokens, and the model takes 1 to {limit:,}. "
+                "Change it, leave it out, or use `explain` with windows=True."
+            )
     return examples
 
 
@@ -95,9 +95,7 @@ def _attribute(
     name: str,
 ) -> pl.DataFrame:
     # Afresh, or a function's remembered answers would make later methods look cheap.
-    model = prepare(model.afresh(), method, settings, seed)
-    if model.head == "regression" or "classifier" not in model.offers:
-        settings = settings.for_unknown_scale()
+    model, settings = prepare(model.afresh(), method, settings, seed)
     # Each mosaic, method and repeat has random numbers of its own.
     draws = f"{method.name} {settings.repeat}" if settings.repeat else method.name
     subjects = [
@@ -110,8 +108,10 @@ def _attribute(
     seconds = _shared_evenly([seconds for _, seconds in results])
     rows = [
         {"mosaic": number, "seconds": spent, **row}
-        for (number, example), (result, _), spent in zip(examples, results, seconds, strict=True)
-        for row in _rows(example.targets, result)
+        for (number, _), subject, (result, _), spent in zip(
+            examples, subjects, results, seconds, strict=True
+        )
+        for row in _rows(subject.example.targets, result)
     ]
     return pl.DataFrame(rows, schema=schemas.ATTRIBUTIONS.columns)
 

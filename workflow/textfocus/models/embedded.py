@@ -1,0 +1,156 @@
+"""Subjects whose tokens have word embeddings, and batches of them for the gradient methods."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from textfocus.core.progress import with_progress
+from textfocus.core.settings import Output, SpecialToken
+from textfocus.models.example import Example
+from textfocus.models.lines import Line
+from textfocus.models.memory import Budgeted, in_batches, padded
+from textfocus.models.model import Removal, Subject
+from textfocus.models.tokens import Tokens
+
+_TOKENS_BETWEEN_PROGRESS_LINES = 100_000
+_Result = TypeVar("_Result")
+
+
+class Owner(Budgeted, Protocol):
+    """A transformers model with its tokenizer."""
+
+    model: Any
+    tokens: Tokens
+
+    def embed(self, token_ids: np.ndarray) -> Tensor: ...
+
+
+class EmbeddedSubject(Subject):
+    """Beyond coalitions, it evaluates any embeddings in place of its tokens', with gradients."""
+
+    def __init__(self, owner: Owner, example: Example):
+        super().__init__(example)
+        self.owner = owner
+
+    def evaluate(self, present: np.ndarray, removal: Removal, output: Output) -> np.ndarray:
+        count = -(-present.size // _TOKENS_BETWEEN_PROGRESS_LINES)
+        parts = np.array_split(present, min(count, len(present)))
+        outputs = (self.evaluate_together([self], [part], removal, output)[0] for part in parts)
+        return np.concatenate(list(with_progress(outputs, len(parts), "batches of coalitions")))
+
+    @abstractmethod
+    def evaluate_together(
+        self,
+        subjects: Sequence[Self],
+        present: Sequence[np.ndarray],
+        removal: Removal,
+        output: Output,
+    ) -> list[np.ndarray]: ...
+
+    @property
+    @abstractmethod
+    def can_pad(self) -> bool:
+        """Whether it can share a batch with subjects of other lengths."""
+
+    @abstractmethod
+    def forward_together(
+        self, subjects: Sequence[Self], embeddings: Tensor, output: Output
+    ) -> Tensor:
+        """Rows × classes. Each row of `embeddings` is for one subject, and padded on the right."""
+
+    @property
+    def embedding_block(self) -> torch.nn.Module | None:
+        """The module that adds positions to the word embeddings, if the model has one."""
+        return None
+
+    def embedding_spread(self) -> float:
+        """The standard deviation of the model's word embeddings."""
+        return self.owner.model.get_input_embeddings().weight.float().std().item()
+
+    def token_vectors(self) -> np.ndarray | None:
+        return self.embed()[0].float().cpu().numpy()
+
+    def token_ids(self, baseline: SpecialToken | None = None) -> np.ndarray:
+        """The input's, or with its text replaced."""
+        ids = self.example.token_ids
+        if baseline is None:
+            return ids
+        return np.where(self.example.is_text, self.owner.tokens.special_id(baseline), ids)
+
+    def embed(self, baseline: SpecialToken | None = None) -> Tensor:
+        """1 × tokens × dimensions."""
+        return self.owner.embed(self.token_ids(baseline)[None])
+
+    def forward_on_lines(
+        self, subjects: Sequence[Self], lines: Sequence[Line], output: Output
+    ) -> list[Tensor]:
+        """Points × classes for each subject's line, in one batch where the model allows."""
+        if not self.can_pad and len({len(line.start) for line in lines}) > 1:
+            pairs = zip(subjects, lines, strict=True)
+            return [self.forward_on_lines([one], [line], output)[0] for one, line in pairs]
+        counts = [len(line.steps) for line in lines]
+        rows = [one for one, count in zip(subjects, counts, strict=True) for _ in range(count)]
+        points = pad_sequence([point for line in lines for point in line.points()], True)
+        return list(self.forward_together(rows, points, output).split(counts))
+
+
+class Batch(torch.nn.Module):
+    """Subjects of one model side by side, as a function from their embeddings to their outputs.
+
+    A subject may fill several rows.
+    """
+
+    def __init__(self, subjects: Sequence[EmbeddedSubject], output: Output):
+        super().__init__()
+        self.model = subjects[0].owner.model  # registered, so that Captum finds its modules
+        self.subjects, self._output = subjects, output
+
+    def embed(self, baseline: SpecialToken | None = None) -> Tensor:
+        """Rows × tokens × dimensions: the inputs' embeddings, or with their texts replaced."""
+        ids = padded([subject.token_ids(baseline) for subject in self.subjects])
+        return self.subjects[0].owner.embed(ids)
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        """Rows × classes. `embeddings` may hold the batch several times over, as Captum's do."""
+        subjects = [*self.subjects] * (len(embeddings) // len(self.subjects))
+        return subjects[0].forward_together(subjects, embeddings, self._output)
+
+    def distinct_baselines(self, baseline: SpecialToken) -> tuple["Batch", list[int]]:
+        """One row for each distinct baseline, and each of this batch's rows' place among those."""
+        keys = [_identity(subject, baseline) for subject in self.subjects]
+        distinct = dict(zip(keys, self.subjects, strict=True))
+        places = {key: place for place, key in enumerate(distinct)}
+        return Batch(list(distinct.values()), self._output), [places[key] for key in keys]
+
+    def unpadded(self, values: Tensor) -> list[np.ndarray]:
+        """Each row of `values`, whose last dimension is tokens, cut to its subject's length."""
+        rows = zip(values.detach().float().cpu().numpy(), self.subjects, strict=True)
+        return [row[..., : len(subject.example.token_ids)] for row, subject in rows]
+
+
+def over_batches(
+    work: Callable[[Batch, np.ndarray], Sequence[_Result]],
+    subjects: Sequence[EmbeddedSubject],
+    output: Output,
+) -> list[_Result]:
+    """A result for each subject. `work` gets a batch of like lengths, and its rows' numbers."""
+    if not subjects:
+        return []
+    return in_batches(
+        lambda rows: work(Batch([subjects[row] for row in rows], output), rows),
+        [len(subject.example.token_ids) for subject in subjects],
+        subjects[0].owner,
+        "padded" if subjects[0].can_pad else "none",
+    )
+
+
+def _identity(subject: EmbeddedSubject, baseline: SpecialToken) -> Hashable:
+    """All that the model reads when it gets the subject's baseline."""
+    types, answer = subject.example.token_types, subject.example.answer
+    ids = subject.token_ids(baseline).astype(np.int64)
+    return ids.tobytes(), None if types is None else types.tobytes(), answer

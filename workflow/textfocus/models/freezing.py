@@ -1,0 +1,36 @@
+"""Use a torch model that its owner may be training, and leave it as it was."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+_LOCKS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+_IN_USE: WeakSet[Any] = WeakSet()
+
+
+@contextmanager
+def frozen(model: Any) -> Iterator[None]:
+    """Freezes the weights and stops dropout for the while. Threads take turns, since methods put
+    hooks on the model's modules."""
+    with _LOCKS.setdefault(model, RLock()):
+        if model in _IN_USE:
+            yield
+            return
+        training = [module for module in model.modules() if module.training]
+        trainable = [weights for weights in model.parameters() if weights.requires_grad]
+
+        def set_training(state: bool) -> None:
+            for module in training:
+                module.training = state
+            for weights in trainable:
+                weights.requires_grad_(state)
+
+        set_training(False)
+        _IN_USE.add(model)
+        try:
+            yield
+        finally:
+            _IN_USE.remove(model)
+            set_training(True)
