@@ -26,6 +26,7 @@ include: "workflow/rules/exchange.smk"
 include: "workflow/rules/phrases.smk"
 include: "workflow/rules/experiments.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/audit.smk"
 
 
 # Not while parsing: each cluster job parses this file again.

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from textfocus import __version__
-from textfocus.cli import explain, inspect, run
+from textfocus.cli import audit, explain, inspect, run
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import log
 from textfocus.core.terminal import printable
 
-_COMMANDS = {"run": run, "explain": explain, "inspect": inspect}
+_COMMANDS = {"run": run, "explain": explain, "audit": audit, "inspect": inspect}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]
     try:
-        if args.command == "run" and sys.platform == "win32":
+        if args.command in ("run", "audit") and sys.platform == "win32":
             raise TextFocusError("the workflow needs Linux or macOS. On Windows, use WSL.")
         _COMMANDS[args.command].run(args)
         sys.stdout.flush()

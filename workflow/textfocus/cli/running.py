@@ -1,10 +1,11 @@
-"""Drive the Snakemake workflow for `textfocus run`, and tell the user what matters of it."""
+"""Drive the Snakemake workflow for `run` and `audit`, and tell the user what matters of it."""
 
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,7 +16,9 @@ from textfocus.core.locking import lock
 from textfocus.core.progress import JOB_PREFIX, log
 from textfocus.core.terminal import printable, writable
 from textfocus.pipeline import LIBRARY
+from textfocus.pipeline.audit_plan import FOLDER, TABLES
 from textfocus.pipeline.config import CONFIG_FORMAT, load_config
+from textfocus.pipeline.jobs import RECORDS
 from textfocus.pipeline.plan import Plan
 from textfocus.pipeline.supervising import SOME_METHODS_FAILED
 from textfocus.report.commands import BY_COMMAND, Invocation
@@ -29,6 +32,14 @@ _OUTPUTS = (
     "attributions charts exports mosaics outdated pools predictions premise records scores tables "
     "tasks report.html run.json verdict.json"
 )
+# An audit has a config and a log of its own, so that it can share a folder with a run.
+_AUDIT_CONFIG_FILE, _AUDIT_LOG_FILE = f"{FOLDER}/config.json", "logs/audit.log"
+_AUDIT_OUTPUTS = (
+    FOLDER,
+    "audit.html",
+    "explanations.parquet",
+    *(f"tables/{n}.csv" for n in TABLES),
+)
 
 
 def available_cores() -> int:
@@ -41,46 +52,70 @@ def run_workflow(
     # The same plan as the Snakefile's, with paths that hold from here.
     plan = Plan(load_config(config).model_copy(update={"results": str(folder)}))
     plan.choose_experiments((), lambda _: False)  # refuses one that cannot run
-    with _claimed(folder):
-        stored = json.dumps({"format_version": CONFIG_FORMAT, **config}, indent=1) + "\n"
-        write_text(folder / _REQUEST_FILE, stored)
+    shared = (RECORDS, "tables") if _holds_audit(folder) else ()
+    outputs = [name for name in _OUTPUTS.split() if name not in shared]
+    is_ours = any((folder / name).exists() for name in (_CONFIG_FILE, _LOG_FILE))
+    with _claimed(folder, "run", () if is_ours else outputs):
+        _write_config(folder / _REQUEST_FILE, config)
+        environment = {BY_COMMAND: started.model_dump_json()}
+        snakemake = partial(_snakemake, folder, _LOG_FILE, plan.config.threads, environment)
         log.info("Reading the data, and classifying as much of it as the mosaics need.")
-        _snakemake(folder, "export_mosaics", _REQUEST_FILE, plan.config.threads, started)
+        snakemake("export_mosaics", _REQUEST_FILE)
         (folder / _REQUEST_FILE).replace(folder / _CONFIG_FILE)
         mosaics = plan.ranked_mosaics(TASK)[-1]
         _show(outlook.describe_data(folder / "tasks" / TASK / "rows.parquet", mosaics))
         if only_export:
-            _show(iter([f"Mosaics: {folder / 'exports' / TASK}.parquet"]))
+            _show([f"Mosaics: {folder / 'exports' / TASK}.parquet"])
             return
         estimate = outlook.TimeLeft(plan, mosaics)
-        _snakemake(folder, "all", _CONFIG_FILE, plan.config.threads, started, estimate.report)
+        snakemake("all", _CONFIG_FILE, estimate.report)
         _show(outlook.describe_results(plan, started))
         if failures := read_json(folder / "run.json")["failures"]:
             causes = (f"{key.split('/')[-1]} failed: {cause}" for key, cause in failures.items())
             raise TextFocusError(" ".join([*causes, "The other methods are ranked above."]))
 
 
-def _show(lines: Iterator[str]) -> None:
+def run_audit(config: dict[str, Any], folder: Path) -> None:
+    threads = Plan(load_config(config).model_copy(update={"results": str(folder)})).config.threads
+    with _claimed(folder, "audit", () if _holds_audit(folder) else _AUDIT_OUTPUTS):
+        _write_config(folder / _REQUEST_FILE, config)
+        _snakemake(folder, _AUDIT_LOG_FILE, threads, {}, "audit", _REQUEST_FILE)
+        (folder / _REQUEST_FILE).replace(folder / _AUDIT_CONFIG_FILE)
+        summary = read_json(folder / FOLDER / "summary.json")
+        _show([summary["method"], *summary["findings"], *summary["cautions"]])
+        _show([f"Page: {folder / 'audit.html'}"])
+
+
+def _holds_audit(folder: Path) -> bool:
+    return (folder / _AUDIT_LOG_FILE).exists() or (folder / RECORDS / FOLDER).exists()
+
+
+def _write_config(path: Path, config: dict[str, Any]) -> None:
+    write_text(path, json.dumps({"format_version": CONFIG_FORMAT, **config}, indent=1) + "\n")
+
+
+def _show(lines: Iterable[str]) -> None:
     for line in lines:
         print(writable(printable(line)), flush=True)
 
 
-def _claimed(folder: Path) -> TextIO:
-    if not any((folder / name).exists() for name in (_CONFIG_FILE, _LOG_FILE)):
-        for name in _OUTPUTS.split():
-            if (folder / name).exists():
-                raise TextFocusError(
-                    f"{folder / name} is not from `textfocus run`. Use another --out."
-                )
+def _claimed(folder: Path, command: str, foreign: Iterable[str]) -> TextIO:
+    """`foreign` are the files that the command would overwrite, and cannot have made."""
+    for name in foreign:
+        if (folder / name).exists():
+            raise TextFocusError(
+                f"{folder / name} is not from `textfocus {command}`. Use another --out."
+            )
     return lock(folder, "run", remedy="another --out")
 
 
 def _snakemake(
     folder: Path,
+    log_name: str,
+    cores: int,
+    variables: dict[str, str],
     target: str,
     config_file: str,
-    cores: int,
-    started: Invocation,
     after_line: Callable[[], None] = lambda: None,
 ) -> None:
     in_wheel = LIBRARY / "_workflow" / "Snakefile"
@@ -95,9 +130,9 @@ def _snakemake(
         config_file,
     ]
     command += ["--profile", "none", "--workflow-profile", "none"]
-    log_file, errors = folder / _LOG_FILE, []
+    log_file, errors = folder / log_name, []
     output: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    environment = os.environ | {BY_COMMAND: started.model_dump_json()}
+    environment = os.environ | variables
     with (
         log_file.open("a", encoding="utf-8") as record,
         subprocess.Popen(

@@ -64,6 +64,15 @@ def map_labels(
         ) from None
 
 
+def split_label(label: str) -> list[str]:
+    """The names in `joy, anger`, `joy|anger` or `['joy', 'anger']`, and the numbers in `[0 1]`."""
+    inner = label.strip("[](){}")
+    is_array = inner != label and re.fullmatch(r"[\d\s.]*", inner)
+    parts = inner.split() if is_array else re.split(r"[,;|]|(?<=') (?=')", inner)
+    names = (re.sub(r"^(\d+)\.0*$", r"\1", part.strip(" '\"")) for part in parts)
+    return [name for name in names if name]
+
+
 class _UnclearError(Exception):
     """The cause alone; `map_labels` adds both lists and the remedy."""
 

@@ -12,12 +12,13 @@ from pydantic import (
     model_validator,
 )
 
+from textfocus.audit.options import AuditSettings
 from textfocus.core.errors import unknown
 from textfocus.core.settings import validated
 from textfocus.experiments.phrases import GrammarSettings
 from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings
-from textfocus.methods.registry import CONTROLS, RESERVED, method_settings
+from textfocus.methods.registry import CONTROLS, RESERVED, method_settings, settings_of
 from textfocus.ranking.tasks import Hardware, Task
 
 CONFIG_FORMAT = 1
@@ -83,6 +84,8 @@ class Config(Hardware):
     experiments: list[str] = Field([], description="Targets that the default target includes.")
     studies: Studies = Studies()
     grammar: GrammarSettings = GrammarSettings()
+    # Kept out of `run.json`, so that an audit's settings outdate nothing of a run.
+    audit: AuditSettings = Field(AuditSettings(), exclude=True)
 
     @field_validator("experiments")
     @classmethod
@@ -101,6 +104,14 @@ class Config(Hardware):
             raise ValueError("methods: a file of attributions belongs to one task. Rank only that.")
         if (trees := self.grammar.sentiment_trees) and trees.task not in self.tasks:
             raise unknown("task in grammar.sentiment_trees", trees.task, self.tasks)
+        return self
+
+    @model_validator(mode="after")
+    def _check_audit(self) -> Self:
+        if self.audit.task not in (None, *self.tasks):
+            raise unknown("task in audit.task", self.audit.task, self.tasks)
+        if self.audit.method and self.audit.method not in self.methods:
+            settings_of(self.audit.method)  # which refuses an unknown one
         return self
 
     @model_validator(mode="wrap")

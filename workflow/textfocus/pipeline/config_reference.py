@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
+from textfocus.audit.options import AuditSettings
 from textfocus.experiments.phrases import GrammarSettings, SentimentTrees
 from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings, OwnSettings
@@ -29,6 +30,7 @@ _SECTIONS: dict[str, type[BaseModel]] = {
     },
     "`grammar`": GrammarSettings,
     "`grammar.sentiment_trees`": SentimentTrees,
+    "`audit`": AuditSettings,
     "`methods.<name>`, for every method": MethodSettings,
 }
 _METHOD_SECTIONS: dict[str, type[BaseModel]] = {

@@ -66,6 +66,8 @@ def _fitted(
             rejoined += 1
             yield sep.join(row[:-1]), row[-1]
             continue
+        is_blank = len(row) < 2 and not filled_cells(row)
+        table.final_blank_lines = table.final_blank_lines + 1 if is_blank else 0
         if len(row) < width:
             row = [*row, *[""] * (width - len(row))]
         if sep and check_quotes and "\n" in sep.join(row):

@@ -27,9 +27,12 @@ class Table:
     dropped: Counter[str] = field(default_factory=Counter)  # the rows left out, by reason
     notices: list[str] = field(default_factory=list)  # guesses that the user must be told of
     label_names: dict[str, str] = field(default_factory=dict)  # the hub's, such as {"0": "neg"}
+    left_out: list[pl.DataFrame] = field(default_factory=list)  # dropped rows, with their `reason`
+    final_blank_lines: int = 0  # they are among those, but an editor shows no row there
 
     def drop(self, reason: str, applies: pl.Expr) -> None:
         kept = self.rows.remove(applies)
+        self.left_out.append(self.rows.filter(applies).with_columns(reason=pl.lit(reason)))
         self.dropped += Counter({reason: self.rows.height - kept.height})
         self.rows = kept
 

@@ -1,0 +1,84 @@
+"""The files and settings of the audit's jobs. They lie apart from a ranking's, under `audit/`."""
+
+from pathlib import Path
+from typing import Any
+
+from textfocus.core.errors import TextFocusError
+from textfocus.core.files import read_json
+from textfocus.methods.own import local_modules
+from textfocus.methods.registry import is_own
+from textfocus.pipeline.plan import Plan
+from textfocus.ranking.tasks import Task, is_own_model
+
+FOLDER = "audit"
+TABLES = ("predictions", "words", "mistakes")
+# As in `versions`: raise a number when the step gives other results for the same input.
+VERSIONS = {"fetch_rows": 1, "explain_rows": 1, "measure_words": 1}
+
+
+class AuditPlan:
+    """Nothing is checked until a job is asked for, since most runs make no audit."""
+
+    def __init__(self, plan: Plan):
+        self._plan, self.settings = plan, plan.config.audit
+        self.folder = plan.results / FOLDER
+        self.file = self.folder / "plan.json"  # what is known only once the model has been seen
+
+    @property
+    def task_name(self) -> str:
+        tasks = list(self._plan.config.tasks)
+        if self.settings.task is None and tasks[1:]:
+            raise TextFocusError(f"audit.task: name the task to audit, one of {', '.join(tasks)}.")
+        return self.settings.task or tasks[0]
+
+    @property
+    def task(self) -> Task:
+        return self._plan.task(self.task_name)
+
+    def model_file(self) -> Path:
+        trained = self._plan.model_file(self.task_name)
+        return trained if self.task.fine_tune else self.folder / "model.json"
+
+    def verdict_files(self) -> list[Path]:
+        """They are read if they exist, and never made for the audit's sake."""
+        names = () if self.settings.method else ("verdict.json", "run.json")
+        return [self._plan.results / name for name in names]
+
+    def model_settings(self) -> dict[str, Any]:
+        """A module's checksum does not tell which of its functions the model is."""
+        model = self.task.model
+        return {"function": model.rpartition(":")[2]} if is_own_model(model) else {}
+
+    def planning_settings(self) -> dict[str, Any]:
+        name, methods = self.settings.method, self._plan.config.methods
+        method = name and {"method": name}
+        if name in methods:
+            method = methods[name].model_dump(mode="json", exclude_unset=True, exclude={"mosaics"})
+        return self.model_settings() | {
+            "task": self.task_name,
+            "labels": self.task.labels,
+            "method": method,
+            "shard_rows": self.settings.shard_rows,
+            "seed": self._plan.config.seed,
+        }
+
+    def shards(self) -> list[Path]:
+        ranges = read_json(self.file)["shards"]
+        return [self.folder / "shards" / f"{start}-{stop}.parquet" for start, stop in ranges]
+
+    def planned(self, *keys: str) -> dict[str, Any]:
+        """Jobs take these as settings, so that a new plan with the same values outdates none."""
+        content = read_json(self.file) if self.file.exists() else {}
+        found = {key: content.get(key, {}) for key in keys}
+        return found | self.model_settings() | {"seed": self._plan.config.seed}
+
+    def method_version(self) -> dict[str, int]:
+        return self._plan.method_version(self.planned("method")["method"].get("method", ""))
+
+    def method_sources(self) -> list[Path]:
+        """The user's files behind the method: its own code, or the parser that it names."""
+        settings = self.planned("method")["method"]
+        if is_own(settings.get("method", "")):
+            return local_modules(settings["method"])
+        parser = Path(settings["parser"]).expanduser() if "parser" in settings else None
+        return [parser] if parser and parser.exists() else []

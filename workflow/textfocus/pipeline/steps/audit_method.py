@@ -1,0 +1,59 @@
+"""Choose the audit's method: the user's, the verdict's for this model, or the default."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from textfocus.core.files import read_json
+from textfocus.core.hashing import checksum
+from textfocus.methods.registry import IMPORTED
+from textfocus.pipeline.jobs import read_record
+from textfocus.ranking.tasks import is_own_model
+
+# The same model may have moved, and a trained one is known by its checksum.
+_NOT_OF_IDENTITY = ("name", "source", "training")
+
+
+class Choice(NamedTuple):
+    settings: dict[str, Any]
+    reason: str  # for readers
+
+
+def choose_method(
+    given: dict[str, Any] | None,
+    model: dict[str, Any],
+    has_gradients: bool,
+    results: Path,
+    task: str,
+) -> Choice:
+    """`model` is the content of the model's file."""
+    if given:
+        return Choice(given, "You chose it.")
+    default = {"method": "deeplift_full" if has_gradients else "lime"}
+    usual = "It is the default" + ("" if has_gradients else " for a model without gradients")
+    verdict_file, run_file = results / "verdict.json", results / "run.json"
+    if not (verdict_file.exists() and run_file.exists()):
+        return Choice(default, f"{usual}: this folder holds no verdict of a run.")
+    record = read_record(results, verdict_file)
+    if record and record.inputs.get(run_file.name) != checksum(run_file):
+        return Choice(default, f"{usual}: the last run in this folder stopped before its verdict.")
+    verdicts, run = read_json(verdict_file)["tasks"], read_json(run_file)
+    same = [name for name in verdicts if _identity(run["tasks"][name]["model"]) == _identity(model)]
+    if not same:
+        return Choice(default, f"{usual}: the verdict in this folder is for another model.")
+    verdict = verdicts[task if task in same else same[0]]
+    if not verdict["best"]:
+        return Choice(default, f"{usual}: the verdict in this folder names no method.")
+    settings = run["config"]["methods"][verdict["best"]["variant"]]
+    if settings["method"] == IMPORTED:
+        return Choice(default, f"{usual}: the verdict names a file, which explains no new texts.")
+    reason = "The verdict in this folder names it, and it runs with the settings that were ranked."
+    if bulk := verdict.get("bulk"):
+        reason += f" The verdict finds {bulk['method']} nearly as good, and much cheaper."
+    return Choice({key: value for key, value in settings.items() if key != "mosaics"}, reason)
+
+
+def _identity(model: dict[str, Any]) -> dict[str, Any]:
+    function = model["source"].rpartition(":")[2] if is_own_model(model["source"]) else None
+    return {key: model[key] for key in model if key not in _NOT_OF_IDENTITY} | {
+        "function": function
+    }

@@ -1,0 +1,45 @@
+"""Whether a mean of paired differences is above zero, with no assumption of normality.
+
+If each difference is as likely to be positive as negative, flipping the signs of any subset changes
+nothing. A flip raises the total exactly when that subset's mean is negative, so the p-value is the
+share of subsets whose mean is not positive. The quantiles of those means are the matching interval.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# Up to this many differences, every subset is tried. Beyond, as many are drawn as that would give.
+_MOST_FOR_ALL_SUBSETS = 15
+# With fewer, even all-positive differences leave the 95% interval without bounds.
+FEWEST_DIFFERENCES = 6
+
+
+class SignFlips(NamedTuple):
+    mean: float
+    low: float | None
+    high: float | None
+    p_value: float  # one-sided
+
+
+def flip_signs(differences: ArrayLike) -> SignFlips:
+    values = np.asarray(differences, dtype=float)
+    subsets = _subsets(len(values))
+    means = np.sort(subsets @ values / subsets.sum(axis=1))
+    # The empty subset stands for the differences as they are.
+    p_value = (1 + int((means <= 0).sum())) / (1 + len(means))
+    if len(values) < FEWEST_DIFFERENCES:
+        return SignFlips(float(values.mean()), None, None, p_value)
+    outside = int(0.025 * (1 + len(means)))
+    return SignFlips(
+        float(values.mean()), float(means[outside - 1]), float(means[-outside]), p_value
+    )
+
+
+def _subsets(count: int) -> np.ndarray:
+    """Subsets × members, without the empty subset."""
+    if count <= _MOST_FOR_ALL_SUBSETS:
+        return (np.arange(1, 2**count)[:, None] >> np.arange(count) & 1).astype(float)
+    drawn = np.random.default_rng(0).integers(2, size=(2**_MOST_FOR_ALL_SUBSETS, count))
+    return drawn[drawn.any(axis=1)].astype(float)
