@@ -33,10 +33,10 @@ def choose_candidates(
     choosing: pl.DataFrame, measuring: pl.DataFrame, names: Sequence[str], words: int, budget: int
 ) -> list[Candidate]:
     """Of `measuring`, only which words its texts hold takes part, and never their attributions."""
-    single = tally(occurrences(choosing))
+    single = tally(occurrences(choosing, centred=True))
     leads = {
         False: single.with_columns(lead="attribution"),
-        True: _phrase_leads(tally(occurrences(choosing, phrases=True)), single),
+        True: _phrase_leads(tally(occurrences(choosing, phrases=True, centred=True)), single),
     }
     ranked = []
     for is_phrase, table in leads.items():

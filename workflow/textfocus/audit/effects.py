@@ -16,6 +16,8 @@ from textfocus.models.model import Model
 from textfocus.stats.sign_flips import flip_signs
 
 FALSE_DISCOVERY_RATE = 0.05
+# A smaller change of a probability matters to nobody, however surely it is there.
+LEAST_EFFECT = 0.01
 # A phrase must do this much more than its words, as a share of all that it does. Otherwise any
 # model that is not exactly additive would have phrases everywhere.
 _LEAST_INTERACTION = 0.1
@@ -49,6 +51,7 @@ def measure_effects(
     ]
     for row, q_value in zip(rows, false_discovery_control([r["p"] for r in rows]), strict=True):
         is_clear = row["effect_low"] is not None and row["effect_low"] > 0
+        is_clear &= not has_probabilities or row["effect"] >= LEAST_EFFECT
         row |= {"q_value": q_value, "confirmed": is_clear and bool(q_value <= FALSE_DISCOVERY_RATE)}
     return pl.DataFrame(rows, schema=dict(schemas.EFFECTS.columns)), has_probabilities
 

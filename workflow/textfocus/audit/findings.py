@@ -16,9 +16,8 @@ _MANY_TWINS = 0.5
 _FEW_TEXTS = 200
 # A note on at least this share of the rows concerns the whole audit.
 _COMMON_NOTE = 0.2
-
-# Deleting such a word corrects more mistakes than deleting a random one does.
-IS_BEHIND_MISTAKES = pl.col("corrected") > pl.col("corrected_by_random")
+# A word makes the findings if deleting it corrects so many more mistakes than a random one does.
+_NOTABLE_CORRECTIONS = 3
 
 
 class Facts(BaseModel):
@@ -72,7 +71,9 @@ class Audit:
         return {(predicted, true): count for predicted, true, count in ordered.iter_rows()}
 
     def words_behind(self, predicted: str, true: str) -> pl.DataFrame:
-        return self.mistake_words.filter(IS_BEHIND_MISTAKES, predicted=predicted, rather_than=true)
+        return self.mistake_words.filter(
+            pl.col("measured_texts") > 0, predicted=predicted, rather_than=true
+        )
 
     def findings(self) -> list[str]:
         return [self._overview(), *self._reliance(), *self._mistakes()]
@@ -140,7 +141,8 @@ class Audit:
         sentences = []
         for (predicted, true), count in list(self.confusions.items())[:_NAMED_PAIRS]:
             sentence = f"It predicts {predicted} rather than {true} on {_counted(count, 'row')}."
-            for word in self.words_behind(predicted, true).head(1).iter_rows(named=True):
+            is_notable = pl.col("corrected") - pl.col("corrected_by_random") >= _NOTABLE_CORRECTIONS
+            for word in self.words_behind(predicted, true).filter(is_notable).head(1).to_dicts():
                 sentence += (
                     f" Deleting “{word['word']}” corrects {word['corrected']} of "
                     f"{word['measured_texts']} that hold it, and deleting a random word "
@@ -157,12 +159,14 @@ class Audit:
     def _common_notes(self) -> list[str]:
         """Notes that differ only in their figures are one."""
         notes = self.records.select("line", note="notes").explode("note").drop_nulls()
+        # Their remedies are flags of `textfocus explain`.
+        notes = notes.with_columns(pl.col("note").str.replace(r" Try .*", ""))
         kinds = notes.group_by(kind=pl.col("note").str.replace_all(r"[\d,.]+", "")).agg(
             pl.first("line", "note"), rows=pl.col("line").n_unique()
         )
         common = kinds.filter(pl.col("rows") >= _COMMON_NOTE * self.explained.height).sort("line")
         return [
-            f"A warning on {_counted(rows, 'row')}, such as row {line:,}: {note}"
+            f"A warning on {_counted(rows, 'row')}, such as row {line}: {note}"
             for _, line, note, rows in common.iter_rows()
         ]
 

@@ -24,17 +24,9 @@ def measure_mistakes(
 ) -> pl.DataFrame:
     """A row for each pair and word, with the commonest pair and the most corrections first."""
     wrong = distinct.drop_nulls("rather_than")
-    leads = (
-        tally(
-            (one.filter(pl.col("value") > 0) for one in occurrences(wrong, "mistake_values")), _PAIR
-        )
-        .select(*_PAIR, "word", "texts")
-        .filter(pl.col("texts") >= _FEWEST_TEXTS)
-    )
     chosen = (
-        tally(occurrences(wrong, "mistake_values"), _PAIR)
-        .join(leads, on=[*_PAIR, "word"], how="semi", maintain_order="left")
-        .filter(pl.col("attribution") > 0)
+        tally(occurrences(wrong, "mistake_values", centred=True), _PAIR)
+        .filter(pl.col("attribution") > 0, pl.col("texts") >= _FEWEST_TEXTS)
         .with_columns(rank=pl.int_range(pl.len()).over(_PAIR))
         .filter(pl.col("rank") < _WORDS_FOR_EACH_PAIR)
         .drop("mistakes")

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from textfocus.audit.effects import FALSE_DISCOVERY_RATE
-from textfocus.audit.findings import IS_BEHIND_MISTAKES, Audit
+from textfocus.audit.effects import FALSE_DISCOVERY_RATE, LEAST_EFFECT
+from textfocus.audit.findings import Audit
 from textfocus.audit.tables import CONFIDENT, IS_MISTAKE, IS_TO_CHECK, SHOWN_VALUES
 from textfocus.audit.words import IS_EXPLAINED, holders, occurrences
 from textfocus.core.hashing import stable_hash
@@ -34,7 +34,7 @@ def audit_page(audit: Audit) -> str:
         for (predicted, true), count in list(audit.confusions.items())[:_SHOWN_PAIRS]
     ]
     doubtful = _most_confident(audit.records).head(_SHOWN_LABELS)
-    rows = _selection(audit, doubtful)
+    rows = _selection(audit, doubtful, pairs)
     return render(
         "audit.html",
         audit=audit,
@@ -47,6 +47,7 @@ def audit_page(audit: Audit) -> str:
         largest=audit.tried.select(pl.max_horizontal("effect", "effect_high").abs().max()).item(),
         confident=CONFIDENT,
         false_discovery_rate=FALSE_DISCOVERY_RATE,
+        least_effect=LEAST_EFFECT,
         fewest_texts=FEWEST_DIFFERENCES,
         texts_for_each_word=_TEXTS_FOR_EACH_WORD,
     )
@@ -69,11 +70,13 @@ def _most_confident(records: pl.DataFrame) -> pl.DataFrame:
     return numbered.sort("probability", descending=True, maintain_order=True)
 
 
-def _selection(audit: Audit, doubtful: pl.DataFrame) -> list[dict[str, Any]]:
+def _selection(
+    audit: Audit, doubtful: pl.DataFrame, pairs: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
     """The records that fit, in the file's order."""
     chosen: dict[int, dict[str, Any]] = {}
     records, size = audit.records.with_columns(shown=SHOWN_VALUES), 0
-    for place in _by_priority(audit, doubtful):
+    for place in _by_priority(audit, doubtful, pairs):
         if place not in chosen:
             row = _row(records.row(place, named=True))
             # A page spells each of <, >, & and ' in six characters.
@@ -84,11 +87,13 @@ def _selection(audit: Audit, doubtful: pl.DataFrame) -> list[dict[str, Any]]:
     return [chosen[place] for place in sorted(chosen)]
 
 
-def _by_priority(audit: Audit, doubtful: pl.DataFrame) -> Iterator[int]:
+def _by_priority(
+    audit: Audit, doubtful: pl.DataFrame, pairs: list[dict[str, Any]]
+) -> Iterator[int]:
     """The places of the records: those that the page names, and then one of each kind in turn."""
     records = audit.records
     numbered = records.with_row_index("record").select("record", "line", "rather_than", "error")
-    examples = audit.mistake_words.filter(IS_BEHIND_MISTAKES)["example_lines"].explode().implode()
+    examples = [line for pair in pairs for word in pair["words"] for line in word["example_lines"]]
     yield from doubtful["record"]
     yield from numbered.filter(IS_MISTAKE, pl.col("line").is_in(examples))["record"]
     lots = pl.Series([stable_hash(line, "page") for line in records["line"]])

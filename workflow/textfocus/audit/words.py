@@ -34,17 +34,19 @@ def distinct_texts(records: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 
 def occurrences(
-    records: pl.DataFrame, values: str = "values", phrases: bool = False
+    records: pl.DataFrame, values: str = "values", phrases: bool = False, centred: bool = False
 ) -> Iterator[pl.DataFrame]:
     """In slices, each `record`'s place with each `word` that it holds and that word's `value`.
 
-    With `phrases`, a word is two neighbours with a space between them.
+    With `phrases`, a word is two neighbours with a space between them. A `centred` value is
+    what a word has beyond its text's mean, which leaves nothing to words that are merely there.
     """
     for part in records.with_row_index("record").iter_slices(_RECORDS_AT_ONCE):
         words = part.select(
             "record", "class", "rather_than", word=FOLDED, field="fields", value=values
         ).explode("word", "field", "value")
-        words = words.with_columns(pl.col("value").cast(pl.Float64))
+        value = pl.col("value").cast(pl.Float64)
+        words = words.with_columns(value - value.mean().over("record") if centred else value)
         grouped = (_neighbours(words) if phrases else words).group_by(
             "record", "class", "rather_than", "word", maintain_order=True
         )
