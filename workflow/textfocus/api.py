@@ -9,10 +9,9 @@ import polars as pl
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import validated
 from textfocus.explanations.explanation import Explanation
+from textfocus.methods.asking import prepare_explaining
 from textfocus.methods.cautions import warn
-from textfocus.methods.explaining import explain_inputs
 from textfocus.methods.registry import CONTROLS, DEFAULT_METHODS, DEFAULTS_WITHOUT_GRADIENTS
-from textfocus.methods.request import make_request, read_input, read_inputs
 from textfocus.methods.streaming import OwnMethod, check_offers, load_method, settings_for
 from textfocus.models.wrapping import as_model
 from textfocus.pipeline.config import Config
@@ -23,6 +22,7 @@ from textfocus.ranking.tasks import Task
 if TYPE_CHECKING:
     from textfocus.data.frames import AnyFrame
 
+_MODEL_OPTIONS = ("classes", "mask", "batch_size", "template", "label_words")
 _DEFAULTS = {name: field.default for name, field in Config.model_fields.items()}
 
 
@@ -32,8 +32,10 @@ def explain(
     method: str | OwnMethod | None = None,
     *,
     target: str | int | None = None,
-    unit: str = "word",
+    unit: str | None = None,
     windows: bool = False,
+    question: str | Sequence[str] | None = None,
+    answer: str | Sequence[str | None] | None = None,
     **settings: Any,
 ) -> Explanation | list[Explanation]:
     """How much each token, word or sentence adds to the model's output.
@@ -47,14 +49,17 @@ def explain(
 
     `settings` are the method's own, and `seed`, `truncate`, `budget` (of model calls for each
     input) and `classes`. A function also takes `mask` and `batch_size`.
+
+    With a `question`, the model is a generative one, and `inputs` is a context: a text, or a tuple
+    of passages. The output is the log-probability of `answer`, by default the model's own, of at
+    most `max_answer_tokens`. `unit` is then by default `sentence`, or `passage` for a tuple.
+    `template` replaces the prompt. With `label_words` too, a generative model is a classifier.
     """
     is_single = isinstance(inputs, str | tuple)
-    texts = [read_input(inputs)] if is_single else read_inputs(inputs)
-    options = {key: settings.pop(key, None) for key in ("classes", "mask", "batch_size")}
-    wrapped = as_model(model, budget=settings.get("budget"), **options)
-    method = method or ("deeplift_full" if "gradients" in wrapped.offers else "lime")
-    request = make_request(method, target=target, unit=unit, windows=windows, **settings)
-    explanations = list(explain_inputs(wrapped, texts, request))
+    options = {key: settings.pop(key, None) for key in _MODEL_OPTIONS}
+    choices = {"target": target, "unit": unit, "windows": windows, **settings}
+    prepared = prepare_explaining(inputs, method, question, answer, **choices)
+    explanations = list(prepared(as_model(model, budget=settings.get("budget"), **options)))
     warn(explanations)
     return explanations[0] if is_single else explanations
 

@@ -1,4 +1,4 @@
-"""Show which words or phrases drove one prediction."""
+"""Show which words or phrases drove one prediction, or which sources one answer."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from textfocus.cli.prompts import add_prompt_arguments, prompt_options
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import write_text
 from textfocus.core.progress import log
 from textfocus.core.terminal import printable, writable
 from textfocus.methods.own import load_own_model
-from textfocus.methods.registry import METHODS, is_own
+from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS, METHODS, is_own
 
 if TYPE_CHECKING:
     from textfocus.models.model import Model
@@ -24,11 +25,11 @@ _METHOD_FLAGS = ("baseline", "output", "budget", "parser", "estimator")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("text", metavar="TEXT", help="the text, or - to read it from standard input")
+    add("text", metavar="TEXT", help="the text or the context, or - to read it from standard input")
     add(
         "--model",
         required=True,
-        help="a classifier's id on the Hugging Face hub, or its folder; or module:name, for a "
+        help="a model's id on the Hugging Face hub, or its folder; or module:name, for a "
         "function from texts to scores or a scikit-learn pipeline",
     )
     add("--revision", help="the model's branch, tag or commit on the hub")
@@ -36,16 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method",
         metavar="NAME",
         help=f"one of {', '.join(METHODS)}; or your own, as module:function. By default "
-        "grammar_shap, and lime for a module:name",
+        f"grammar_shap, lime for a module:name, and {DEFAULTS_FOR_ANSWERS[0]} with --question",
     )
     add("--target", metavar="CLASS", help="a class's name or index; by default the predicted one")
     add(
         "--unit",
-        default="word",
-        choices=["token", "word", "sentence"],
-        help="what gets a value; grammar_shap gives the phrases of a parse instead",
+        choices=["token", "word", "sentence", "passage"],
+        help="what gets a value: by default a word, or with --question a sentence. Passages stand "
+        "between blank lines. grammar_shap gives the phrases of a parse instead",
     )
     add("--pair", metavar="TEXT", help="the second text, for a model of pairs")
+    add("--question", metavar="Q", help="for a generative model: a question about TEXT")
+    add("--answer", metavar="A", help="the answer to trace; by default the model writes its own")
+    add_prompt_arguments(parser)
     add("--windows", action="store_true", help="explain a long text as the mean of its windows")
     add("--truncate", action="store_true", help="cut a text that is too long for the model")
     add("--json", action="store_true", help="print JSON")
@@ -84,18 +88,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from textfocus.core.decoding import to_text
     from textfocus.explanations.terminal import explanation_lines
-    from textfocus.methods.explaining import explain_inputs
-    from textfocus.methods.request import make_request, read_input
+    from textfocus.methods.asking import prepare_explaining
+    from textfocus.methods.request import read_input
 
     text = to_text(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
     texts = read_input(text if args.pair is None else (text, args.pair), "the text")
+    if args.pair is not None and args.question is not None:
+        raise TextFocusError("give only one of --pair and --question.")
     names_object = is_own(args.model) and not Path(args.model).is_dir()
-    request = make_request(
-        args.method or ("lime" if names_object else "grammar_shap"),
+    usual = None if args.question is not None else "lime" if names_object else "grammar_shap"
+    explain = prepare_explaining(
+        texts if texts[1:] else text,
+        args.method or usual,
+        args.question,
+        args.answer,
         **{key: getattr(args, key) for key in ("target", "unit", "windows", "truncate", "seed")},
         **_settings(args),
     )
-    [explanation] = explain_inputs(_model(args, names_object), [texts], request)
+    [explanation] = explain(_model(args, names_object))
     if args.json:
         print(json.dumps(explanation.to_dict()))
         for note in explanation.notes:
@@ -123,14 +133,12 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _model(args: argparse.Namespace, names_object: bool) -> Model:
-    from textfocus.models.wrapping import as_model
+    from textfocus.models.wrapping import as_model, load
 
     if names_object:
-        return as_model(load_own_model(args.model), budget=args.budget)
-    from textfocus.models.classifier import Classifier
-
+        return as_model(load_own_model(args.model), budget=args.budget, **prompt_options(args))
     loading = {key: getattr(args, key) for key in ("revision", "trust_remote_code", "device")}
-    return as_model(Classifier.load(args.model, **loading))
+    return as_model(load(args.model, **loading), **prompt_options(args))
 
 
 def _read_background(path: Path) -> list[str]:

@@ -50,6 +50,17 @@ class PhraseValues(NamedTuple):
     stderr: list[float]
 
 
+class AnswerFacts(NamedTuple):
+    """Of a generative model's answer. Each list has an entry for each class: the whole answer
+    and then, if it has several, its sentences."""
+
+    question: str
+    spans: list[Span]  # within the answer
+    is_given: bool  # by the user, where otherwise the model wrote it
+    without_context: list[float]  # the log-probability when the whole context is deleted
+    needs_context: list[bool]  # whether the context makes it clearly likelier
+
+
 @dataclass(frozen=True)
 class Facts:
     """What an explanation knows of all its classes, and of how it was made."""
@@ -66,6 +77,7 @@ class Facts:
     model: str | None = None
     parser: str | None = None  # with its language, if that is known
     classes_are_numbers: bool = False  # whether an integer names a class, rather than its place
+    answer: AnswerFacts | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,8 @@ class Explanation:
 
     @property
     def predicted(self) -> str:
+        if self.answer is not None:
+            return self.classes[0]
         return self.classes[int(np.argmax(self._facts.outputs))]
 
     @property
@@ -135,6 +149,7 @@ class Explanation:
             "text": self.text,
             "pair": self.pair,
             "answer": self.answer,
+            "question": self._facts.answer and self._facts.answer.question,
             "cut_characters": self.cut_characters,
             "classes": self.classes,
             "predicted": self.predicted,

@@ -5,8 +5,8 @@ baseline is then shared out within each token, along the change of its hidden st
 """
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from torch.overrides import TorchFunctionMode, wrap_torch_function
 from torch.utils._pytree import tree_leaves, tree_map
 
 from textfocus.methods.deeplift_rules import Pair, with_multipliers
+from textfocus.models.recomputing import wrapped_forwards
 
 
 @wrap_torch_function(lambda forward, hidden: (hidden,))
@@ -24,26 +25,18 @@ def mixture_of_experts(forward: Callable[[Tensor], Any], hidden: Tensor) -> Any:
     return forward(hidden)
 
 
-@contextmanager
-def mixtures_as_operations(function: Any) -> Iterator[None]:
+def mixtures_as_operations(function: Any) -> AbstractContextManager[None]:
     """Marks each block within `function` that has `experts` and takes only hidden states."""
-    with ExitStack() as restoring:
-        for block in function.modules() if isinstance(function, torch.nn.Module) else ():
-            if hasattr(block, "experts") and len(inspect.signature(block.forward).parameters) == 1:
-                own = vars(block).get("forward")
-                restoring.callback(_restore, block, own)
-                block.forward = partial(_as_operation, block.forward)
-        yield
+    blocks = [
+        block
+        for block in (function.modules() if isinstance(function, torch.nn.Module) else ())
+        if hasattr(block, "experts") and len(inspect.signature(block.forward).parameters) == 1
+    ]
+    return wrapped_forwards(blocks, lambda forward: partial(_as_operation, forward))
 
 
 def _as_operation(forward: Callable[[Tensor], Any], *args: Tensor, **kwargs: Tensor) -> Any:
     return mixture_of_experts(forward, *args, *kwargs.values())
-
-
-def _restore(block: torch.nn.Module, own_forward: Any) -> None:
-    del block.forward
-    if own_forward is not None:
-        block.forward = own_forward
 
 
 def mixture_rule(both_passes: Callable[..., Pair], forward: Callable[..., Any], x: Pair) -> Pair:

@@ -90,9 +90,9 @@ class Call:
         if name in _DIVISION and count == 2 and self._first_varies():
             return rules.divide
         if name == "scaled_dot_product_attention":
-            return partial(self._through, rules.attention)
+            return partial(self.through, rules.attention)
         if name == "linalg_solve_triangular" and count == 2:
-            return partial(self._through, rules.solve_triangular)
+            return partial(self.through, rules.solve_triangular)
         if count > 1:
             return None
         others = [*self._args[1:], *self._kwargs.values()]
@@ -100,15 +100,15 @@ class Call:
         if name in _ELEMENTWISE | _DIVISION or (name in ("max", "min") and with_tensor):
             return partial(rules.rescale, self._on)
         if name in ("max", "amax") and type(self._kwargs.get("dim", [*others, None][0])) is int:
-            return partial(self._through, rules.largest)
+            return partial(self.through, rules.largest)
         if name in _COMPOSITE and self._first_varies():
-            return partial(self._through, _COMPOSITE[name])
+            return partial(self.through, _COMPOSITE[name])
         return None
 
     def _first_varies(self) -> bool:
         return bool(self._args) and varies(self._args[0])
 
-    def _through(self, function: Callable[..., Any], *replacements: Any) -> Any:
+    def through(self, function: Callable[..., Any], *replacements: Any) -> Any:
         """Call `function` with this call's arguments, but with `varying` replaced."""
         waiting = iter(replacements)
         leaves = [next(waiting) if varies(leaf) else leaf for leaf in self.leaves]
@@ -118,4 +118,4 @@ class Call:
         return function(*args, **kwargs)
 
     def _on(self, *replacements: Tensor) -> Tensor:
-        return self._through(self._function, *replacements)
+        return self.through(self._function, *replacements)

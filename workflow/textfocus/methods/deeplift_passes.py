@@ -17,6 +17,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.deeplift_experts import mixture_rule, mixtures_as_operations
 from textfocus.methods.deeplift_operations import Call, varies
+from textfocus.methods.deeplift_recomputing import recomputed_rule, without_graph
 from textfocus.methods.deeplift_rules import Pair
 
 # Their results may differ between the passes, and say nothing of the values.
@@ -61,14 +62,13 @@ def contributions(
     """
     end = point.detach().clone().requires_grad_()
     with mixtures_as_operations(function):
-        after, before = _both_passes(function, Pair(end, baseline), shared)
-    if shared is not None:
-        before, baseline = before[shared.of_row], baseline[shared.of_row]
-    if choose is not None:
-        targets = choose(after.detach())
-        after, before = after.gather(1, targets), before.gather(1, targets)
-    totals = after.sum(0)
-    multipliers = [torch.autograd.grad(total, end, retain_graph=True)[0] for total in totals]
+        after, before = _both_passes(function, Pair(end, baseline), shared=shared)
+        if shared is not None:
+            before, baseline = before[shared.of_row], baseline[shared.of_row]
+        if choose is not None:
+            targets = choose(after.detach())
+            after, before = after.gather(1, targets), before.gather(1, targets)
+        multipliers = [torch.autograd.grad(one, end, retain_graph=True)[0] for one in after.sum(0)]
     step = point - baseline
     # Where nothing moves, the passes still round differently, which would pass for a change.
     change = (after.detach() - before) * step.flatten(1).any(1, keepdim=True)
@@ -78,17 +78,20 @@ def contributions(
 
 
 def _both_passes(
-    function: Callable[[Tensor], Any], x: Pair, shared: SharedBaselines | None = None
+    function: Callable[..., Any], *inputs: Pair, shared: SharedBaselines | None = None
 ) -> Pair:
     """The function's results. The gradient of the input's result is DeepLIFT's multiplier."""
     recorded: deque[tuple[str, list[Any]]] = deque()
     # Copies, since the function may work in place.
-    start, end = x.baseline.detach().clone().requires_grad_().clone(), x.value.clone()
+    starts = [x.baseline.detach().clone().requires_grad_().clone() for x in inputs]
+    ends = [x.value.clone() for x in inputs]
     with _Pass(recorded, on_baseline=True):
-        before = (shared.function if shared else function)(start)
+        before = (shared.function if shared else function)(*starts)
     before = tree_map_only(Tensor, Tensor.detach, before)  # frees the pass's graph
-    with _Pass(recorded, on_baseline=False, shared=shared if len(start) < len(end) else None):
-        return Pair(function(end), before)
+    with _Pass(
+        recorded, on_baseline=False, shared=shared if len(starts[0]) < len(ends[0]) else None
+    ):
+        return Pair(function(*ends), before)
 
 
 def _check(values: Tensor, change: Tensor, size: Tensor) -> None:
@@ -131,11 +134,18 @@ class _Pass(TorchFunctionMode):
         rule = call.rule() if torch.is_grad_enabled() else None
         if call.name == "mixture_of_experts":
             rule = partial(mixture_rule, _both_passes, args[0])
+        if call.name == "recomputed_layer":
+            layer = partial(call.through, lambda forward, *rest, **named: forward(*rest, **named))
+            rule = partial(recomputed_rule, _both_passes, layer)
         if rule is None:
             return self._without_rule(call)
         baselines = self._at_baseline(call.name, call.varying)
         if self._on_baseline:
-            return call.run()
+            return (
+                without_graph(layer, *call.varying)
+                if call.name == "recomputed_layer"
+                else call.run()
+            )
         result = rule(*map(Pair, call.varying, baselines)).value
         if call.name == "max" and isinstance(stock := call.run(), tuple):
             # The maximum has a rule, but its position has none, and so must stay unused.

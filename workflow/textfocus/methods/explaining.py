@@ -183,7 +183,11 @@ def _explanation(
     probabilities = game.subject.probabilities(ends, output)
     if windows[1:]:
         notes = [cautions.windows_note(len(windows)), *notes]
-    if probabilities is not None and request.method.entry.is_complete:
+    if (
+        probabilities is not None
+        and request.method.entry.is_complete
+        and model.head != "generative"
+    ):
         notes = notes + _baseline_notes(model, reading, probabilities, known)
     if not any(result.values.any() for result in results):
         notes = [*notes, cautions.ALL_ZERO]

@@ -34,6 +34,10 @@ class MethodSettings(Settings):
         """For outputs that are not a network's logits, on which the defaults were chosen."""
         return self
 
+    def without_mask(self) -> Self:
+        """For a model that has no MASK token."""
+        return self
+
 
 class ReplacementSettings(MethodSettings):
     baseline: SpecialToken = Field("mask", description=_BASELINE)
@@ -54,6 +58,9 @@ class BaselineSettings(ReplacementSettings):
     absolute_tolerance: float = Field(
         0.005, ge=0, description="An error that is accepted however small f(x) − f(baseline) is."
     )
+
+    def without_mask(self) -> Self:
+        return self.model_copy(update={"baseline": "unk"}) if self.baseline == "mask" else self
 
 
 class IntegratedGradientsSettings(BaselineSettings):
@@ -96,6 +103,16 @@ class LimeSettings(MethodSettings):
         if {"lasso", "standardise"} & self.model_fields_set:
             return self
         return self.model_copy(update={"standardise": True, "lasso": 0.005})
+
+
+class ContextCiteSettings(MethodSettings):
+    output: Literal["logit"] = Field("logit", description="It always fits the log-odds.")
+    samples: int = Field(64, ge=2, description="Masks, each of which deletes about half.")
+    lasso: float = Field(0.01, gt=0, description="The strength of the L1 penalty.")
+
+    @property
+    def removal(self) -> Literal["deleted"]:
+        return "deleted"
 
 
 class KernelShapSettings(BackgroundSettings):

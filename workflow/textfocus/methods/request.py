@@ -1,7 +1,7 @@
 """What a user asks of `explain`, checked before any model call."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,15 @@ from textfocus.models.model import Parse, Texts
 from textfocus.parsing import load_parser
 from textfocus.parsing.levels import Hierarchy
 from textfocus.parsing.tree import Parser
-from textfocus.parsing.words import sentences, whole_words
+from textfocus.parsing.words import paragraphs, sentences, whole_words
 
 _SIZES = ("samples", "calls")
-UNITS: dict[str, Parse | None] = {"token": None, "word": whole_words, "sentence": sentences}
+UNITS: dict[str, Parse | None] = {
+    "token": None,
+    "word": whole_words,
+    "sentence": sentences,
+    "passage": paragraphs,
+}
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,7 @@ def check_budget(request: Request, players: Sequence[int]) -> None:
         )
 
 
-def read_inputs(inputs: Any) -> list[Texts]:
+def read_inputs(inputs: Any, read: Callable[[Any, str], Texts] | None = None) -> list[Texts]:
     """Each text or pair of a list, a column, or a frame with `text` and perhaps `pair`."""
     if hasattr(inputs, "columns"):
         if "text" not in list(inputs.columns):
@@ -125,7 +130,7 @@ def read_inputs(inputs: Any) -> list[Texts]:
             f"cannot explain a {type(inputs).__name__}. Give a text, a pair as a tuple of two, or "
             "a list or a column of those."
         )
-    return [read_input(one, f"input {number}") for number, one in enumerate(inputs)]
+    return [(read or read_input)(one, f"input {number}") for number, one in enumerate(inputs)]
 
 
 def read_input(given: Any, name: str = "the input") -> Texts:

@@ -23,6 +23,11 @@ from textfocus.models.model import Model, Subject
 OwnMethod = Callable[[Any, Sequence[Example], Any], Iterable[Attribution | np.ndarray]]
 
 _NO_MORE = object()
+_NEEDS = {
+    "gradients": "gradients",
+    "attention": "an answer to trace",
+    "classifier": "a transformers classifier",
+}
 
 
 class Method(NamedTuple):
@@ -52,7 +57,7 @@ def settings_for(method: str | OwnMethod, given: dict[str, Any]) -> MethodSettin
 def check_offers(model: Model, method: Method) -> None:
     if method.entry.needs not in model.offers:
         working = [name for name, entry in METHODS.items() if entry.needs in model.offers]
-        lacking = "gradients" if method.entry.needs == "gradients" else "a transformers classifier"
+        lacking = _NEEDS[method.entry.needs]
         raise TextFocusError(
             f"{method.name} needs {lacking}, which this model does not offer. "
             f"Use one of: {', '.join(working)}."
@@ -66,6 +71,8 @@ def prepare(
     check_offers(model, method)
     if model.output_kind(settings.output) != "logit" or not model.has_logits:
         settings = settings.for_unknown_scale()
+    if not model.has_mask:
+        settings = settings.without_mask()
     weights_seed = stable_hash(seed, "weights") if settings.randomise_model else None
     return model.variant(settings.precision, weights_seed), settings
 

@@ -10,6 +10,7 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision
+from textfocus.data.hub import locate_model
 from textfocus.models import packing
 from textfocus.models.heads import head_of, link
 from textfocus.models.lines import Line
@@ -57,7 +58,8 @@ class Classifier:
         batch_tokens: int | None = None,
     ) -> "Classifier":
         """Load a classifier or a LoRA adapter from its folder, or by its id on the hub."""
-        parts = load_pretrained(str(model), revision, trust_remote_code)
+        folder = locate_model(str(model), revision, trust_remote_code).folder
+        parts = load_pretrained(folder, str(model), trust_remote_code)
         classifier = cls(*parts, device=device, batch_tokens=batch_tokens)
         classifier._name = str(model)
         return classifier

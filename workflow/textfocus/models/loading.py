@@ -1,15 +1,22 @@
-"""Load a trained classifier or a LoRA adapter, and refuse what is neither."""
+"""Load a trained classifier, a generative model or a LoRA adapter, and refuse anything else."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 from transformers.utils import logging
 
 from textfocus.core.errors import TextFocusError
@@ -22,15 +29,43 @@ _LAST_LAYER = re.compile(r"\.(classifier|score|classification_head)(\.out_proj)?
 
 
 @torch.inference_mode(False)
-def load_pretrained(name: str, revision: str | None, trust_remote_code: bool) -> tuple[Any, Any]:
-    """The model and its tokenizer. `name` is a folder, or an id on the hub."""
-    folder = locate_model(name, revision, trust_remote_code).folder
+def load_pretrained(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any]:
+    """The classifier and its tokenizer. `name` is what the user calls it."""
     load = _load_adapter if (folder / "adapter_config.json").exists() else _load
     model, tokenizer, missing = load(folder, name, trust_remote_code)
     if missing:
         raise TextFocusError(
             f"{name!r} has no trained weights for {missing[0]}, so its predictions would be "
             "random. Use a model that is fine-tuned for classification."
+        )
+    return model, tokenizer
+
+
+@torch.inference_mode(False)
+def load_generative(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any]:
+    """The model in its own precision, and its tokenizer. A LoRA adapter is merged into its base."""
+    trust = {"trust_remote_code": trust_remote_code}
+    if (folder / "adapter_config.json").exists():
+        peft = _peft(name)
+        with _loading(name, trust_remote_code, "generative model"):
+            adapter = peft.PeftConfig.from_pretrained(str(folder))
+            base = locate_model(
+                str(adapter.base_model_name_or_path), adapter.revision, trust_remote_code
+            )
+            model, tokenizer = load_generative(base.folder, name, trust_remote_code)
+            if (folder / "tokenizer_config.json").exists():
+                tokenizer = AutoTokenizer.from_pretrained(folder, **trust)
+            return peft.PeftModel.from_pretrained(model, str(folder)).merge_and_unload(), tokenizer
+    with _loading(name, trust_remote_code, "generative model"):
+        has_encoder = AutoConfig.from_pretrained(folder, **trust).is_encoder_decoder
+        kind = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
+        model, loading = kind.from_pretrained(
+            folder, dtype="auto", output_loading_info=True, use_kernels=False, **trust
+        )
+        tokenizer = _checked_tokenizer(AutoTokenizer.from_pretrained(folder, **trust), name)
+    if missing := sorted(loading["missing_keys"]):
+        raise TextFocusError(
+            f"{name!r} has no trained weights for {missing[0]}. Use a whole model."
         )
     return model, tokenizer
 
@@ -64,17 +99,24 @@ def _load(
             **head,
         )
         tokenizer = AutoTokenizer.from_pretrained(tokenizer_in or folder, **trust)
+    return model, _checked_tokenizer(tokenizer, name), sorted(loading["missing_keys"])
+
+
+def _checked_tokenizer(tokenizer: Any, name: str) -> Any:
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise TextFocusError(f"{name!r} has no tokenizer files. Save the tokenizer beside it.")
-    return model, tokenizer, sorted(loading["missing_keys"])
+    return tokenizer
+
+
+def _peft(name: str) -> Any:
+    if find_spec("peft") is None:
+        raise TextFocusError(f"{name!r} is a LoRA adapter, which needs PEFT. Run: pip install peft")
+    return import_module("peft")
 
 
 def _load_adapter(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any, list[str]]:
     """The same for a PEFT adapter on its base model, whose head it usually replaces."""
-    if find_spec("peft") is None:
-        raise TextFocusError(f"{name!r} is a LoRA adapter, which needs PEFT. Run: pip install peft")
-    import peft
-
+    peft = _peft(name)
     with _loading(name, trust_remote_code):
         adapter = peft.PeftConfig.from_pretrained(str(folder))
         weights = peft.load_peft_weights(str(folder), "cpu")
@@ -96,13 +138,27 @@ def _load_adapter(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any
 
 
 @contextmanager
-def _loading(name: str, trust_remote_code: bool) -> Iterator[None]:
-    """Silences transformers for the while, and turns its errors into ours."""
+def quiet() -> Iterator[None]:
+    """Silences transformers for the while."""
     verbosity, shows_progress = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if shows_progress:
+            logging.enable_progress_bar()
+
+
+@contextmanager
+def _loading(
+    name: str, trust_remote_code: bool, kind: str = "sequence classifier"
+) -> Iterator[None]:
+    """Turns transformers' errors into ours."""
+    try:
+        with quiet():
+            yield
     except TextFocusError:
         raise
     except Exception as error:  # each weight format has errors of its own
@@ -113,13 +169,9 @@ def _loading(name: str, trust_remote_code: bool) -> Iterator[None]:
             ) from None
         cause = str(error).strip().partition("\n")[0]
         raise TextFocusError(
-            f"cannot load {name!r} as a sequence classifier: {cause} "
+            f"cannot load {name!r} as a {kind}: {cause} "
             "Give a folder that holds the model and its tokenizer, as save_pretrained writes them."
         ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if shows_progress:
-            logging.enable_progress_bar()
 
 
 def check_parts(model: Any, tokenizer: Any) -> None:

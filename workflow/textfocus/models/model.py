@@ -14,7 +14,7 @@ from textfocus.models.vocabulary import Frame
 from textfocus.parsing.tree import Node, Span
 
 Texts = tuple[str, ...]  # one text, or a pair
-Head = Literal["softmax", "multi-label", "one-logit", "regression"]
+Head = Literal["softmax", "multi-label", "one-logit", "regression", "generative"]
 Parse = Callable[[str], list[Node]]
 
 
@@ -58,6 +58,14 @@ class Subject(ABC):
     def probabilities(self, ends: np.ndarray, output: Output) -> np.ndarray | None:
         """For `ends`, the outputs with every token and with none. None if the model has none."""
 
+    def log_odds(self, outputs: np.ndarray) -> np.ndarray:
+        """Its outputs on a scale that does not saturate, as logits and scores already are."""
+        return outputs
+
+    def output_tokens(self) -> np.ndarray:
+        """How many written tokens each class's output stands for."""
+        return np.ones(1)
+
     def token_vectors(self) -> np.ndarray | None:
         """Tokens × dimensions, if the model shows its word embeddings."""
         return None
@@ -69,10 +77,11 @@ class Model(ABC):
     name: str | None = None
     classes: list[str]
     classes_are_numbers = False  # whether an integer names a class, rather than its place
-    # What methods may need of it: "coalitions", "gradients", and a "classifier" for users' own.
+    # What methods may need of it: "coalitions", "gradients", "attention", or a "classifier".
     offers: Collection[str] = ("coalitions",)
     baselines: Sequence[SpecialToken] = ()  # the tokens worth trying in place of absent ones
     head: Head = "softmax"  # of a function with several scores, the highest names the class
+    has_mask = True  # without one, masking deletes
     has_logits = False  # a network's own, on whose scale the methods' defaults were chosen
     frame = Frame(
         prefix=[], between=[], suffix=[], special_ids={}, substitutes={}, max_tokens=2**31

@@ -24,7 +24,6 @@ from textfocus.parsing.tree import Span
 
 _Sequence = tuple[np.ndarray, np.ndarray | None]  # token ids, and a pair's token types
 
-_MANY_UNKNOWN = 0.2
 _BASELINES: tuple[SpecialToken, ...] = ("unk", "mask", "pad")
 
 
@@ -39,6 +38,10 @@ class TokenModel(Model):
         self.baselines = [t for t in _BASELINES if t in classifier.tokens.frame.special_ids]
         self.head, self.frame = classifier.head, classifier.tokens.frame
         self._compared: set[tuple[int, int]] = set()
+
+    @property
+    def device(self) -> torch.device:
+        return self.classifier.device
 
     def read(self, texts: Texts, parse: Parse) -> Example:
         return self.classifier.tokens.read(texts, self.classifier._network.takes_types)
@@ -67,22 +70,17 @@ class TokenModel(Model):
         return self.classifier.tokenizer.convert_ids_to_tokens(example.token_ids.tolist())
 
     def fit(self, texts: Texts, windows: bool, truncate: bool) -> list[tuple[Span, ...]]:
-        return fit_texts(self.classifier.tokens, texts, windows, truncate)
+        tokens = self.classifier.tokens
+        return fit_texts(tokens, texts, windows, truncate, tokens.special_count(len(texts)))
 
     def check(self, texts: Texts, example: Example) -> list[str]:
-        tokens, notes = self.classifier.tokens, []
-        if spelt := [token for text in texts for token in tokens.structural_tokens_in(text)]:
-            notes.append(f"{spelt[0]} in the text is read as characters, not as a special token.")
-        elif not self.classifier._has_own_forward and self._is_unproven(texts, example):
+        tokens = self.classifier.tokens
+        is_stock = not (
+            any(map(tokens.structural_tokens_in, texts)) or self.classifier._has_own_forward
+        )
+        if is_stock and self._is_unproven(texts, example):
             self._compare_with_stock(texts, example)
-        text_ids = example.token_ids[example.is_text]
-        unknown = int((text_ids == tokens.tokenizer.unk_token_id).sum())
-        if unknown > _MANY_UNKNOWN * len(text_ids):
-            notes.append(
-                f"{unknown:,} of {len(text_ids):,} tokens are unknown to the model (UNK), so it "
-                "cannot tell those words apart. Is it a model for this language?"
-            )
-        return notes
+        return tokens.notes_on(texts, example)
 
     def variant(self, precision: Precision, weights_seed: int | None) -> "TokenModel":
         classifier = self.classifier

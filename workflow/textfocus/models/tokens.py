@@ -21,6 +21,7 @@ _SUBSTITUTES = {
     "cls": ("bos", "eos", "sep"),
     "sep": ("eos", "cls", "bos"),
 }
+_MANY_UNKNOWN = 0.2
 
 
 class _Template(NamedTuple):
@@ -42,7 +43,9 @@ class _Template(NamedTuple):
 
 
 class Tokens:
-    def __init__(self, tokenizer: Any, max_tokens: int):
+    """Without `with_placeholders`, no special token at all may stand within a text."""
+
+    def __init__(self, tokenizer: Any, max_tokens: int, with_placeholders: bool = True):
         if not tokenizer.is_fast:
             raise TextFocusError(
                 "this tokenizer gives no character offsets. Save the model with a tokenizer.json "
@@ -54,14 +57,13 @@ class Tokens:
         self.frame = self._find_frame(max_tokens)
         named = (getattr(tokenizer, f"{name}_token_id", None) for name in _STRUCTURAL)
         framing = (i for run in self._templates[2].special_runs() for i in run)
-        self._structural_ids = [
-            i for i in {*named, *framing} - {tokenizer.unk_token_id} if i is not None
-        ]
+        added = {i: t.content for i, t in tokenizer.added_tokens_decoder.items() if t.special}
+        structural = {*named, *framing, *(() if with_placeholders else added)}
+        self._structural_ids = [i for i in structural - {tokenizer.unk_token_id} if i is not None]
         self._structural = tokenizer.convert_ids_to_tokens(self._structural_ids)
         self._structural += [tokenizer.unk_token] if tokenizer.unk_token else []
-        added = tokenizer.added_tokens_decoder.values()
         # Such as [URL]: the model was trained to meet these within texts.
-        self._placeholders = {t.content for t in added if t.special} - set(self._structural)
+        self._placeholders = set(added.values()) - set(self._structural)
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
         """Tokens without special ones. A `[SEP]` within a text is read as its characters."""
@@ -103,6 +105,28 @@ class Tokens:
 
     def structural_tokens_in(self, text: str) -> list[str]:
         return [token for token in self._structural if token in text]
+
+    def notes_on(self, texts: Sequence[str], example: Example) -> list[str]:
+        """What a reader should know of how these texts were read."""
+        notes, text_ids = [], example.token_ids[example.is_text]
+        if spelt := [token for text in texts for token in self.structural_tokens_in(text)]:
+            notes.append(f"{spelt[0]} in the text is read as characters, not as a special token.")
+        unknown = int((text_ids == self.tokenizer.unk_token_id).sum())
+        if unknown > _MANY_UNKNOWN * len(text_ids):
+            notes.append(
+                f"{unknown:,} of {len(text_ids):,} tokens are unknown to the model (UNK), so it "
+                "cannot tell those words apart. Is it a model for this language?"
+            )
+        return notes
+
+    def substitute(self, names: Sequence[SpecialToken], token_id: int) -> None:
+        """Let this token stand in for those special ones."""
+        token = self.tokenizer.decode([token_id]).strip() or "a space"
+        special_ids = self.frame.special_ids | dict.fromkeys(names, token_id)
+        substitutes = self.frame.substitutes | dict.fromkeys(names, token)
+        self.frame = self.frame.model_copy(
+            update={"special_ids": special_ids, "substitutes": substitutes}
+        )
 
     def _encode(self, texts: Sequence[str], split_special_tokens: bool) -> list[EncodedText]:
         batch = self.tokenizer(

@@ -17,12 +17,12 @@ _LEAST_SHARE = 0.25
 
 
 def fit_texts(
-    tokens: Tokens, texts: Texts, windows: bool, truncate: bool
+    tokens: Tokens, texts: Texts, windows: bool, truncate: bool, other_tokens: int
 ) -> list[tuple[Span, ...]]:
     """For each window, a span of every text. A pair's shorter text is whole in all of them."""
     lengths = [len(text.token_ids) for text in tokens.encode(texts)]
     whole = [(0, len(text)) for text in texts]
-    limit = tokens.frame.max_tokens - tokens.special_count(len(texts))
+    limit = tokens.frame.max_tokens - other_tokens
     if sum(lengths) <= limit:
         return [tuple(whole)]
     size = f"the {'pair' if texts[1:] else 'text'} has {sum(lengths):,} tokens"

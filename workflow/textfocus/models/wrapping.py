@@ -1,6 +1,6 @@
 """From whatever a user holds to a model. The user's objects are left as they are."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +8,18 @@ import numpy as np
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output
+from textfocus.data.hub import locate_model
 from textfocus.models.function import FunctionModel, ScoreFunction
+from textfocus.models.kinds import writes_text
 from textfocus.models.model import Model
 
 if TYPE_CHECKING:
     from textfocus.models.classifier import Classifier
+    from textfocus.models.generator import Generator
+
+LabelWords = (
+    Mapping[str, str] | Sequence[str]
+)  # each class's word, or words that name their classes
 
 _CLASSIFYING_TASKS = ("text-classification", "sentiment-analysis")
 
@@ -21,10 +28,15 @@ def as_model(
     given: Any,
     classes: Iterable[Any] | None = None,
     budget: int | str | None = None,
+    template: str | None = None,
+    label_words: LabelWords | None = None,
     **options: Any,
 ) -> Model:
-    """`classes` names its outputs. `budget` and `options` are those of `FunctionModel`."""
+    """`classes` names its outputs. `template` and `label_words` are for a generative model, and
+    `budget` and `options` are those of `FunctionModel`."""
     options = {key: value for key, value in options.items() if value is not None}
+    if isinstance(given, str | Path):
+        given = load(given)
     model: Model
     if isinstance(given, Model):
         model = given
@@ -36,13 +48,86 @@ def as_model(
         model = FunctionModel({"logit": given}, name, budget=budget, **options)
     elif options:
         raise TextFocusError(f"`{min(options)}` is for a function. Leave it out for this model.")
+    elif generator := _as_generator(given):
+        model, template, label_words = _prompted(generator, template, label_words), None, None
     else:
         from textfocus.models.tokenized import TokenModel
 
         model = TokenModel(as_classifier(given))
+    if template is not None or label_words:
+        raise TextFocusError(
+            "a template and label words are for a model that writes text. Leave them out."
+        )
     if classes is not None and len(labels := list(classes)):
         model.name_classes(labels)
     return model
+
+
+def load(
+    source: str | Path,
+    *,
+    revision: str | None = None,
+    trust_remote_code: bool = False,
+    device: str = "auto",
+    batch_tokens: int | None = None,
+) -> "Classifier | Generator":
+    """A classifier or a generative model, from its folder or by its id on the hub."""
+    from textfocus.models.classifier import Classifier
+    from textfocus.models.generator import Generator
+    from textfocus.models.loading import load_generative, load_pretrained
+
+    folder = locate_model(str(source), revision, trust_remote_code).folder
+    if not writes_text(folder):
+        parts = load_pretrained(folder, str(source), trust_remote_code)
+        classifier = Classifier(*parts, device=device, batch_tokens=batch_tokens)
+        classifier._name = str(source)
+        return classifier
+    parts = load_generative(folder, str(source), trust_remote_code)
+    generator = Generator(*parts, device=device, batch_tokens=batch_tokens)
+    generator.name = str(source)
+    return generator
+
+
+def _as_generator(given: Any) -> "Generator | None":
+    from textfocus.models.generator import Generator
+    from textfocus.models.loading import borrowed
+
+    if isinstance(given, Generator):
+        return given
+    if hasattr(given, "model") and hasattr(given, "tokenizer"):
+        given = (given.model, given.tokenizer)
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        return None
+    model, tokenizer = given
+    if (
+        not hasattr(model, "can_generate")
+        or not model.can_generate()
+        or not hasattr(tokenizer, "is_fast")
+    ):
+        return None
+    own = borrowed(model)
+    # PEFT puts its adapters inside the model that it wraps.
+    own = own.get_base_model() if hasattr(own, "get_base_model") else own
+    return Generator(own, tokenizer, device=str(model.device))
+
+
+def _prompted(
+    generator: "Generator", template: str | None, label_words: LabelWords | None
+) -> Model:
+    from textfocus.models.answering import AnsweringModel
+    from textfocus.models.prompted_classifier import PromptedClassifier
+
+    if not label_words:
+        if template is not None and "{text}" in template:
+            raise TextFocusError("a template with {text} makes a classifier. Give label words too.")
+        return AnsweringModel(generator, template)
+    if template is None or isinstance(label_words, str):
+        raise TextFocusError(
+            "give label words as a list, or as a mapping from classes to words, with a template "
+            "such as 'Review: {text} Is it good or bad?'."
+        )
+    words = label_words if isinstance(label_words, Mapping) else {w: w for w in label_words}
+    return PromptedClassifier(generator, template, {str(name): w for name, w in words.items()})
 
 
 def is_function(given: Any) -> bool:

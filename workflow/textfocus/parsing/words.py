@@ -19,6 +19,7 @@ _SENTENCE_END = regex.compile(
     rf"\p{{Sentence_Terminal}}(?<!{_ABBREVIATION}){_CLOSERS}(?=\s)"
     r"|[。！？]+[」』”）]*|\n\s*\n|(?i:<br ?/?>\s*)+"
 )
+_BLANK_LINE = regex.compile(r"\n\s*\n")
 _TRIMMED = regex.compile(r"\S(?:.*\S)?", regex.DOTALL)
 
 
@@ -33,9 +34,18 @@ def whole_words(text: str) -> list[Node]:
 
 
 def sentences(text: str) -> list[Node]:
-    ends = [match.end() for match in _SENTENCE_END.finditer(text)]
+    return _split(text, _SENTENCE_END)
+
+
+def paragraphs(text: str) -> list[Node]:
+    """What stands between blank lines."""
+    return _split(text, _BLANK_LINE)
+
+
+def _split(text: str, end_of_part: regex.Pattern[str]) -> list[Node]:
+    ends = [match.end() for match in end_of_part.finditer(text)]
     found = (
         _TRIMMED.search(text, start, end)
         for start, end in zip([0, *ends], [*ends, len(text)], strict=True)
     )
-    return [Node("", *sentence.span()) for sentence in found if sentence]
+    return [Node("", *part.span()) for part in found if part]

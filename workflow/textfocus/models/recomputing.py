@@ -1,0 +1,50 @@
+"""Keep only each layer's input for the backward pass, so that a long context fits in memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+import torch
+from torch.overrides import wrap_torch_function
+from torch.utils._pytree import tree_leaves
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+Forward = Callable[..., Any]
+
+
+@wrap_torch_function(lambda forward, *args, **kwargs: tree_leaves((args, kwargs)))
+def recomputed_layer(forward: Forward, /, *args: Any, **kwargs: Any) -> Any:
+    """A layer's forward pass, which a `TorchFunctionMode` sees as one operation."""
+    return checkpoint(partial(forward, *args, **kwargs), use_reentrant=False)
+
+
+def recomputing(
+    model: Any, within: Callable[[], AbstractContextManager[Any]] = nullcontext
+) -> AbstractContextManager[None]:
+    """Both runs of each layer take place `within` a context of the caller's."""
+
+    def run(forward: Forward, *args: Any, **kwargs: Any) -> Any:
+        with within():
+            return forward(*args, **kwargs)
+
+    layers = [part for part in model.modules() if isinstance(part, GradientCheckpointingLayer)]
+    return wrapped_forwards(layers, lambda own: partial(recomputed_layer, partial(run, own)))
+
+
+@contextmanager
+def wrapped_forwards(
+    modules: Iterable[torch.nn.Module], wrap: Callable[[Forward], Forward]
+) -> Iterator[None]:
+    with ExitStack() as restoring:
+        for module in modules:
+            restoring.callback(_restore, module, vars(module).get("forward"))
+            module.forward = wrap(module.forward)
+        yield
+
+
+def _restore(module: torch.nn.Module, own_forward: Any) -> None:
+    del module.forward
+    if own_forward is not None:
+        module.forward = own_forward
