@@ -72,20 +72,24 @@ def _test(
     side: Side,
     has_probabilities: bool,
 ) -> dict[str, Any]:
-    """Each of several things must hold, so the largest of their p-values counts."""
+    """Each of several things must hold, so the largest of their two-sided p-values counts."""
     support = np.array(
         [[_support(answers[one], side, has_probabilities) for one in trial] for trial in trials]
     ).T
-    whole, without, without_others = support[:3]
-    effect = flip_signs(without_others - without)
-    # A word that does nothing would beat random words that speak against the class.
-    p_values, interaction = [effect.p_value, flip_signs(whole - without).p_value], None
-    if candidate.is_phrase:
-        # Probabilities flatten out near 1, which would look like an interaction.
-        linear = logit(support.clip(1 - _SUREST, _SUREST)) if has_probabilities else support
-        together, alone = linear[0] - linear[1], linear[3] + linear[4] - 2 * linear[1]
+    # Near 1, probabilities hide most falls behind a few, and would feign interactions too.
+    linear = logit(support.clip(1 - _SUREST, _SUREST)) if has_probabilities else support
+    whole, without, without_others, *without_parts = linear
+    # A word that does nothing would beat random words that speak against the class, so the class
+    # must also fall without it.
+    gains, interaction = [without_others - without, whole - without], None
+    if without_parts:
+        together, alone = whole - without, sum(without_parts) - 2 * without
         interaction = float(np.mean(together - alone))
-        p_values.append(flip_signs(together - alone - _LEAST_INTERACTION * abs(together)).p_value)
+        gains.append(together - alone - _LEAST_INTERACTION * abs(together))
+    # Texts of one template can be the same once their random words are gone.
+    shortened = [trial[2] for trial in trials]
+    clusters = list(map(shortened.index, shortened))
+    effect = flip_signs(support[2] - support[1], clusters)
     return {
         "word": candidate.word,
         "class": candidate.name,
@@ -95,7 +99,7 @@ def _test(
         "effect_low": effect.low,
         "effect_high": effect.high,
         "interaction": interaction,
-        "p": max(p_values),
+        "p": min(1, 2 * max(flip_signs(gain, clusters).p_value for gain in gains)),
     }
 
 

@@ -145,7 +145,7 @@ class Audit:
             for word in self.words_behind(predicted, true).filter(is_notable).head(1).to_dicts():
                 sentence += (
                     f" Deleting “{word['word']}” corrects {word['corrected']} of "
-                    f"{word['measured_texts']} that hold it, and deleting a random word "
+                    f"{word['measured_texts']} that hold it; deleting a random word corrects "
                     f"{word['corrected_by_random']}."
                 )
             sentences.append(sentence)
@@ -158,7 +158,11 @@ class Audit:
 
     def _common_notes(self) -> list[str]:
         """Notes that differ only in their figures are one."""
-        notes = self.records.select("line", note="notes").explode("note").drop_nulls()
+        notes = (
+            self.records.select("line", note="notes")
+            .drop_nulls()
+            .explode("note", empty_as_null=False)
+        )
         # Their remedies are flags of `textfocus explain`.
         notes = notes.with_columns(pl.col("note").str.replace(r" Try .*", ""))
         kinds = notes.group_by(kind=pl.col("note").str.replace_all(r"[\d,.]+", "")).agg(

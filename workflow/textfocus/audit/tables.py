@@ -37,7 +37,7 @@ def prediction_table(records: pl.DataFrame) -> pl.DataFrame:
 
 def _top_words(records: pl.DataFrame) -> pl.DataFrame:
     words = records.filter(IS_EXPLAINED).select("line", "words", value=SHOWN_VALUES)
-    positive = words.explode("words", "value").filter(pl.col("value") > 0)
+    positive = words.explode("words", "value", empty_as_null=False).filter(pl.col("value") > 0)
     ordered = pl.col("words").sort_by("value", descending=True, maintain_order=True)
     top = ordered.unique(maintain_order=True).head(_TOP_WORDS)
     return positive.group_by("line").agg(top_words=top.str.join(" "))

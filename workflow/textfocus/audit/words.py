@@ -44,7 +44,7 @@ def occurrences(
     for part in records.with_row_index("record").iter_slices(_RECORDS_AT_ONCE):
         words = part.select(
             "record", "class", "rather_than", word=FOLDED, field="fields", value=values
-        ).explode("word", "field", "value")
+        ).explode("word", "field", "value", empty_as_null=False)
         value = pl.col("value").cast(pl.Float64)
         words = words.with_columns(value - value.mean().over("record") if centred else value)
         grouped = (_neighbours(words) if phrases else words).group_by(

@@ -15,14 +15,17 @@ _Item = TypeVar("_Item")
 
 
 def with_progress(items: Iterable[_Item], total: int, what: str) -> Iterator[_Item]:
-    started = last_line = time.monotonic()
+    started = last_line = before = time.monotonic()
     for done, item in enumerate(items, start=1):
         yield item
         now = time.monotonic()
         if now - last_line >= _SECONDS_BETWEEN_LINES and done < total:
-            left = (now - started) / done * (total - done)
-            log.info("%s: %d of %d, about %s left", what, done, total, duration(left))
+            # The wait for this item may have been for a whole batch, so the pace leaves it out.
+            if done > 1:
+                left = (before - started) / (done - 1) * (total - done)
+                log.info("%s: %d of %d, about %s left", what, done, total, duration(left))
             last_line = now
+        before = now
 
 
 def duration(seconds: float) -> str:

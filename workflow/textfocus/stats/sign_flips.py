@@ -5,6 +5,7 @@ nothing. A flip raises the total exactly when that subset's mean is negative, so
 share of subsets whose mean is not positive. The quantiles of those means are the matching interval.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,20 +24,24 @@ class SignFlips(NamedTuple):
     p_value: float  # one-sided
 
 
-def flip_signs(differences: ArrayLike) -> SignFlips:
+def flip_signs(differences: ArrayLike, clusters: ArrayLike | None = None) -> SignFlips:
+    """Differences that depend on each other share a number in `clusters`, and flip as one."""
     values = np.asarray(differences, dtype=float)
-    subsets = _subsets(len(values))
-    means = np.sort(subsets @ values / subsets.sum(axis=1))
+    _, members = np.unique(
+        range(len(values)) if clusters is None else clusters, return_inverse=True
+    )
+    totals, sizes, mean = np.bincount(members, values), np.bincount(members), float(values.mean())
+    subsets = _subsets(len(totals))
+    means = np.sort(subsets @ totals / (subsets @ sizes))
     # The empty subset stands for the differences as they are.
     p_value = (1 + int((means <= 0).sum())) / (1 + len(means))
-    if len(values) < FEWEST_DIFFERENCES:
-        return SignFlips(float(values.mean()), None, None, p_value)
+    if len(totals) < FEWEST_DIFFERENCES:
+        return SignFlips(mean, None, None, p_value)
     outside = int(0.025 * (1 + len(means)))
-    return SignFlips(
-        float(values.mean()), float(means[outside - 1]), float(means[-outside]), p_value
-    )
+    return SignFlips(mean, float(means[outside - 1]), float(means[-outside]), p_value)
 
 
+@lru_cache(maxsize=1)
 def _subsets(count: int) -> np.ndarray:
     """Subsets × members, without the empty subset."""
     if count <= _MOST_FOR_ALL_SUBSETS:

@@ -53,7 +53,10 @@ def read_json(text: Text, request: Request) -> Table:
         cells = [[cell or "" for cell in row] for row in _rows(iter(objects), names)]
         columns = choose_columns(names, cells, request)
         rows = _rows(chain(sample, records), names, columns.roles.get("label", ()))
-        return Table(collect(rows, columns), how | columns.describe())
+        table = Table(collect(rows, columns), how | columns.describe())
+        for line in text.open() if by_line else ():
+            table.final_blank_lines = 0 if line.strip() else table.final_blank_lines + 1
+        return table
     except UnicodeEncodeError as error:
         half = error.object[max(0, error.start - 30) : error.end]
         raise TextFocusError(f"{half!r} ends in half of a surrogate pair. Remove it.") from None
