@@ -19,6 +19,7 @@ from textfocus.audit.effects import measure_effects
 from textfocus.audit.explaining import explain_rows
 from textfocus.audit.options import AuditSettings
 from textfocus.audit.words import distinct_texts
+from textfocus.core.hashing import stable_hash
 from textfocus.methods.request import make_request
 from textfocus.models.wrapping import as_model
 from textfocus.parsing.words import whole_words
@@ -74,7 +75,7 @@ def tested_words(case: str, seed: int) -> pl.DataFrame:
 
 def rates(audits: int) -> Iterator[dict[str, Any]]:
     for number, case in enumerate(CASES):
-        tables = [tested_words(case, number * audits + seed) for seed in range(audits)]
+        tables = [tested_words(case, stable_hash(number, seed)) for seed in range(audits)]
         false = sum(table["confirmed"].any() for table in tables)
         yield {
             "case": case,
