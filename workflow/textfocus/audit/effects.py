@@ -72,7 +72,7 @@ def _test(
     side: Side,
     has_probabilities: bool,
 ) -> dict[str, Any]:
-    """Each of several things must hold, so the largest of their two-sided p-values counts."""
+    """Each of several things must hold, so the largest of their p-values counts."""
     support = np.array(
         [[_support(answers[one], side, has_probabilities) for one in trial] for trial in trials]
     ).T
@@ -99,7 +99,7 @@ def _test(
         "effect_low": effect.low,
         "effect_high": effect.high,
         "interaction": interaction,
-        "p": min(1, 2 * max(flip_signs(gain, clusters).p_value for gain in gains)),
+        "p": max(flip_signs(gain, clusters).p_value for gain in gains),
     }
 
 

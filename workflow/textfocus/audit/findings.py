@@ -142,12 +142,12 @@ class Audit:
         for (predicted, true), count in list(self.confusions.items())[:_NAMED_PAIRS]:
             sentence = f"It predicts {predicted} rather than {true} on {_counted(count, 'row')}."
             is_notable = pl.col("corrected") - pl.col("corrected_by_random") >= _NOTABLE_CORRECTIONS
-            for word in self.words_behind(predicted, true).filter(is_notable).head(1).to_dicts():
-                sentence += (
-                    f" Deleting “{word['word']}” corrects {word['corrected']} of "
-                    f"{word['measured_texts']} that hold it; deleting a random word corrects "
-                    f"{word['corrected_by_random']}."
-                )
+            words = self.words_behind(predicted, true).filter(is_notable).head(_NAMED_WORDS)
+            if counts := [
+                f"“{word}” ({corrected} of {texts})"
+                for word, corrected, texts in words["word", "corrected", "measured_texts"].rows()
+            ]:
+                sentence += f" Deleting one word corrects rows that hold it: {', '.join(counts)}."
             sentences.append(sentence)
         if doubtful := int(self.predictions["check_label"].sum()):
             sentences.append(

@@ -49,8 +49,8 @@ def measure_mistakes(
         )
         row |= _counts(list(own), by_word, by_random) | {"predicted": row["class"]}
     table = pl.DataFrame(rows, schema=dict(schemas.MISTAKES.columns))
-    gain = pl.col("corrected") - pl.col("corrected_by_random")
-    order = [-pl.col("mistakes"), "predicted", "rather_than", -gain, -pl.col("attribution")]
+    corrected = pl.col("corrected") * (pl.col("corrected") > pl.col("corrected_by_random"))
+    order = [-pl.col("mistakes"), "predicted", "rather_than", -corrected, -pl.col("attribution")]
     return table.sort(order, nulls_last=True, maintain_order=True)
 
 

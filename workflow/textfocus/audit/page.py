@@ -18,8 +18,7 @@ from textfocus.stats.sign_flips import FEWEST_DIFFERENCES
 MOST_ROWS, _MOST_BYTES = 5000, 6_000_000
 _MOST_CHARACTERS = 10_000  # of one text
 _TEXTS_FOR_EACH_WORD = 20
-_SHOWN_CLASSES, _SHOWN_PAIRS, _SHOWN_MISTAKE_WORDS, _SHOWN_LABELS = 100, 10, 5, 10
-_SHOWN_LEADS = 10
+_SHOWN_CLASSES, _SHOWN_PAIRS, _SHOWN_LABELS, _SHOWN_LEADS = 100, 10, 10, 10
 
 
 def audit_page(audit: Audit) -> str:
@@ -29,7 +28,7 @@ def audit_page(audit: Audit) -> str:
             "predicted": predicted,
             "true": true,
             "count": count,
-            "words": audit.words_behind(predicted, true).head(_SHOWN_MISTAKE_WORDS).to_dicts(),
+            "words": audit.words_behind(predicted, true).to_dicts(),
         }
         for (predicted, true), count in list(audit.confusions.items())[:_SHOWN_PAIRS]
     ]

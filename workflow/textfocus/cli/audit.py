@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from textfocus.cli.inspect import add_read_options
+from textfocus.cli.prompts import add_prompt_arguments
 from textfocus.cli.task import task_of, with_path
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.registry import METHODS, is_own
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     add("--cores", type=int, metavar="N", help="by default all")
     add("--seed", type=int, default=0)
+    add_prompt_arguments(parser)
     add_read_options(parser)
     parser.set_defaults(min_accuracy=None, mosaic_size=None)  # which only a ranking has
 

@@ -49,8 +49,8 @@ def plan_audit(
     """Refuse what cannot work while every finished shard is still untouched."""
     if task_model.head == "generative":
         raise TextFocusError(
-            "an audit needs classes, and this model writes text. Give it a prompt with a word for "
-            "each class (see `textfocus audit --help`), or use `textfocus explain`."
+            "an audit needs classes, and this model writes text. Make it a classifier with "
+            "--template and --label-words (config keys template and label_words)."
         )
     table, [notes] = schemas.ROWS.read_with_notes([rows])
     usable = table.filter(pl.col("error").is_null())
