@@ -124,6 +124,12 @@ def test_a_function_that_fails_on_a_text_stops_nothing(audit, made_up):
     assert result.words.filter(word="great", confirmed=True)["effect"].item() == pytest.approx(3)
 
 
+def test_labels_that_seem_swapped_are_questioned(audit, made_up, reviewed):
+    swapped = audit(made_up.model(), made_up.reviews(20), labels={"pos": "neg", "neg": "pos"})
+    assert "disagrees with most labels" in swapped.told
+    assert "disagrees with most labels" not in reviewed.told
+
+
 def test_a_single_row_gets_a_page(audit, made_up):
     result = audit(made_up.model(), {"text": ["Good"]})
     assert "none occurs in enough texts" in result.told

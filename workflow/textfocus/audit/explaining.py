@@ -16,14 +16,20 @@ from textfocus.methods.explaining import explain_each
 from textfocus.methods.request import Request
 from textfocus.models.model import Model, Texts
 
-# A function remembers its answers, and is made to forget them after so many rows.
-_ROWS_AT_ONCE = 500
+# Enough to fill batches. After each such part, progress shows and a function forgets its answers.
+_ROWS_AT_ONCE, _CHARACTERS_AT_ONCE = 500, 100_000
 
 Row = Mapping[str, Any]
 
 
 def texts_of(row: Row) -> Texts:
     return tuple(row[name] for name in ("text", "pair") if name in row)
+
+
+def rows_within(rows: pl.DataFrame, characters: float) -> int:
+    """How many rows of the mean length have so many characters."""
+    total = sum(sum(rows[name].str.len_chars()) for name in ("text", "pair") if name in rows)
+    return max(1, int(characters * rows.height / max(1, total)))
 
 
 def explain_rows(
@@ -35,7 +41,7 @@ def explain_rows(
         classes = Classes(**classes.model_dump() | {"cuts": [0.5] * len(classes.cuts)})
     results = (
         records
-        for part in rows.iter_slices(_ROWS_AT_ONCE)
+        for part in rows.iter_slices(min(_ROWS_AT_ONCE, rows_within(rows, _CHARACTERS_AT_ONCE)))
         for records in _explain(model.afresh(), part.to_dicts(), classes, request)
     )
     records = [one for records in with_progress(results, rows.height, title) for one in records]

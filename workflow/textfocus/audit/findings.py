@@ -87,6 +87,12 @@ class Audit:
                 f"{_counted(failed, 'row')} could not be explained. The commonest reason: "
                 f"{reason.rstrip('.')}. tables/predictions.csv gives each row's."
             )
+        is_mostly_wrong = self.explained["mistake"].count() > self.explained["label"].count() / 2
+        if is_mostly_wrong and facts.classes.kind != "multi-label":
+            cautions.append(
+                "The model disagrees with most labels. If they are matched to the wrong classes, "
+                "pass --labels LABEL=CLASS,... (config key labels)."
+            )
         if windowed := self.explained.filter(pl.col("windows") > 1).height:
             cautions.append(
                 f"{_counted(windowed, 'row')} did not fit the model. Each was read in parts, "
@@ -126,7 +132,7 @@ class Audit:
         if self.tried.is_empty():
             return ["No word is confirmed: none occurs in enough texts to be tested."]
         if confirmed.is_empty():
-            return [f"No word is confirmed, of the {self.tried.height:,} that were tested."]
+            return [f"No word is confirmed, of {self.tried.height:,} tested."]
         sentences = []
         for name in self.class_counts:
             if words := confirmed.filter(pl.col("class") == name)["word"].to_list():

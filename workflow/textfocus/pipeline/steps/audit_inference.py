@@ -62,7 +62,8 @@ def plan_audit(
     request = _request(settings, seed)
     check_offers(task_model, request.method)
     passes = request.method.entry.passes if "classifier" in task_model.offers else 1
-    size = shard_rows or _shard_rows(table, passes)
+    affordable = explaining.rows_within(table, _SHARD_CHARACTERS / max(1, passes / _CHEAP_PASSES))
+    size = shard_rows or min(affordable, _MOST_SHARD_ROWS)
     content = {
         "model": facts,
         "classes": classes.model_dump(exclude_none=True),
@@ -104,12 +105,6 @@ def _request(settings: dict[str, Any], seed: int) -> Request:
     if method == "grammar_shap":
         given["level"] = 0  # an audit counts words
     return make_request(method, windows=True, seed=seed, **given)
-
-
-def _shard_rows(rows: pl.DataFrame, passes: int) -> int:
-    characters = sum(sum(rows[name].str.len_chars()) for name in ("text", "pair") if name in rows)
-    affordable = _SHARD_CHARACTERS / max(1, passes / _CHEAP_PASSES) * rows.height / characters
-    return int(np.clip(affordable, 1, _MOST_SHARD_ROWS))
 
 
 def explain_rows(
