@@ -181,6 +181,7 @@ def fetch_model_job(settings_of):
             "source": PLAN.mirrored(settings.model),
             "revision": getattr(settings, "revision", None),
             "trust_remote_code": getattr(settings, "trust_remote_code", False),
+            **getattr(settings, "prompt", {}),
         }
 
     sources = lambda wildcards: files_of_model(arguments(wildcards)["source"])

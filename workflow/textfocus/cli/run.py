@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from textfocus.cli.inspect import add_read_options
+from textfocus.cli.prompts import add_prompt_arguments
 from textfocus.cli.task import check_methods, choose_size, task_of, with_path
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.registry import (
@@ -78,6 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     add("--cores", type=int, metavar="N", help="by default all")
     add("--seed", type=int, default=0)
+    add_prompt_arguments(parser)
     add_read_options(parser)
 
 

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 from textfocus.cli.inspect import read_options
+from textfocus.cli.prompts import prompt_options
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import log
 from textfocus.core.settings import validated
@@ -28,6 +29,7 @@ def task_of(args: argparse.Namespace, mosaics: int) -> dict[str, Any]:
     return {
         "model": _model(args.model),
         "trust_remote_code": args.trust_remote_code,
+        **(prompt_options(args) if "template" in args else {}),
         "data": data,
         "labels": _labels(args.labels),
         "min_accuracy": args.min_accuracy,
@@ -48,13 +50,13 @@ def choose_size(given: dict[str, Any], mirror: Path | None, seed: int) -> tuple[
     parts = [rows[name].str.len_bytes() for name in ("text", "pair") if name in rows]
     if (is_short := median(map(sum, zip(*parts, strict=True))) <= _SURELY_SHORT) or not is_open:
         return task.design.size, is_short
-    from textfocus.models.classifier import Classifier
-    from textfocus.models.wrapping import as_model
+    from textfocus.models.wrapping import as_model, load
     from textfocus.ranking.predicting import are_mostly_too_long
 
     source = mirror / task.model if mirror and (mirror / task.model).is_dir() else task.model
-    classifier = Classifier.load(source, trust_remote_code=task.trust_remote_code, device="cpu")
-    if not are_mostly_too_long(as_model(classifier), rows, task.design.size):
+    loaded = load(source, trust_remote_code=task.trust_remote_code, device="cpu")
+    model = as_model(loaded, template=task.template, label_words=task.label_words)
+    if not are_mostly_too_long(model, rows, task.design.size):
         return task.design.size, False
     log.info("Most texts are too long for a mosaic of 4, so this run takes --mosaic-size 1.")
     return 1, False

@@ -19,16 +19,16 @@ from textfocus.models.gpus import claim_device
 from textfocus.models.loading import describe_device
 from textfocus.models.model import Model
 from textfocus.models.training import new_classifier, train
-from textfocus.models.wrapping import as_classifier, as_model
+from textfocus.models.wrapping import as_classifier, as_model, load
 from textfocus.ranking.pools import IS_CORRECT
 from textfocus.ranking.predicting import classify
-from textfocus.ranking.tasks import Hardware, is_own_model, read_model_file
+from textfocus.ranking.tasks import Hardware, is_own_model, prompt_of, read_model_file
 
 _PACKAGES = ("torch", "transformers", "captum", "shap", "scikit-learn", "numpy", "polars")
 
 
 def load_model(model_file: Path, hardware: Hardware) -> Model:
-    return as_model(_load(model_file, hardware))
+    return as_model(_load(model_file, hardware), **prompt_of(read_model_file(model_file)))
 
 
 def load_classifier(model_file: Path, hardware: Hardware) -> Classifier:
@@ -40,7 +40,7 @@ def _load(model_file: Path, hardware: Hardware) -> Any:
     model = read_model_file(model_file)
     if is_own_model(model["source"]):
         return load_own_model(model["source"])
-    return Classifier.load(
+    return load(
         model["source"],
         revision=model.get("commit"),
         trust_remote_code=model["trust_remote_code"],

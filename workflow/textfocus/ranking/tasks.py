@@ -82,6 +82,14 @@ class Task(Settings):
     )
     revision: str | None = Field(None, description="The model's branch, tag or commit.")
     trust_remote_code: bool = Field(False, description="Run the Python code that the model brings.")
+    template: str | None = Field(
+        None,
+        description="A generative model's whole prompt: with `{text}` and `label_words`, or with "
+        "`{context}` and `{question}`.",
+    )
+    label_words: dict[str, str] = Field(
+        {}, description="Make a generative model a classifier: each class with the word for it."
+    )
     data: Data = Field(description="The texts. A plain path stands for `file`.")
     fine_tune: Training | None = Field(None, description="Train `model` into a classifier first.")
     labels: dict[str, str] = Field(
@@ -94,6 +102,12 @@ class Task(Settings):
     mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
     explained_texts: int = Field(4, ge=0, description="How many texts the target `runtime` takes.")
 
+    @property
+    def prompt(self) -> dict[str, Any]:
+        """Its part of the model's file. Label words are pairs, whose order numbers the classes."""
+        prompt = {"template": self.template, "label_words": list(self.label_words.items())}
+        return {key: value for key, value in prompt.items() if value}
+
     @model_validator(mode="after")
     def _check_pairs(self) -> Self:
         if self.fine_tune and (self.data.pair_column or self.fine_tune.data.pair_column):
@@ -103,6 +117,24 @@ class Task(Settings):
         if "size" in self.design.model_fields_set:
             raise ValueError("pairs cannot be joined into mosaics. Leave the mosaic size out.")
         return self.model_copy(update={"design": self.design.model_copy(update={"size": 1})})
+
+    @model_validator(mode="after")
+    def _check_prompt(self) -> Self:
+        if (self.template is None) == bool(self.label_words):
+            raise ValueError(
+                "a prompted classifier needs both `template` (--template), with {text}, and "
+                "`label_words` (--label-words)."
+            )
+        if self.label_words and (self.fine_tune or is_own_model(self.model)):
+            raise ValueError(
+                "a prompt is for a generative model from the hub or a folder, without `fine_tune`."
+            )
+        return self
+
+    @field_validator("label_words", mode="before")
+    @classmethod
+    def _name_classes_by_words(cls, words: Any) -> Any:
+        return cls._spell_out_labels({one: one for one in words} if type(words) is list else words)
 
     @field_validator("labels", mode="before")
     @classmethod
@@ -137,6 +169,12 @@ def files_of_model(source: str) -> list[Path]:
         return files_of_own(source)
     files = sorted(Path(source).glob("[!.]*")) if Path(source).is_dir() else []
     return [file for file in files if file.is_file() and file.name not in _RESULT_FILES]
+
+
+def prompt_of(model: Mapping[str, Any]) -> dict[str, Any]:
+    """The `template` and `label_words` in a model's file, as `explain` takes them."""
+    prompt = {"template": model.get("template"), "label_words": dict(model.get("label_words", ()))}
+    return {key: value for key, value in prompt.items() if value}
 
 
 def read_model_file(path: Path) -> dict[str, Any]:

@@ -10,7 +10,13 @@ from textfocus.ranking.tasks import files_of_model, is_own_model
 
 
 def fetch_model(
-    name: str, source: str, revision: str | None, trust_remote_code: bool, model_file: Path
+    name: str,
+    source: str,
+    revision: str | None,
+    trust_remote_code: bool,
+    model_file: Path,
+    template: str | None = None,
+    label_words: list[tuple[str, str]] | None = None,
 ) -> None:
     """Note which model it is: by its commit on the hub, or by the checksum of its local files."""
     commit = None
@@ -20,7 +26,8 @@ def fetch_model(
         raise TextFocusError(f"there is no module for the model {source!r}, here or installed.")
     model = {"name": name, "source": source, "trust_remote_code": trust_remote_code}
     identity = {"commit": commit} if commit else {"sha256": checksum_of_all(files_of_model(source))}
-    write_json(model_file, model | identity)
+    prompt = {"template": template, "label_words": label_words}
+    write_json(model_file, model | identity | {key: one for key, one in prompt.items() if one})
 
 
 def fetch_parser(folder: Path) -> None:

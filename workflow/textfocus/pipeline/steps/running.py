@@ -14,6 +14,7 @@ from textfocus.core.files import read_json
 from textfocus.core.hashing import checksum
 from textfocus.core.store import read_header
 from textfocus.pipeline.jobs import Job, Record
+from textfocus.ranking.tasks import prompt_of
 
 
 def run_job(job: Job) -> None:
@@ -69,4 +70,5 @@ def content_digest(path: Path) -> str:
 
 
 def model_digest(model: dict[str, Any]) -> str:
-    return (model.get("commit") or model["sha256"]) + (" with code" * model["trust_remote_code"])
+    digest = (model.get("commit") or model["sha256"]) + (" with code" * model["trust_remote_code"])
+    return f"{digest} {json.dumps(prompt)}" if (prompt := prompt_of(model)) else digest
