@@ -1,7 +1,7 @@
 """Does `explain` give the stock model's values for each of transformers' sequence classifiers?
 
-Each family gets a tiny model with each kind of tokenizer that suits it, and three inputs: a text, a
-pair and a text that is too long. The exit status is 1 if any gives a traceback or a wrong value.
+Each family gets a tiny model with each kind of tokenizer that suits it, and four inputs: a text, a
+pair, a text that is too long, and a batch. The exit status is 1 on a traceback or a wrong value.
 """
 
 import argparse
@@ -24,12 +24,14 @@ from transformers.models.auto.tokenization_auto import (
 
 import textfocus
 from harness import collect
+from textfocus.models.loading import choose_device
 from tiny_families import LAYOUTS, layouts_for, tiny_model
 
 INPUTS = {
     "text": "the films is not dull, a fine cast",
     "pair": ("the cast is fine", "it is slowly dull"),
     "long": " ".join(["it is not a slow film, the cast is fine"] * 8),
+    "batch": ["it is dull", "the film is not slow, a fine cast", "it is fine", "slow film"],
 }
 # Each method's token for an absent word: the first of these that the tokenizer has.
 METHODS = {"occlusion": ("mask", "unk", "eos"), "deeplift_full": ("unk", "mask", "eos")}
@@ -60,12 +62,18 @@ class Stock:
                 # Or a decoder would take a replaced last word for padding, and read an earlier one.
                 model = deepcopy(model)
                 model.config.get_text_config().pad_token_id = None
-        return model(**{**self._inputs, "input_ids": ids}).logits[0].numpy()
+        inputs = {**self._inputs, "input_ids": ids}
+        return model(**{n: x.to(model.device) for n, x in inputs.items()}).logits[0].cpu().numpy()
 
 
 def check(model: Any, tokenizer: Any, given: Any, method: str) -> None:
     """Raises AssertionError unless every class's output and values are the stock model's."""
-    first = textfocus.explain((model, tokenizer), given, method, truncate=True)
+    inputs = given if isinstance(given, list) else [given]
+    for explanation in textfocus.explain((model, tokenizer), inputs, method, truncate=True):
+        _compare(explanation, model, tokenizer, method)
+
+
+def _compare(first: "textfocus.Explanation", model: Any, tokenizer: Any, method: str) -> None:
     stock = Stock(model, tokenizer, [first.text, first.pair] if first.pair else [first.text])
     whole, empty = stock.logits(), stock.logits(stock.fields >= 0, METHODS[method])
     by_class = [first.for_class(index) for index in range(len(whole))]
@@ -87,6 +95,7 @@ def check(model: Any, tokenizer: Any, given: Any, method: str) -> None:
 def usable_model(family: str, layout: str) -> tuple[Any, Any]:
     """Raises if the stock model fails, or ignores its text, which would make any check pass."""
     model, tokenizer = tiny_model(family, LAYOUTS[layout])
+    model.to(choose_device("auto"))
     Stock(model, tokenizer, list(INPUTS["pair"])).logits()
     stock = Stock(model, tokenizer, [INPUTS["text"]])
     empty = stock.logits(stock.fields >= 0, METHODS["occlusion"])

@@ -136,8 +136,10 @@ def tiny_tokenizer(layout: Layout, with_types: bool = True) -> Any:
     )
 
 
-def tiny_model(family: str, layout: Layout) -> tuple[Any, Any]:
-    """A model of three classes in evaluation mode, and its tokenizer."""
+def tiny_model(
+    family: str, layout: Layout, kind: Any = AutoModelForSequenceClassification
+) -> tuple[Any, Any]:
+    """A model, by default of three classes, in evaluation mode, and its tokenizer."""
     tokenizer = tiny_tokenizer(layout)
     tokens = {
         f"{role}_token_id": getattr(tokenizer, f"{role}_token_id") or 0
@@ -148,11 +150,11 @@ def tiny_model(family: str, layout: Layout) -> tuple[Any, Any]:
     settings = _shrunk(AutoConfig.for_model(family), {**_SIZES, **tokens})
     config = AutoConfig.for_model(family, num_labels=3, **settings)
     with torch.device("meta"):
-        count = AutoModelForSequenceClassification.from_config(config).num_parameters()
+        count = kind.from_config(config).num_parameters()
     if count > _MOST_PARAMETERS:
         raise MemoryError(f"it still has {count:,} parameters")
     torch.manual_seed(0)
-    model = AutoModelForSequenceClassification.from_config(config, dtype=torch.float32).eval()
+    model = kind.from_config(config, dtype=torch.float32).eval()
     # Fresh biases are zero and fresh weights small, which would hide errors. PAD's embedding stays.
     with torch.no_grad():
         for weight in model.parameters():

@@ -10,12 +10,17 @@ import pytest
 import torch
 
 import textfocus
+from random_generators import GENERATORS, random_generator, stock_log_probability
 from textfocus.core.locking import GPU_LOCKS
 from textfocus.data import BUNDLED_SAMPLE
+from textfocus.methods.registry import METHODS
+from textfocus.models.wrapping import load
 from tiny_models import FAMILIES, random_model
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 needs_mps = pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS device")
+CONTEXT = " ".join(f"Part {number} is {'long ' * number}here." for number in range(8))
+ASKED = {"question": "Who?", "answer": "Voss did. Yes."}
 # GradientSHAP's noise comes from the device's own generator, so it is switched off.
 SETTINGS = {
     **{name: {} for name in ("gradient", "gradient_x_activation", "deeplift", "deeplift_full")},
@@ -62,10 +67,37 @@ def test_attributions_agree_with_the_cpu(device, method, tiny_model, tiny_classi
     assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
 
 
+@pytest.mark.parametrize("family", GENERATORS)
+@pytest.mark.parametrize("method", ["guided_ablation", "deeplift_full", "occlusion"])
+@pytest.mark.filterwarnings("ignore")
+def test_a_traced_answer_agrees_with_the_cpu(device, family, method):
+    model, tokenizer = random_generator(family)
+    expected, found = (
+        textfocus.explain((model.to(name), tokenizer), CONTEXT, method, **ASKED).to_frame()["value"]
+        for name in ("cpu", device)
+    )
+    assert found.to_list() == pytest.approx(expected.to_list(), abs=0.02 * expected.abs().max())
+
+
+@pytest.mark.parametrize("family", ["llama", "t5"])
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "grammar_shap"])
+@pytest.mark.filterwarnings("ignore")
+def test_a_generative_model_keeps_its_precision(device, family, method, tmp_path):
+    model, tokenizer = random_generator(family)
+    for part in (model.to(device, torch.bfloat16), tokenizer):
+        part.save_pretrained(tmp_path)
+    generator = load(tmp_path, device=device)
+    assert generator.model.dtype == torch.bfloat16
+    found = textfocus.explain(generator, CONTEXT, method, **ASKED)
+    expected = stock_log_probability(generator.model, tokenizer, CONTEXT, *ASKED.values())
+    assert found.output == pytest.approx(expected, rel=0.02)
+
+
 @needs_cuda
-def test_a_full_gpu_halves_the_batch(real_classifier):
-    classifier = textfocus.Classifier(real_classifier.model, real_classifier.tokenizer)
-    sequences = list(np.random.default_rng(0).integers(1000, 9000, (400, 500)))
+def test_a_full_gpu_halves_the_batch():
+    sizes = {"dim": 768, "hidden_dim": 3072, "initializer_range": 0.02}
+    classifier = textfocus.Classifier(*random_model("distilbert", **sizes))
+    sequences = list(np.random.default_rng(0).integers(10, 500, (400, 500)))
     expected = classifier.outputs(sequences)
     torch.cuda.empty_cache()
     room = torch.cuda.memory_reserved() + 2**29

@@ -13,7 +13,7 @@ from textfocus.methods.asking import prepare_explaining
 from textfocus.methods.cautions import warn
 from textfocus.methods.registry import CONTROLS, DEFAULT_METHODS, DEFAULTS_WITHOUT_GRADIENTS
 from textfocus.methods.streaming import OwnMethod, check_offers, load_method, settings_for
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrapping import LabelWords, as_model
 from textfocus.pipeline.config import Config
 from textfocus.ranking import in_memory, recommending
 from textfocus.ranking.attributing import attribute_given
@@ -74,13 +74,15 @@ def recommend(
     labels: Mapping[Any, Any] | None = None,
     min_accuracy: float | None = None,
     seed: int = 0,
+    template: str | None = None,
+    label_words: LabelWords | None = None,
 ) -> recommending.Recommendation:
     """Rank `methods` beside the controls, and name the one to use, by the rule of `textfocus run`.
 
     `model` is any that `explain` takes. The other arguments are those of `build_mosaics`, but
     without a `size`, texts that are mostly too long for a mosaic are judged as single inputs.
     """
-    wrapped = as_model(model)
+    wrapped = as_model(model, template=template, label_words=label_words)
     loaded: dict[str, Any] = {}
     defaults = DEFAULT_METHODS if "gradients" in wrapped.offers else DEFAULTS_WITHOUT_GRADIENTS
     given = defaults if methods is None else methods
@@ -105,6 +107,8 @@ def build_mosaics(
     labels: Mapping[Any, Any] | None = None,
     min_accuracy: float | None = None,
     seed: int = 0,
+    template: str | None = None,
+    label_words: LabelWords | None = None,
 ) -> pl.DataFrame:
     """The first `count` mosaics of `size` texts: the same ones that the workflow builds.
 
@@ -112,7 +116,8 @@ def build_mosaics(
     with the column `text`, and perhaps `label` and `pair`. Without labels, the model's confident
     predictions serve. With `size=1`, and always for pairs, each mosaic is a single input.
     """
-    model, task = as_model(classifier), _task(count, size, labels, min_accuracy)
+    model = as_model(classifier, template=template, label_words=label_words)
+    task = _task(count, size, labels, min_accuracy)
     return in_memory.build_mosaics(model, data, task, seed, _DEFAULTS["block_rows"]).mosaics
 
 
@@ -129,6 +134,8 @@ def attribute(
     *,
     name: str | None = None,
     seed: int = 0,
+    template: str | None = None,
+    label_words: LabelWords | None = None,
     **settings: Any,
 ) -> pl.DataFrame:
     """A row for each mosaic and target, with a value for each token.
@@ -139,7 +146,8 @@ def attribute(
     """
     typed = settings_for(method, settings)
     loaded = load_method(typed.method if isinstance(method, str) else method)
-    table = attribute_given(loaded, as_model(classifier), mosaics, typed, seed)
+    model = as_model(classifier, template=template, label_words=label_words)
+    table = attribute_given(loaded, model, mosaics, typed, seed)
     return table.select(pl.lit(name or loaded.name).alias("method"), pl.all())
 
 

@@ -44,10 +44,10 @@ def test_a_model_that_deeplift_cannot_follow_is_left_to_occlusion(family, cause)
 @pytest.mark.parametrize("method", METHODS)
 def test_the_sweep_notices_a_value_that_is_one_percent_off(method, monkeypatch):
     def slightly_off(*arguments, explain=textfocus.explain, **settings):
-        explanation = explain(*arguments, **settings)
+        [explanation] = explain(*arguments, **settings)
         [words] = explanation._facts.levels
         words = [word._replace(values=[1.01 * value for value in word.values]) for word in words]
-        return replace(explanation, _facts=replace(explanation._facts, levels=[words]))
+        return [replace(explanation, _facts=replace(explanation._facts, levels=[words]))]
 
     monkeypatch.setattr(textfocus, "explain", slightly_off)
     with pytest.raises(AssertionError, match=r"(values|sum) off by"):

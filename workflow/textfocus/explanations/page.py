@@ -26,6 +26,7 @@ def viewer_data(explanations: Sequence[Explanation]) -> dict[str, Any]:
         "notes": list(map(visible, notes)),
         "panels": list(map(_panel, explanations)),
         "classes": [_class([each.for_class(index) for each in explanations]) for index in shown],
+        "answer": _answer(first),
         "target": shown.index(first.classes.index(first.target)),
     }
 
@@ -39,6 +40,18 @@ def notebook_frame(explanation: Explanation) -> str:
     page = escape(explanation_page(explanation))
     style = "width:100%;height:640px;border:0"
     return f'<iframe title="Explanation" srcdoc="{page}" style="{style}"></iframe>'
+
+
+def _answer(explanation: Explanation) -> dict[str, Any] | None:
+    """Its text in pieces: what stands before each sentence, and that sentence, in turn."""
+    facts, text = explanation._facts.answer, explanation.answer
+    if facts is None or text is None:
+        return None
+    edges = [0, *(edge for span in facts.spans[1:] for edge in span), len(text)]
+    return {
+        "question": _as_typed(facts.question),
+        "pieces": [_as_typed(text[start:end]) for start, end in pairwise(edges)],
+    }
 
 
 def _panel(explanation: Explanation) -> dict[str, Any]:
@@ -82,6 +95,7 @@ def _class(explanations: Sequence[Explanation]) -> dict[str, Any]:
         "probability": "" if probability is None else percent(probability),
         "sides": list(map(visible, summaries[0].sides())),
         "meaning": visible(summaries[0].meaning()),
+        "likelihood": "" if explanations[0].answer is None else summaries[0].likelihood(),
         "largest": largest,
         "decimals": decimals,
         "panels": [

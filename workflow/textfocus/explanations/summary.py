@@ -18,6 +18,7 @@ _SMALLEST_SHARE = 0.05
 _LENGTH_POWER = 0.25
 # Values count as adding up within this share of the output's change, or of its size.
 _OF_CHANGE, _OF_OUTPUT = 0.01, 1e-4
+_ON_LOG_ODDS = ("context_cite", "guided_ablation")
 
 
 def percent(probability: float) -> str:
@@ -50,6 +51,9 @@ class Summary:
     def prediction(self) -> str:
         classes, facts = self.explanation.classes, self.explanation._facts
         best, probabilities = self.explanation.predicted, facts.probabilities
+        if facts.answer:
+            whose = "the given answer" if facts.answer.is_given else "the model's answer"
+            return f"Where {whose} comes from"
         if probabilities is None:
             score = self.signed(max(facts.outputs), abs(max(facts.outputs)))
             if len(classes) == 1:
@@ -69,6 +73,8 @@ class Summary:
     def sides(self) -> tuple[str, str]:
         """Headings for the positive values and for the negative ones."""
         target = self.explanation.target
+        if self.explanation.answer is not None:
+            return f"Sources of {self._answer_part()}", f"Against {self._answer_part()}"
         if self._is_one_score():
             return "Raises the score", "Lowers the score"
         return f"For {target}", f"Against {target}"
@@ -76,13 +82,29 @@ class Summary:
     def notes(self) -> list[str]:
         cut = self.explanation.cut_characters
         cutting = [f"The text was cut: its last {cut:,} characters are left out."] if cut else []
-        return [*cutting, *self.explanation.notes]
+        return [*cutting, *self._whose_probabilities(), *self.explanation.notes]
+
+    def likelihood(self) -> str:
+        """Of an answer or its sentence, with the context and without."""
+        explanation, answer = self.explanation, self.explanation._facts.answer
+        assert answer is not None
+        index = explanation.classes.index(explanation.target)
+        shares = explanation.probability or 0, math.exp(answer.without_context[index])
+        whole, bare = (percent(share) if share >= 0.001 else f"{share:.0e}" for share in shares)
+        unaided = "" if answer.needs_context[index] else " So it was not taken from the context."
+        return (
+            f"The probability of {self._answer_part()} is {whole} with the context, and {bare} "
+            f"without.{unaided}"
+        )
 
     def meaning(self) -> str:
         """What a value is."""
         facts, target = self.explanation._facts, self.explanation.target
         output = f"the {facts.output_kind} of {target}"
-        if self._is_one_score():
+        if facts.answer:
+            is_cited = self.explanation.method in _ON_LOG_ODDS
+            output = f"the {'log-odds' if is_cited else facts.output_kind} of {self._answer_part()}"
+        elif self._is_one_score():
             output = "the model's score"
         elif facts.output_kind == "logit":
             output += ", the model's raw score before it becomes a probability"
@@ -132,6 +154,20 @@ class Summary:
                 chosen.append((number, place))
                 taken.update(parts)
         return sorted(chosen, key=lambda found: -abs(levels[found[0]][found[1]].value))
+
+    def _answer_part(self) -> str:
+        target = self.explanation.target
+        return "the answer" if target == self.explanation.classes[0] else f"the answer's {target}"
+
+    def _whose_probabilities(self) -> list[str]:
+        facts = self.explanation._facts
+        if not facts.answer or not facts.answer.is_given:
+            return []
+        return [
+            "The answer was given, and the probabilities are those of "
+            f"{facts.model or 'this model'}. They show where that model would take it from, which "
+            "may not be where its writer did."
+        ]
 
     def _is_one_score(self) -> bool:
         return self.explanation.probability is None and len(self.explanation.classes) == 1

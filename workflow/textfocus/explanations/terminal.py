@@ -32,10 +32,15 @@ def _paragraphs(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
     explanation, levels = summary.explanation, summary.explanation.levels
     facts, blank = explanation._facts, (0, _prose(""))
     yield 0, _prose(f"{summary.prediction()}.", _BOLD)
+    if facts.answer:
+        yield 0, [("Question:", _BOLD), *_prose(facts.answer.question)]
+        yield 0, [("Answer:", _BOLD), *_prose(explanation.answer or "")]
+        yield 0, _prose(summary.likelihood())
     for sign, heading in zip((1, -1), summary.sides(), strict=True):
         top = [_chip(levels[level][place], summary) for level, place in summary.top_phrases(sign)]
         heading += ", from all levels:" if len(levels) > 1 else ":"
         yield from ((0, _prose(heading)), (2, top or _prose("nothing of note")))
+    yield from _sources_by_sentence(explanation)
     for note in summary.notes():
         yield 0, [("Note:", _BOLD), *_prose(note)]
     for number, level in enumerate(levels):
@@ -54,6 +59,18 @@ def _paragraphs(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
         yield 0, _prose("* marks a phrase whose value differs from the sum of its parts.")
     parser = f" Parser: {facts.parser}." if facts.parser else ""
     yield 0, _prose(f"Method: {facts.title}. Model calls: {explanation.model_calls:,}.{parser}")
+
+
+def _sources_by_sentence(explanation: Explanation) -> Iterator[tuple[int, list[Styled]]]:
+    """For an answer of several sentences, the strongest source of each."""
+    facts, answer = explanation._facts.answer, explanation.answer or ""
+    for number, span in enumerate(facts.spans[1:] if facts else (), 1):
+        own = Summary(explanation.for_class(number))
+        top = [
+            _chip(own.explanation.levels[level][place], own) for level, place in own.top_phrases(1)
+        ]
+        yield 0, [(f"Sentence {number}:", _BOLD), *_prose(answer[slice(*span)])]
+        yield 2, top[:1] or _prose("no source of note")
 
 
 def _prose(text: str, style: str = "") -> list[Styled]:

@@ -105,14 +105,21 @@ class LimeSettings(MethodSettings):
         return self.model_copy(update={"standardise": True, "lasso": 0.005})
 
 
-class ContextCiteSettings(MethodSettings):
+class AblationSettings(MethodSettings):
     output: Literal["logit"] = Field("logit", description="It always fits the log-odds.")
-    samples: int = Field(64, ge=2, description="Masks, each of which deletes about half.")
-    lasso: float = Field(0.01, gt=0, description="The strength of the L1 penalty.")
 
     @property
     def removal(self) -> Literal["deleted"]:
         return "deleted"
+
+
+class ContextCiteSettings(AblationSettings):
+    samples: int = Field(64, ge=2, description="Masks, each of which deletes about half.")
+    lasso: float = Field(0.01, gt=0, description="The strength of the L1 penalty.")
+
+
+class GuidedAblationSettings(AblationSettings):
+    samples: int = Field(0, ge=0, description="Masks. 0 is 18, or more for over 20 sources.")
 
 
 class KernelShapSettings(BackgroundSettings):

@@ -10,7 +10,7 @@ from textfocus.methods import options
 class Entry(NamedTuple):
     title: str
     module: str  # under `methods`, with a function of the method's name
-    needs: Literal["coalitions", "gradients", "attention", "classifier"] = "gradients"
+    needs: Literal["coalitions", "gradients", "classifier"] = "gradients"
     settings: type[options.MethodSettings] = options.MethodSettings
     passes: int = 4  # the usual cost of a mosaic in forward passes, for estimates of the time left
     is_random: bool = False
@@ -83,13 +83,21 @@ METHODS = {
         passes=36,
         is_random=True,
     ),
+    "guided_ablation": Entry(
+        "Guided ablation",
+        "guided_ablation",
+        "coalitions",
+        options.GuidedAblationSettings,
+        passes=9,
+        is_random=True,
+    ),
 }
 
 # What is ranked unless the user says otherwise, for a model with gradients and for one without.
 DEFAULT_METHODS = ("deeplift_full", "gradient_x_activation", "integrated_gradients", "lime")
 DEFAULTS_WITHOUT_GRADIENTS = ("occlusion", "lime", "kernel_shap")
 # The same for a generative model's answers. The first is the default of `explain`.
-DEFAULTS_FOR_ANSWERS = ("context_cite", "occlusion", "deeplift_full", "gradient_l2")
+DEFAULTS_FOR_ANSWERS = ("guided_ablation", "context_cite", "occlusion", "deeplift_full")
 
 # In every ranking. They never see the model, and take no settings.
 CONTROLS = {"random": "Random control", "lexicon": "Lexicon control", "paint": "Paint control"}

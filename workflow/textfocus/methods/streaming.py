@@ -23,11 +23,6 @@ from textfocus.models.model import Model, Subject
 OwnMethod = Callable[[Any, Sequence[Example], Any], Iterable[Attribution | np.ndarray]]
 
 _NO_MORE = object()
-_NEEDS = {
-    "gradients": "gradients",
-    "attention": "an answer to trace",
-    "classifier": "a transformers classifier",
-}
 
 
 class Method(NamedTuple):
@@ -57,7 +52,7 @@ def settings_for(method: str | OwnMethod, given: dict[str, Any]) -> MethodSettin
 def check_offers(model: Model, method: Method) -> None:
     if method.entry.needs not in model.offers:
         working = [name for name, entry in METHODS.items() if entry.needs in model.offers]
-        lacking = _NEEDS[method.entry.needs]
+        lacking = "gradients" if method.entry.needs == "gradients" else "a transformers classifier"
         raise TextFocusError(
             f"{method.name} needs {lacking}, which this model does not offer. "
             f"Use one of: {', '.join(working)}."

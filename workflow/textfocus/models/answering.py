@@ -27,7 +27,6 @@ class AnsweringModel(PromptingModel):
     """Class 0 is the whole answer. An answer of several sentences has a class for each, too."""
 
     head = "generative"
-    offers = ("coalitions", "gradients", "attention")
 
     def __init__(self, generator: Generator, template: str | None = None):
         super().__init__(generator)
@@ -167,6 +166,10 @@ class AnswerSubject(PromptSubject):
     def log_odds(self, outputs: np.ndarray) -> np.ndarray:
         outputs = outputs.clip(max=-_CERTAIN)
         return outputs - np.log(-np.expm1(outputs))
+
+    def cue_tokens(self, target: int) -> np.ndarray:
+        fixed = self.example.token_ids[~self.example.is_text]
+        return np.concatenate([fixed, np.compress(self._members[:, target], self.answer_ids)])
 
     def output_tokens(self) -> np.ndarray:
         return self._members.sum(0).clip(min=1)

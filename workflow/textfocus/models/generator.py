@@ -1,7 +1,7 @@
 """A decoder-only or encoder-decoder model, as a function from prompts to its answers' logits."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Sequence
+from contextlib import ExitStack
 from copy import copy
 from typing import Any
 
@@ -15,11 +15,15 @@ from textfocus.core.settings import Precision
 from textfocus.models.freezing import frozen
 from textfocus.models.loading import choose_device, max_tokens, quiet
 from textfocus.models.memory import default_budget, in_batches, padded
+from textfocus.models.network import PROBE, TOLERANCE, stock_failure
 from textfocus.models.recomputing import recomputing
 from textfocus.models.tokens import Tokens
 
 # The logits of this many vocabulary entries take about the memory of one token in a batch.
 _LOGITS_IN_A_TOKEN = 16384
+_PROBE_TOKENS = 12
+# Of the logits' spread. In half precision, a batch rounds otherwise than one sequence does.
+_HALF_TOLERANCE = 0.5
 
 
 class Generator:
@@ -40,6 +44,7 @@ class Generator:
         self.precision: Precision = "float32"  # which leaves the weights' own in force
         if model.get_output_embeddings() is None:
             raise TextFocusError(f"{type(model).__name__} has no head that writes text.")
+        self._compare_with_stock()
 
     def with_precision(self, precision: Precision) -> "Generator":
         changed = copy(self)
@@ -60,11 +65,10 @@ class Generator:
         prompts: Tensor,
         lengths: Sequence[int],
         answers: Sequence[Sequence[int]],
-        within: Callable[[], AbstractContextManager[Any]] = nullcontext,
     ) -> Tensor:
         """Rows × answer positions × vocabulary, teacher-forced. No other position gets logits.
 
-        `prompts` has embeddings, padded on the right. The layers run `within` that context.
+        `prompts` has embeddings, padded on the right.
         """
         ends, answer_ids = np.array(lengths), padded(list(map(np.array, answers)))
         with ExitStack() as stack:
@@ -74,9 +78,7 @@ class Generator:
                     torch.autocast(self.device.type, getattr(torch, self.precision))
                 )
             if torch.is_grad_enabled() and prompts.shape[1] > self.batch_tokens // 2:
-                stack.enter_context(recomputing(self.model, within))
-            else:
-                stack.enter_context(within())
+                stack.enter_context(recomputing(self.model))
             run = self._with_encoder if self.has_encoder else self._decoder_only
             return run(prompts, ends, answer_ids).float()
 
@@ -126,6 +128,29 @@ class Generator:
         with frozen(self.model), torch.no_grad(), quiet():
             # Writing a token costs little more for several prompts than for one.
             return in_batches(answer, [-(-len(ids) // 4) for ids in prompts], self, "padded")
+
+    @torch.no_grad()
+    def _compare_with_stock(self) -> None:
+        """On prompts and answers of different lengths, so that the padding is checked too."""
+        words = self.tokens.encode([PROBE])[0].token_ids[:_PROBE_TOKENS]
+        prompts = [self.tokens.frame.wrap(ids) for ids in (words, words[::-2])]
+        answers = [words[:2].tolist(), words[-4:].tolist()]
+        try:
+            with quiet():
+                stock = list(map(self.stock_logits, prompts, answers))
+                ours = self.logits(self.embed(padded(prompts)), list(map(len, prompts)), answers)
+        except Exception as error:  # each architecture fails in its own way
+            raise stock_failure(self.model, error) from error
+        share = TOLERANCE if self.model.dtype == torch.float32 else _HALF_TOLERANCE
+        for found, expected in zip(ours, stock, strict=True):
+            if found.shape[1:] != expected.shape[1:] or not (
+                (found[: len(expected)] - expected).abs().max() <= share * expected.std(-1).max()
+            ):
+                raise TextFocusError(
+                    f"{type(self.model).__name__} gives other logits from embeddings or in a batch "
+                    "than for one text, so the values would not be the model's. To explain it, "
+                    "wrap it in a function from texts to scores."
+                )
 
     def _with_encoder(self, prompts: Tensor, ends: np.ndarray, answers: np.ndarray) -> Tensor:
         start = np.full((len(answers), 1), self.model.config.decoder_start_token_id)

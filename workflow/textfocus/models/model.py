@@ -66,6 +66,10 @@ class Subject(ABC):
         """How many written tokens each class's output stands for."""
         return np.ones(1)
 
+    def cue_tokens(self, target: int) -> np.ndarray:
+        """The ids of the question and of that part of the answer, which a source may repeat."""
+        return np.empty(0, dtype=int)
+
     def token_vectors(self) -> np.ndarray | None:
         """Tokens × dimensions, if the model shows its word embeddings."""
         return None
@@ -77,7 +81,7 @@ class Model(ABC):
     name: str | None = None
     classes: list[str]
     classes_are_numbers = False  # whether an integer names a class, rather than its place
-    # What methods may need of it: "coalitions", "gradients", "attention", or a "classifier".
+    # What methods may need of it: "coalitions", "gradients", and a "classifier" for users' own.
     offers: Collection[str] = ("coalitions",)
     baselines: Sequence[SpecialToken] = ()  # the tokens worth trying in place of absent ones
     head: Head = "softmax"  # of a function with several scores, the highest names the class

@@ -23,7 +23,7 @@ Forward = Callable[[torch.Tensor, np.ndarray | None, np.ndarray | None], torch.T
 
 TOLERANCE = 1e-3  # between our logits and the stock model's, both absolute and relative
 
-_PROBE = "A short text, to check that the model answers alike on each path."
+PROBE = "A short text, to check that the model answers alike on each path."
 
 
 class Route(NamedTuple):
@@ -46,7 +46,7 @@ class Network:
         self._arguments = inspect.signature(self.inner.forward).parameters
         self.takes_types = tokens.has_types and "token_type_ids" in self._arguments
         self._batchable = _batchable(self.inner)
-        self._words = tokens.encode([_PROBE])[0].token_ids[: tokens.frame.max_text_tokens()]
+        self._words = tokens.encode([PROBE])[0].token_ids[: tokens.frame.max_text_tokens()]
         with torch.no_grad():
             self.plain, self.fastest, self.encoder = self._find_paths()
 

@@ -1,5 +1,6 @@
 """What both uses of a generative model share: tracing an answer, and classifying by a prompt."""
 
+import hashlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,10 +19,6 @@ from textfocus.models.generator import Generator
 from textfocus.models.loading import fresh_copy
 from textfocus.models.memory import halve_batches, in_batches, padded
 from textfocus.models.model import Background, Model, Removal, Texts
-from textfocus.models.network import TOLERANCE, stock_failure
-
-# In half precision, a batch rounds otherwise than one sequence does.
-_HALF_TOLERANCE = 0.1
 
 
 class PromptingModel(Model):
@@ -33,7 +30,6 @@ class PromptingModel(Model):
 
     def __init__(self, generator: Generator):
         self.generator, self.name, self.frame = generator, generator.name, generator.tokens.frame
-        self._compared: set[int] = set()
 
     @property
     def device(self) -> torch.device:
@@ -60,10 +56,6 @@ class PromptingModel(Model):
         return self.generator.tokenizer.convert_ids_to_tokens(example.token_ids.tolist())
 
     def check(self, texts: Texts, example: Example) -> list[str]:
-        # Once for inputs of about one length, or it would double the cost of bulk work.
-        if (size := len(example.token_ids).bit_length()) not in self._compared:
-            self.bind(example).compare_with_stock()
-            self._compared.add(size)
         return self.generator.tokens.notes_on(texts, example)
 
     def variant(self, precision: Precision, weights_seed: int | None) -> Self:
@@ -88,7 +80,13 @@ class PromptingModel(Model):
 
 
 class PromptSubject(EmbeddedSubject):
+    """It remembers its outputs, since a method may ask for the whole context's once more."""
+
     owner: Generator
+
+    def __init__(self, generator: Generator, example: Example):
+        super().__init__(generator, example)
+        self._known: dict[tuple[bytes, Output], np.ndarray] = {}
 
     @property
     @abstractmethod
@@ -124,23 +122,32 @@ class PromptSubject(EmbeddedSubject):
         removal: Removal,
         output: Output,
     ) -> list[np.ndarray]:
-        rows = [
-            (subject, subject.prompt(kept, removal))
+        asked = [
+            [subject.prompt(kept, removal) for kept in own]
             for subject, own in zip(subjects, present, strict=True)
-            for kept in own
         ]
+        new = {
+            (id(subject), _digest(ids)): (subject, ids)
+            for subject, prompts in zip(subjects, asked, strict=True)
+            for ids in prompts
+            if (_digest(ids), output) not in subject._known
+        }
+        rows = list(new.values())
 
         def evaluate(batch: np.ndarray) -> list[np.ndarray]:
             own, prompts = zip(*(rows[row] for row in batch), strict=True)
             embeddings, answers = self.owner.embed(padded(prompts)), [one.answer_ids for one in own]
             logits = self.owner.logits(embeddings, list(map(len, prompts)), answers)
-            return list(self.outputs_from(own, logits, output).double().cpu().numpy())
+            return list(self.outputs_from(own, logits, output).cpu().numpy().astype(float))
 
         sizes = [self.owner.size_of(len(ids), len(subject.answer_ids)) for subject, ids in rows]
-        found = iter(in_batches(evaluate, sizes, self.owner, "padded"))
+        for (subject, ids), found in zip(
+            rows, in_batches(evaluate, sizes, self.owner, "padded"), strict=True
+        ):
+            subject._known[_digest(ids), output] = found[: subject.class_count]
         return [
-            np.array([next(found)[: subject.class_count] for _ in own])
-            for subject, own in zip(subjects, present, strict=True)
+            np.array([subject._known[_digest(ids), output] for ids in prompts])
+            for subject, prompts in zip(subjects, asked, strict=True)
         ]
 
     def prompt(self, kept: np.ndarray, removal: Removal) -> np.ndarray:
@@ -152,22 +159,7 @@ class PromptSubject(EmbeddedSubject):
         # A template may be nothing but its field, and a model cannot read an empty prompt.
         return ids[kept] if kept.any() else np.array([tokens.special_id("unk")])
 
-    def compare_with_stock(self) -> None:
-        """Beside a shorter prompt, so that the padding is checked too."""
-        ids, owner = self.example.token_ids, self.owner.with_precision("float32")
-        prompts = [ids, self.prompt(~self.example.is_text, "deleted")]
-        try:
-            stock = torch.stack([owner.stock_logits(own, self.answer_ids) for own in prompts])
-            with torch.no_grad():
-                embeddings, answers = owner.embed(padded(prompts)), [self.answer_ids] * 2
-                ours = owner.logits(embeddings, list(map(len, prompts)), answers)
-        except Exception as error:  # each architecture fails in its own way
-            raise stock_failure(owner.model, error) from error
-        found, expected = (self.outputs_from([self] * 2, x, "logit") for x in (ours, stock))
-        tolerance = TOLERANCE if owner.model.dtype == torch.float32 else _HALF_TOLERANCE
-        if not torch.allclose(found, expected, tolerance, tolerance * len(self.answer_ids) ** 0.5):
-            raise TextFocusError(
-                f"for this input our outputs differ from {type(owner.model).__name__}'s own by "
-                f"{(found - expected).abs().max():.2g}, so the values would not be the model's. "
-                "To explain it, wrap it in a function from texts to scores."
-            )
+
+def _digest(token_ids: np.ndarray) -> bytes:
+    """The variants of a long prompt would fill the memory."""
+    return hashlib.blake2b(token_ids.astype(np.int64).tobytes(), digest_size=16).digest()

@@ -59,13 +59,7 @@ class Template:
         texts = list(removable.values())
         for segment, (name, shift) in enumerate(zip(removable, text_starts(texts), strict=True)):
             first, last = starts[2 * self.fields.index(name) + 1 :][:2]
-            # A token that also holds a letter of the template stays.
-            own = [
-                start < last
-                and end > first
-                and not (prompt[start:first] + prompt[last:end]).strip()
-                for start, end in spans.tolist()
-            ]
+            own = [_is_within(prompt, span, first, last) for span in spans.tolist()]
             segments[own], offsets[own] = segment, spans[own].clip(first, last) - first + shift
         pair_start = text_starts(texts)[1] if texts[1:] else None
         return Example(token_ids, "\n".join(texts), offsets, segments, (), pair_start=pair_start)
@@ -99,6 +93,14 @@ class Template:
         )
         spans = np.array(found["offset_mapping"], np.int64).reshape(-1, 2)
         return np.array(found["input_ids"], np.int64), spans
+
+
+def _is_within(prompt: str, token: Sequence[int], first: int, last: int) -> bool:
+    """Whether a token belongs to this field. One that also holds a letter of the template stays."""
+    start, end = token
+    if start == end:  # a space, to which some tokenizers give no width
+        return first < start <= last
+    return start < last and end > first and not (prompt[start:first] + prompt[last:end]).strip()
 
 
 def has_chat(tokenizer: Any) -> bool:

@@ -1,7 +1,7 @@
 """Keep only each layer's input for the backward pass, so that a long context fits in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -20,17 +20,9 @@ def recomputed_layer(forward: Forward, /, *args: Any, **kwargs: Any) -> Any:
     return checkpoint(partial(forward, *args, **kwargs), use_reentrant=False)
 
 
-def recomputing(
-    model: Any, within: Callable[[], AbstractContextManager[Any]] = nullcontext
-) -> AbstractContextManager[None]:
-    """Both runs of each layer take place `within` a context of the caller's."""
-
-    def run(forward: Forward, *args: Any, **kwargs: Any) -> Any:
-        with within():
-            return forward(*args, **kwargs)
-
+def recomputing(model: Any) -> AbstractContextManager[None]:
     layers = [part for part in model.modules() if isinstance(part, GradientCheckpointingLayer)]
-    return wrapped_forwards(layers, lambda own: partial(recomputed_layer, partial(run, own)))
+    return wrapped_forwards(layers, lambda forward: partial(recomputed_layer, forward))
 
 
 @contextmanager

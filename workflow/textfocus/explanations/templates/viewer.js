@@ -32,7 +32,7 @@
     const view = JSON.parse(root.querySelector("script").textContent);
     const [main] = view.panels;
     const isAlone = root.closest(".explanation") !== null;
-    const isShort = main.levels[0].length <= SHORT;
+    const isShort = !view.answer && main.levels[0].length <= SHORT;
     const hasLevels = main.levels.length > 1;
     let explained = view.classes[view.target];
 
@@ -129,6 +129,7 @@
         const phrases = phrasesOf(index, level);
         texts.replaceChildren();
         panel.texts.forEach((extent, field) => {
+          if (view.answer) texts.append(make("div", "field", "Context"));
           if (panel.texts.length > 1) texts.append(make("div", "field", field ? "Second text" : "First text"));
           texts.append(drawLine(panel, phrases.filter((phrase) => phrase.field === field), extent));
         });
@@ -223,6 +224,8 @@
       const stops = [-1, -0.5, -0.2, 0, 0.2, 0.5, 1].map((share) => `${shade(share)} ${50 + 50 * share}%`);
       const ramp = styled(make("i", ""), { background: `linear-gradient(to right, ${stops})` });
       colours.replaceChildren(signed(-explained.largest), ramp, signed(explained.largest));
+      likelihood.textContent = explained.likelihood;
+      for (const each of root.querySelectorAll(".choice")) each.ariaPressed = each.explains === explained;
       panels.forEach((panel) => panel.showClass());
       setLevel(slider.valueAsNumber);
       drawTree();
@@ -239,6 +242,40 @@
       return Object.assign(group, { role: "radiogroup", ariaLabel: "The class to explain" });
     }
 
+    // The question and the answer. Each sentence of a longer answer is a button for its class.
+    function drawAnswer({ question, pieces }) {
+      const choice = (content, index) => {
+        const element = Object.assign(make("span", "choice", content), { role: "button", tabIndex: 0 });
+        element.explains = view.classes[index];
+        element.onclick = () => choose(element.explains);
+        element.onkeydown = (event) => {
+          if (![" ", "Enter"].includes(event.key)) return;
+          event.preventDefault();
+          element.click();
+        };
+        return element;
+      };
+      const line = (...content) => Object.assign(make("p", "said", ...content), { dir: "auto" });
+      const written = pieces.map((piece, place) => (place % 2 ? choice(piece, (place + 1) / 2) : piece));
+      const hint = make("p", "note", "Choose a sentence to see its sources, or ", choice("the whole answer", 0), ".");
+      return make(
+        "div", "answer",
+        make("div", "field", "Question"), line(question),
+        make("div", "field", "Answer"), line(...written),
+        pieces.length > 1 ? hint : "", likelihood,
+      );
+    }
+
+    // In a long context, the strongest source is brought into view.
+    function choose(chosen) {
+      setClass(chosen);
+      const texts = root.querySelector(".texts");
+      const strongest = [...texts.querySelectorAll(".phrase")].reduce((a, b) => (b.phrase.value > a.phrase.value ? b : a));
+      const below = strongest.getBoundingClientRect().top - texts.getBoundingClientRect().top;
+      if (below < 0 || below + strongest.offsetHeight > texts.clientHeight) texts.scrollTop += below - texts.clientHeight / 3;
+    }
+
+    const likelihood = Object.assign(make("p", "likelihood"), { ariaLive: "polite" });
     const [colours, tree, key] = [make("p", "colours"), make("div", "tree"), make("dl", "terms")];
     const treeBox = make("details", "", make("summary", "", isAlone ? "All levels at once" : `${main.name}’s levels`), make("div", "scroll", tree));
     const keyBox = make("details", "", make("summary", "", "How to read this"), key);
@@ -252,13 +289,14 @@
     slider.oninput = () => setLevel(slider.valueAsNumber);
     Object.assign(treeBox, { open: hasLevels && isShort, ontoggle: () => tree.firstChild || drawTree() });
     keyBox.open = isAlone && !window.frameElement;
-    if (view.classes.length > 1) controls.append(drawSwitch());
+    if (view.classes.length > 1 && !view.answer) controls.append(drawSwitch());
     if (hasLevels) controls.append(make("label", "slider", make("span", "caption", "Level"), slider, position));
     if (!isAlone) root.append(make("p", "prediction", view.prediction));
     root.append(...view.notes.map((note) => make("p", "warning", note)), controls);
-    root.append(make("div", "panels", ...panels.map((panel) => panel.element)));
+    const beside = view.answer ? [drawAnswer(view.answer)] : [];
+    root.append(make("div", view.answer ? "panels traced" : "panels", ...beside, ...panels.map((panel) => panel.element)));
     root.append(isAlone ? "" : colours, hasLevels ? treeBox : "", keyBox);
-    setClass(explained);
+    (view.answer ? choose : setClass)(explained);
   }
 
   document.querySelectorAll(".viewer").forEach(drawViewer);
