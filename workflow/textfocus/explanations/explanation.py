@@ -57,7 +57,8 @@ class AnswerFacts(NamedTuple):
     question: str
     spans: list[Span]  # within the answer
     is_given: bool  # by the user, where otherwise the model wrote it
-    without_context: list[float]  # the log-probability when the whole context is deleted
+    with_context: list[float]  # the log-probability
+    without_context: list[float]  # the same when the whole context is deleted
     needs_context: list[bool]  # whether the context makes it clearly likelier
 
 

@@ -89,11 +89,13 @@ class Summary:
         explanation, answer = self.explanation, self.explanation._facts.answer
         assert answer is not None
         index = explanation.classes.index(explanation.target)
-        shares = explanation.probability or 0, math.exp(answer.without_context[index])
-        whole, bare = (percent(share) if share >= 0.001 else f"{share:.0e}" for share in shares)
+        logs = answer.with_context[index], answer.without_context[index]
+        kind, (whole, bare) = "probability", (percent(math.exp(log)) for log in logs)
+        if logs[0] < math.log(0.01):  # as for any long answer
+            kind, (whole, bare) = "log-probability", (self.signed(log, 1) for log in logs)
         unaided = "" if answer.needs_context[index] else " So it was not taken from the context."
         return (
-            f"The probability of {self._answer_part()} is {whole} with the context, and {bare} "
+            f"The {kind} of {self._answer_part()} is {whole} with the context, and {bare} "
             f"without.{unaided}"
         )
 

@@ -95,12 +95,16 @@ def _trace(model: "AnsweringModel", query: Query, request: Request, most: int) -
     subject = asked.bind(example)
     with asked.in_use():
         [bare] = subject.evaluate(~example.is_text[None], "deleted", "logit")
-    whole = np.array(found._facts.outputs)
-    whole = whole if request.settings.output == "logit" else np.log(whole.clip(min=1e-300))
+        whole = np.array(found._facts.outputs)
+        if request.settings.output != "logit":  # a long answer's probability rounds to zero
+            [whole] = subject.evaluate(
+                np.ones((1, len(example.token_ids)), bool), "deleted", "logit"
+            )
     facts = AnswerFacts(
         question=query.question,
         spans=subject.spans,
         is_given=query.answer is not None,
+        with_context=whole.tolist(),
         without_context=bare.tolist(),
         needs_context=cautions.needs_context(whole - bare, subject.output_tokens()).tolist(),
     )
