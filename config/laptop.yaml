@@ -43,35 +43,51 @@ tasks:
       size: 2
     mosaics: 12
     explained_texts: 2
+  # Not in the papers: a generative model's answers, traced to their context.
+  squad:
+    model: google/flan-t5-small
+    questions: true
+    data:
+      dataset: rajpurkar/squad
+      file: plain_text/validation-00000-of-00001.parquet
+    mosaics: 20
 
 methods:
-  gradient: {}
+  gradient:
+    mosaics: {squad: 0}
   gradient_l2: {}
-  gradient_x_activation: {}
+  gradient_x_activation:
+    mosaics: {squad: 0}
   integrated_gradients:
     baseline: unk
-    mosaics: {sst2: 100, imdb: 5}
+    mosaics: {sst2: 100, imdb: 5, squad: 0}
   deeplift:
     baseline: mask
+    mosaics: {squad: 0}
   # Not in the paper. It shows what DeepLIFT scores once its rules apply.
   deeplift_full: {}
   gradient_shap:
     baseline: mask
-    mosaics: {sst2: 40, emotion: 18, imdb: 3}
+    mosaics: {sst2: 40, emotion: 18, imdb: 3, squad: 0}
   lime:
-    mosaics: {sst2: 40, emotion: 18, imdb: 5}
+    mosaics: {sst2: 40, emotion: 18, imdb: 5, squad: 0}
   occlusion:
     mosaics: {sst2: 10, emotion: 18, imdb: 0}
   # The Shapley methods, at reduced budgets.
   grammar_shap:
     budget: quick
-    mosaics: {sst2: 0, emotion: 6, imdb: 0}
+    mosaics: {sst2: 0, emotion: 6, imdb: 0, squad: 0}
   kernel_shap:
     samples: 400
-    mosaics: {sst2: 0, emotion: 6, imdb: 0}
+    mosaics: {sst2: 0, emotion: 6, imdb: 0, squad: 0}
   partition_shap:
     calls: 400
-    mosaics: {sst2: 0, emotion: 6, imdb: 0}
+    mosaics: {sst2: 0, emotion: 6, imdb: 0, squad: 0}
+  # For the answers.
+  guided_ablation:
+    mosaics: &only_answers {sst2: 0, emotion: 0, imdb: 0}
+  context_cite:
+    mosaics: *only_answers
 
 studies:
   baselines:

@@ -42,6 +42,15 @@ tasks:
     data: *imdb
     mosaics: 0
     explained_texts: 10
+  # Not in the papers: a generative model's answers, traced to their context.
+  squad:
+    model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    questions:
+      passages: 5
+    data:
+      dataset: rajpurkar/squad
+      file: plain_text/validation-00000-of-00001.parquet
+    mosaics: 500
 
 methods:
   gradient: {}
@@ -49,16 +58,27 @@ methods:
   gradient_x_activation: {}
   integrated_gradients:
     baseline: unk
+    mosaics: {squad: 100}
   deeplift:
     baseline: mask
+    mosaics: {squad: 0}
   # Not in the paper. It shows what DeepLIFT scores once its rules apply.
   deeplift_full: {}
   # The paper gives no sample counts for these two.
   gradient_shap:
     baseline: mask
     max_samples: 256
+    mosaics: {squad: 0}
   lime:
     samples: 2000
+    mosaics: {squad: 0}
+  # For the answers.
+  guided_ablation:
+    mosaics: &only_answers {sst2: 0, emotion: 0, imdb: 0}
+  context_cite:
+    mosaics: *only_answers
+  occlusion:
+    mosaics: *only_answers
 
 # Add phrase_evaluation once the sentiment trees are in place.
 experiments:
@@ -100,7 +120,7 @@ studies:
     split_mosaics: 1000
   # These are not in the paper.
   premise:
-    mosaics: 1000
+    mosaics: {sst2: 1000, emotion: 1000, imdb: 1000, squad: 500}
   seeds:
     mosaics: {sst2: 250}
   second_opinions:

@@ -89,6 +89,7 @@ def test_the_papers_job_graph(bare):
     jobs = bare.jobs(configfile="config/paper.yaml")
     shards = {
         "ranking": 8 * (7 + 5 + 29),
+        "ranking of answers": 7 * 2 + 1,
         "seeds": 2 * 2,
         "second_opinions": 3 * 8,
         "baselines": 3 * 3 * 4 * 4,
@@ -100,7 +101,7 @@ def test_the_papers_job_graph(bare):
         "sensitivity": 5 + 2 * 4,
     }
     assert jobs["attribute_mosaics"] == sum(shards.values())
-    assert (jobs["fetch_data"], jobs["fetch_parser"], jobs["explain_texts"]) == (5, 1, 6)
+    assert (jobs["fetch_data"], jobs["fetch_parser"], jobs["explain_texts"]) == (6, 1, 6)
 
 
 def test_every_job_of_the_paper_declares_its_memory_and_time(bare):

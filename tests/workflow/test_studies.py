@@ -17,7 +17,7 @@ EMOTIONS = ["sadness", "joy", "love", "anger", "fear", "surprise"]
 
 def shrink(config, sentiment_model):
     tasks = config["tasks"]
-    tasks["imdb_textattack"] = False
+    tasks["imdb_textattack"] = tasks["squad"] = False
     for name in ("sst2", "sst2_train", "emotion", "imdb"):
         tasks[name] |= {"model": str(sentiment_model), "min_accuracy": 0}
         tasks[name]["mosaics"] = min(4, tasks[name]["mosaics"])

@@ -143,7 +143,8 @@ def layout_of(wildcards):
 
 def prediction_settings(wildcards, block_rows):
     task = PLAN.task(wildcards.task)
-    return {"labels": task.labels, "block_rows": block_rows, "single": task.design.size == 1}
+    settings = {"labels": task.labels, "block_rows": block_rows, "single": task.design.size == 1}
+    return settings | ({"questions": task.questions, "seed": CONFIG.seed} if task.questions else {})
 
 
 def first_mosaics(wildcards):
@@ -162,11 +163,11 @@ def pool_blocks(wildcards):
     return PLAN.pool_blocks(layout_of(wildcards), int(wildcards.stop), filtered)
 
 
-def fetch_data_job(source_of):
+def fetch_data_job(source_of, more=lambda task: {}):
     shared = {"mirror": CONFIG.mirror, "seed": CONFIG.seed, "block_rows": CONFIG.block_rows}
     return job(
         "pipeline.steps.fetch_data.fetch_data",
-        lambda wildcards: {"source": source_of(wildcards.task), **shared},
+        lambda wildcards: {"source": source_of(wildcards.task), **shared, **more(wildcards.task)},
         sources=lambda wildcards: PLAN.data_sources(source_of(wildcards.task)),
     )
 

@@ -30,7 +30,10 @@ rule fetch_data:
     resources:
         **LIGHT,
     params:
-        job=fetch_data_job(lambda task: PLAN.task(task).data),
+        job=fetch_data_job(
+            lambda task: PLAN.task(task).data,
+            lambda task: {"has_questions": True} if PLAN.task(task).questions else {},
+        ),
     shell:
         RUN_STEP
 

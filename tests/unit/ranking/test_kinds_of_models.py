@@ -177,7 +177,7 @@ def test_second_opinions_on_a_regression_model_use_its_score(tmp_path):
     mosaics = textfocus.build_mosaics(classifier, ROWS.drop("label"), 1, size=2)
     schemas.ATTRIBUTIONS.write(textfocus.attribute(classifier, mosaics, "occlusion"), files[0])
     schemas.MOSAICS.write(mosaics, files[1])
-    perturb_texts(classifier, files[:1], files[1:2], 0, files[2])
+    perturb_texts(as_model(classifier), files[:1], files[1:2], 0, files[2])
     assert schemas.MEASURES.read(files[2])["value"].is_finite().sum() == 4
 
 

@@ -139,7 +139,7 @@ def test_a_lead_that_is_only_sparsity_or_labels_fails_its_check():
     [(0.5, 0.4, -0.3, "passed"), (0.85, 0.8, -0.01, "failed"), (0.55, 0.2, 0.1, "unclear")],
 )
 def test_the_score_must_fall_on_a_randomised_model(score, low, change, expected):
-    row = {"task": "t", "variant": "A.randomise_model-true", "mosaics": 5}
+    row = {"task": "t", "variant": "A.randomise_model-true", "mosaics": 5, "chance": 0.5}
     row |= {"textfocus": score, "ci_low": low, "difference_high": change}
     assert randomised.check("A", [row])[0] == expected
     assert randomised.check("B", [row]) is None

@@ -1,4 +1,4 @@
-"""Show how a labelled file is read."""
+"""Show how a file of labelled texts, or of questions, is read."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _SHOWN_CHARACTERS = 80
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="a labelled file, or a folder of class folders"
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="a file of labelled texts or of questions, or a folder of class folders",
     )
     parser.add_argument(
         "--jsonl", action="store_true", help="print each row's text and label as JSON Lines"
@@ -56,7 +59,11 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
 def run(args: argparse.Namespace) -> None:
     from textfocus.data.files import read_table
 
-    found = read_table(args.file, read_options(args))
+    options = read_options(args)
+    if (questions := _questions(args.file, options)) is not None:
+        _show_questions(questions, args.jsonl)
+        return
+    found = read_table(args.file, options)
     if not args.jsonl:
         for line in _summary(found):
             print(writable(printable(line)))
@@ -66,6 +73,37 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(row))
     for line in [*found.notices, *_dropped(found)]:
         print(printable(line), file=sys.stderr)
+
+
+def _questions(file: Path, options: ReadOptions) -> Table | None:
+    """Those of a SQuAD file, or of a table with `context`, `question` and `answer`."""
+    from textfocus.data.questions import read_questions, read_squad
+
+    if options.text_column or options.label_column:
+        return None
+    if squad := read_squad(file, options.encoding):
+        return squad
+    try:
+        return read_questions(file, options)
+    except TextFocusError:
+        return None
+
+
+def _show_questions(found: Table, as_json: bool) -> None:
+    rows = found.rows.rename({"text": "context"})
+    if as_json:
+        for row in rows.iter_rows(named=True):
+            print(json.dumps(row))
+        for line in [*found.notices, *_dropped(found)]:
+            print(printable(line), file=sys.stderr)
+        return
+    lines = [f"{name}: {value}" for name, value in found.how.items()] + found.notices
+    lines += [f"questions: {rows.height:,}", *(_dropped(found) or ["dropped: 0"])]
+    lines += [f"contexts: {rows['context'].n_unique():,}", "first questions:"]
+    for question, answers in rows["question", "answers"].head(_SHOWN_ROWS).iter_rows():
+        lines.append(f"  [{_shortened(answers[0])}] {_shortened(question)}")
+    for line in lines:
+        print(writable(printable(line)))
 
 
 def _summary(found: Table) -> Iterator[str]:

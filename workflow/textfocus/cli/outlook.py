@@ -24,6 +24,11 @@ def describe_data(rows: Path, mosaics: Path) -> Iterator[str]:
     yield from data.get("notices", [])
     yield from (f"Dropped, {reason}: {count:,}" for reason, count in data["dropped"].items())
     yield from notes.get("design_notes", [])
+    if "passages" in notes:
+        yield f"Questions: {tally['in_pool']:,} of the first {tally['read']:,} are usable"
+        yield from (f"Dropped, {why}: {n:,}" for why, n in notes["dropped_questions"].items())
+        yield f"Unknown tokens: {tally['unknown_tokens'] / tally['tokens']:.1%}"
+        return
     if notes["labels"]:
         yield "Labels: " + ", ".join(f"{key} = {name}" for key, name in notes["labels"].items())
     if "correct" in tally:
@@ -59,7 +64,10 @@ class TimeLeft:
             if entry := METHODS.get(arm.method):
                 for path in plan.attributions(arm.key):
                     start, stop = map(int, path.stem.split("-"))
-                    work = (stop - start) * entry.passes * one_pass
+                    passes = entry.passes
+                    if arm.method == "occlusion" and "groups" in table:  # one for each sentence
+                        passes = round(fmean(table["groups"].list.max()))
+                    work = (stop - start) * passes * one_pass
                     self._seconds[path] = _SECONDS_TO_START_A_JOB + work
         self._last_count = 0
 

@@ -7,20 +7,30 @@ from typing import Any
 
 from textfocus.cli.inspect import add_read_options
 from textfocus.cli.prompts import add_prompt_arguments
-from textfocus.cli.task import check_methods, choose_size, task_of, with_path
+from textfocus.cli.task import (
+    answers_questions,
+    check_methods,
+    check_questions,
+    choose_size,
+    task_of,
+    with_path,
+)
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.registry import (
-    CONTROLS,
     DEFAULT_METHODS,
+    DEFAULTS_FOR_ANSWERS,
     DEFAULTS_WITHOUT_GRADIENTS,
     IMPORTED,
     METHODS,
     RESERVED,
 )
+from textfocus.ranking.arms import EVERY_CONTROL
 from textfocus.ranking.tasks import is_own_model
 from textfocus.report.commands import Invocation
 
 _MOSAICS = 50
+# Mosaics of passages are several times as long. The costly method gets as many as a verdict needs.
+_PASSAGE_MOSAICS, _PASSAGE_PREFIXES = 30, {"context_cite": 20}
 # Without --mosaics, the costly methods take a prefix, which keeps a run to minutes on a laptop.
 _PREFIXES = {"integrated_gradients": 8, "occlusion": 8} | dict.fromkeys(
     ("gradient_shap", "lime", "kernel_shap", "partition_shap", "grammar_shap"), 5
@@ -39,7 +49,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an id on the Hugging Face hub, a folder, or a function or scikit-learn pipeline "
         "as module:name",
     )
-    add("--data", required=True, help="a file or folder of texts, or a data set's id on the hub")
+    add(
+        "--data",
+        required=True,
+        help="a file or folder of texts, or a data set's id on the hub. For a generative model: a "
+        "SQuAD file, or a table with context, question and answer",
+    )
+    add("--question-column", metavar="COLUMN", help="for a generative model; by default question")
+    add("--answer-column", metavar="COLUMN", help="the gold answers; by default answer")
     add("--pair-column", metavar="COLUMN", help="for a model of pairs: the second text's column")
     add("--ignore-labels", action="store_true", help="use the model's confident predictions")
     add("--out", required=True, type=Path, metavar="DIR", help="where the results go")
@@ -48,13 +65,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help=f"any of {', '.join(METHODS)}; your own, as module:function; or a Parquet file of "
         f"attributions. Default: {','.join(DEFAULT_METHODS)}; for module:name, "
-        f"{','.join(DEFAULTS_WITHOUT_GRADIENTS)}",
+        f"{','.join(DEFAULTS_WITHOUT_GRADIENTS)}; for questions, {','.join(DEFAULTS_FOR_ANSWERS)}",
     )
     add(
         "--mosaics",
         type=int,
         metavar="N",
-        help=f"mosaics for every method. By default {_MOSAICS}, and fewer for the costly ones",
+        help=f"mosaics for every method. By default {_MOSAICS}, and fewer for the costly ones; "
+        f"for questions, {_PASSAGE_MOSAICS}",
     )
     add(
         "--experiments",
@@ -67,7 +85,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--mosaic-size",
         type=int,
         metavar="N",
-        help="texts in a mosaic. By default 4, or 1 for pairs and where most texts are too long",
+        help="texts in a mosaic. By default 4, or 1 for pairs and where most texts are too long. "
+        "For questions, its passages: by default 3",
     )
     add("--min-accuracy", type=float, metavar="SHARE", help="stop below this; 0 never stops")
     add(
@@ -90,6 +109,35 @@ def run(args: argparse.Namespace) -> None:
         if count is not None and count < 1:
             raise TextFocusError(f"{flag} must be at least 1.")
     task = task_of(args, _MOSAICS if args.mosaics is None else args.mosaics)
+    rank = _on_answers if answers_questions(task, args.mirror) else _on_classes
+    config = {
+        "results": ".",
+        "seed": args.seed,
+        "mirror": args.mirror and str(args.mirror.resolve()),
+        "device": args.device,
+        "threads": args.cores or available_cores(),
+        "tasks": {TASK: task},
+        **rank(task, args),
+    }
+    if further := [name.strip() for name in args.experiments.split(",") if name.strip()]:
+        config["experiments"] = list(dict.fromkeys([*config.get("experiments", ()), *further]))
+    run_workflow(config, args.out, args.export_mosaics, Invocation.of_textfocus(args.argv))
+
+
+def _on_answers(task: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
+    """Completes a task of questions, and gives the rest of its config."""
+    size = task.pop("design").get("size")
+    task["questions"] = {} if size is None else {"passages": size}
+    task["mosaics"] = args.mosaics or _PASSAGE_MOSAICS
+    check_questions(task, args.mirror)
+    listed = ",".join(DEFAULTS_FOR_ANSWERS) if args.methods is None else args.methods
+    methods = _methods(listed, _PASSAGE_PREFIXES if args.mosaics is None else {})
+    checked = 0 if size == 1 else min(_CHECKED_MOSAICS, task["mosaics"])
+    return {"shard_size": _PASSAGE_MOSAICS, "methods": methods, **_checks(methods, checked)}
+
+
+def _on_classes(task: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
+    """The same for a classifier."""
     size, is_short = choose_size(task, args.mirror, args.seed)
     task["design"], is_own = {"size": size}, is_own_model(task["model"])
     prefixes = _PREFIXES if args.mosaics is None else {}
@@ -103,21 +151,8 @@ def run(args: argparse.Namespace) -> None:
     # Single inputs need fewer rows than mosaics, and long ones are costly to classify.
     block_rows = _BLOCK_ROWS if size > 1 else _BLOCK_ROWS // 2
     checked = min(_CHECKED_MOSAICS, task["mosaics"]) if size > 1 and not is_own else 0
-    config = {
-        "results": ".",
-        "seed": args.seed,
-        "mirror": args.mirror and str(args.mirror.resolve()),
-        "device": args.device,
-        "threads": args.cores or available_cores(),
-        "block_rows": block_rows,
-        "lexicon_rows": block_rows,
-        "tasks": {TASK: task},
-        "methods": methods,
-        **_checks(methods, checked),
-    }
-    if further := [name.strip() for name in args.experiments.split(",") if name.strip()]:
-        config["experiments"] = list(dict.fromkeys([*config.get("experiments", ()), *further]))
-    run_workflow(config, args.out, args.export_mosaics, Invocation.of_textfocus(args.argv))
+    rows = {"block_rows": block_rows, "lexicon_rows": block_rows}
+    return {**rows, "methods": methods, **_checks(methods, checked)}
 
 
 def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
@@ -141,7 +176,7 @@ def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
 def _methods(listed: str, prefixes: dict[str, int]) -> dict[str, dict[str, Any]]:
     methods: dict[str, dict[str, Any]] = {}
     for method in filter(None, map(str.strip, listed.split(","))):
-        if method in CONTROLS:
+        if method in EVERY_CONTROL:
             continue
         name, settings = _method(method, prefixes)
         name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-") or "own"

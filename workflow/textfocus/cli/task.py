@@ -16,6 +16,7 @@ from textfocus.ranking.tasks import Design, Task, is_own_model
 
 _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+")
 _FILE_NAME = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|zip)$", re.IGNORECASE)
+_DATA_FLAGS = ("pair_column", "ignore_labels", "question_column", "answer_column")
 # Four texts of so many bytes fit into 512 tokens, so the tokenizer need not be loaded to know it.
 _SURELY_SHORT = 126
 
@@ -23,9 +24,7 @@ _SURELY_SHORT = 126
 def task_of(args: argparse.Namespace, mosaics: int) -> dict[str, Any]:
     """Jobs run in the output folder, so every path is made absolute."""
     data = _data(args.data, args.file) | read_options(args).model_dump(exclude_none=True)
-    data |= {
-        key: value for key in ("pair_column", "ignore_labels") if (value := getattr(args, key))
-    }
+    data |= {key: value for key in _DATA_FLAGS if (value := getattr(args, key, None))}
     return {
         "model": _model(args.model),
         "trust_remote_code": args.trust_remote_code,
@@ -36,6 +35,43 @@ def task_of(args: argparse.Namespace, mosaics: int) -> dict[str, Any]:
         "design": {} if args.mosaic_size is None else {"size": args.mosaic_size},
         "mosaics": mosaics,
     }
+
+
+def answers_questions(given: dict[str, Any], mirror: Path | None) -> bool:
+    """Whether the task's model writes text, and no label words make a classifier of it."""
+    from textfocus.data.hub import locate_model
+    from textfocus.models.kinds import writes_text
+
+    if given.get("label_words") or is_own_model(given["model"]):
+        return False
+    source, trusted = _mirrored(given["model"], mirror), given["trust_remote_code"]
+    if not writes_text(locate_model(source, None, trusted, advise_mirror=True).folder):
+        if given.get("template"):
+            raise TextFocusError("--template is for a model that writes text. Leave it out.")
+        return False
+    if "{text}" in given.get("template", ""):
+        raise TextFocusError("a template with {text} makes a classifier. Give --label-words too.")
+    return True
+
+
+def check_questions(given: dict[str, Any], mirror: Path | None) -> None:
+    """Labelled texts are the likeliest mistake, and their remedy is not another column."""
+    from textfocus.data.questions import read_questions
+    from textfocus.pipeline.steps.fetch_data import locate_source
+
+    data = validated(Task, given).data
+    [path, *_] = locate_source(data, str(mirror) if mirror else None).values()
+    try:
+        read_questions(path, data, data.question_column, data.answer_column)
+    except TextFocusError as error:
+        raise TextFocusError(
+            f"{error} This model writes text, so it needs a SQuAD file or the columns context, "
+            "question and answer. To classify with it, give --template and --label-words."
+        ) from None
+
+
+def _mirrored(model: str, mirror: Path | None) -> str:
+    return str(mirror / model) if mirror and (mirror / model).is_dir() else model
 
 
 def choose_size(given: dict[str, Any], mirror: Path | None, seed: int) -> tuple[int, bool]:
@@ -53,7 +89,7 @@ def choose_size(given: dict[str, Any], mirror: Path | None, seed: int) -> tuple[
     from textfocus.models.wrapping import as_model, load
     from textfocus.ranking.predicting import are_mostly_too_long
 
-    source = mirror / task.model if mirror and (mirror / task.model).is_dir() else task.model
+    source = _mirrored(task.model, mirror)
     loaded = load(source, trust_remote_code=task.trust_remote_code, device="cpu")
     model = as_model(loaded, template=task.template, label_words=task.label_words)
     if not are_mostly_too_long(model, rows, task.design.size):

@@ -11,7 +11,7 @@ from pydantic import Field
 from textfocus.core.settings import Counts, Settings
 from textfocus.experiments.planner import Planner
 from textfocus.ranking.arms import Arm, grouped
-from textfocus.ranking.tasks import is_own_model
+from textfocus.ranking.tasks import CLASSIFYING, Kind, is_own_model
 
 MOSAICS_HELP = "Mosaics for each variant: a number for every ranked task, or one for each of some."
 
@@ -47,6 +47,7 @@ class Experiment:
     rule: ClassVar[str]  # the name of the rule that calls `tabulate`
     settings_type: ClassVar[type[ExperimentSettings] | None] = None
     more_tables: ClassVar[tuple[str, ...]] = ()  # beside the one of its own name
+    kinds: ClassVar[tuple[Kind, ...]] = CLASSIFYING  # of the tasks that it makes sense for
     has_chart: ClassVar[bool] = True
     has_claims: ClassVar[bool] = True  # whether the target `claims` draws on its results
     check_name: ClassVar[str | None] = None  # its check of the method that the verdict names
@@ -81,11 +82,16 @@ class Experiment:
 
     def obstacle(self) -> str | None:
         """Why it cannot run with this config, as a remedy."""
+        unfit = "give it a classifier" + " without a prompt" * ("prompted" not in self.kinds)
+        if all(task.kind not in self.kinds for task in self.plan.config.tasks.values()):
+            return f"{unfit}: it does not apply to this use of a generative model."
         if remedy := self.missing_config():
             return remedy
         for name in self.tasks():
             task = self.plan.task(name)
-            if task.design.size == 1:
+            if task.kind not in self.kinds:
+                return f"{unfit}: the task {name} has a generative model."
+            if (task.questions.passages if task.questions else task.design.size) == 1:
                 return f"rank mosaics of several texts: the task {name} has single inputs."
             if is_own_model(task.model):
                 return f"give the task {name} a model from the hub or a folder, not `module:name`."

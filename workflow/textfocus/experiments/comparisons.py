@@ -10,6 +10,7 @@ import polars as pl
 
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, grouped
+from textfocus.ranking.focus import chance_of
 from textfocus.ranking.names import method_title
 from textfocus.report.ranking_charts import score_boxes
 from textfocus.report.tables import table_of
@@ -66,7 +67,9 @@ def compare(arms: Sequence[Arm]) -> pl.DataFrame:
 
 def boxes(group: Sequence[Arm]) -> Any:
     scores = (scores_of(arm).select("textfocus", title=pl.lit(arm.setting)) for arm in group)
-    return score_boxes(pl.concat(scores), [arm.setting for arm in group])
+    return score_boxes(
+        pl.concat(scores), [arm.setting for arm in group], chance=chance_of(notes_of(group[0]))
+    )
 
 
 def heading(arm: Arm, title: str) -> Any:
@@ -80,6 +83,7 @@ def _row(arm: Arm, reference: Arm) -> dict[str, Any]:
     return {
         **arm.columns("variant", "group", "setting", "mosaics"),
         **interval_of(arm).columns("textfocus", "ci"),
+        "chance": chance_of(notes),
         "std": means_of(arm).std(),
         **change.columns("difference"),
         "tokens_per_mosaic": scores["tokens"].mean(),

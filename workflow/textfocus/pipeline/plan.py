@@ -103,7 +103,7 @@ class Plan(Planner):
 
     def lexicon_rows(self, task: str) -> Path:
         """The first block of predictions, if it is large enough to hold the lexicon's rows."""
-        if self.config.block_rows >= self.config.lexicon_rows:
+        if self.config.block_rows >= self.config.lexicon_rows or self.task(task).questions:
             return self.results / "predictions" / task / "0.parquet"
         return self.results / "tasks" / task / "lexicon_rows.parquet"
 

@@ -6,7 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from textfocus.methods.registry import CONTROLS
+
 MAIN_DESIGN = "main"
+# For questions, word overlap takes the lexicon's place.
+EVERY_CONTROL = CONTROLS | {"overlap": "Overlap control"}
 
 
 class Arm(BaseModel, frozen=True):

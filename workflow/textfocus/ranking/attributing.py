@@ -15,7 +15,7 @@ from textfocus.methods.attribution import Attribution
 from textfocus.methods.options import MethodSettings
 from textfocus.methods.request import read_inputs
 from textfocus.methods.streaming import Method, prepare, stream
-from textfocus.models.example import Example
+from textfocus.models.example import Answer, Example
 from textfocus.models.model import Model
 from textfocus.parsing.words import whole_words
 from textfocus.ranking import schemas
@@ -65,9 +65,15 @@ def examples_of(mosaics: pl.DataFrame) -> list[Example]:
             targets=tuple(mosaic["targets"]),
             token_types=None if (types := mosaic.get("token_types")) is None else np.array(types),
             pair_start=mosaic.get("pair_start"),
+            groups=np.array(mosaic["groups"]) if "groups" in mosaic else None,
+            answer=_answer_of(mosaic) if "answer_ids" in mosaic else None,
         )
         for mosaic in mosaics.iter_rows(named=True)
     ]
+
+
+def _answer_of(mosaic: dict[str, Any]) -> Answer:
+    return Answer(mosaic["answer"], tuple(mosaic["answer_ids"]), tuple(mosaic["answer_parts"]))
 
 
 def _read_examples(model: Model, given: Any) -> list[Example]:

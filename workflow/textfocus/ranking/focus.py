@@ -1,16 +1,26 @@
 """The TextFocus score: Equations 1 to 5 of Mariotti et al."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from textfocus.core.errors import TextFocusError
+from textfocus.ranking.passage_focus import OWN, passage_focus
 
 SCORED_COLUMNS = ("mosaic", "segments", "classes", "rows")  # what scoring reads of a mosaic
+CHANCE = 0.5
 
 _SCORES = dict.fromkeys(("textfocus", "sparse_textfocus"), pl.Float64)
 _KEPT_SHARE = 0.2
 _ROWS_AT_ONCE = 2000
+
+
+def chance_of(notes: Mapping[str, Any]) -> float:
+    """The score of a method that knows nothing, from the notes of mosaics or of their scores."""
+    return 1 / notes["passages"] if "passages" in notes else CHANCE
 
 
 def text_focus(attributions: ArrayLike, segments: ArrayLike, is_target: ArrayLike) -> float | None:
@@ -49,15 +59,31 @@ def _checked(
 def score_attributions(attributions: pl.DataFrame, mosaics: pl.DataFrame) -> pl.DataFrame:
     """Each row of `attributions`, with its scores and its mosaic's rows in place of its values."""
     # In one piece, or each filter below would visit every shard.
-    mosaics = mosaics.select(SCORED_COLUMNS).rechunk()
+    score, more = (_passage_scores, ["groups"]) if "groups" in mosaics else (_scores, [])
+    mosaics = mosaics.select(*SCORED_COLUMNS, *more).rechunk()
     parts = [pl.DataFrame(schema={**_SCORES, "rows": mosaics.schema["rows"]})]
     for part in attributions.select("mosaic", "target", "values").iter_slices(_ROWS_AT_ONCE):
         near = mosaics.filter(
             pl.col("mosaic").is_between(part["mosaic"].min(), part["mosaic"].max())
         )
         rows = part.join(near, on="mosaic", how="left", maintain_order="left")
-        parts.append(_scores(rows).with_columns(rows["rows"]))
+        parts.append(score(rows).with_columns(rows["rows"]))
     return attributions.drop("values").with_columns(*pl.concat(parts))
+
+
+def _passage_scores(rows: pl.DataFrame) -> pl.DataFrame:
+    scores = []
+    for *tokens, classes in rows["values", "segments", "groups", "classes"].iter_rows():
+        values, segments, groups = map(np.array, tokens)
+        scores.append(
+            [
+                passage_focus(values, segments, groups, classes.index(OWN), share)
+                if classes[1:]
+                else None
+                for share in (1, _KEPT_SHARE)
+            ]
+        )
+    return pl.DataFrame(scores, schema=_SCORES, orient="row")
 
 
 def _scores(rows: pl.DataFrame) -> pl.DataFrame:

@@ -131,7 +131,7 @@ def build_mosaics(
             targets += [label for label in usable if label != draw.target]
         columns = _single_input(*rows) if layout.size == 1 else join_rows(rows, frame, separator)
         mosaics.append({**columns, "mosaic": index, "targets": targets})
-    of_pairs = schemas.MOSAICS.optional if "pair_start" in pool else {}
+    of_pairs = schemas.PAIR if "pair_start" in pool else {}
     return pl.DataFrame(mosaics, schema={**schemas.MOSAICS.columns, **of_pairs})
 
 

@@ -5,14 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from textfocus.methods.registry import CONTROLS, METHODS
+from textfocus.methods.registry import METHODS
+from textfocus.ranking.arms import EVERY_CONTROL
 
 
 def method_title(row: Mapping[str, Any]) -> str:
     """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""
     name = row["variant"].partition(".")[0]  # the rest is a study's change to it
-    if row["method"] in CONTROLS:
-        return CONTROLS[row["method"]]
+    if row["method"] in EVERY_CONTROL:
+        return EVERY_CONTROL[row["method"]]
     title = METHODS[name].title if name == row["method"] and name in METHODS else name
     return f"{title} [{row['baseline'].upper()}]" if row["baseline"] else title
 
@@ -20,6 +21,11 @@ def method_title(row: Mapping[str, Any]) -> str:
 def with_titles(table: pl.DataFrame) -> pl.DataFrame:
     titles = [method_title(row) for row in table.iter_rows(named=True)]
     return table.with_columns(title=pl.Series(titles, dtype=pl.String))
+
+
+def parts_of(has_questions: bool) -> tuple[str, str]:
+    """What gets a value, and what a mosaic is made of."""
+    return ("sentence", "passage") if has_questions else ("word", "text")
 
 
 def listed(titles: Sequence[str]) -> str:

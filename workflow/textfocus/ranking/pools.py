@@ -56,6 +56,11 @@ def classify_block(
     labels, a confident prediction stands in for the label. `labels` is the user's reading of the
     data's labels, and `label_names` the file's own.
     """
+    if model.head == "generative":
+        raise TextFocusError(
+            "this model writes text. Make it a classifier with a `template` and `label_words`, or "
+            "rank on its answers with `textfocus run`, or a task that has `questions: true`."
+        )
     if not model.classes:  # a function shows them with its first answer
         with_outputs(model, rows.head(1), single)
     contrast, has_labels = contrast_of(model, single), not rows["label"].has_nulls()

@@ -37,6 +37,9 @@ def with_outputs(model: Model, rows: pl.DataFrame, single: bool) -> pl.DataFrame
     fitting.sort(key=lengths.__getitem__)
     batches = [fitting[i : i + _ROWS_AT_ONCE] for i in range(0, len(fitting), _ROWS_AT_ONCE)]
     outputs: dict[int, list[float]] = {}
+    if fitting and "gradients" in model.offers and "classifier" not in model.offers:
+        # Loading a prompted classifier does not yet show that our outputs are its own.
+        model.check((examples[fitting[-1]].text,), examples[fitting[-1]])
     for batch in with_progress(batches, len(batches), "classifying, batches"):
         found = model.predict([examples[index] for index in batch])
         outputs.update(zip(batch, found.tolist(), strict=True))

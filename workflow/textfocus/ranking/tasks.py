@@ -15,6 +15,11 @@ from textfocus.methods.own import files_of_own
 _RESULT_FILES = ("report.html", "run.json", "textfocus.json", "verdict.json")
 
 
+Kind = Literal["classifier", "prompted", "questions"]
+CLASSIFYING: tuple[Kind, ...] = ("classifier", "prompted")
+EVERY_KIND: tuple[Kind, ...] = (*CLASSIFYING, "questions")
+
+
 class DataSource(Settings, ReadOptions):
     file: str | None = Field(
         None, description="A file of texts. Within a `dataset`, by default its validation split."
@@ -24,6 +29,12 @@ class DataSource(Settings, ReadOptions):
     bundled: bool = Field(False, description="Use the sample that ships with textfocus.")
     pair_column: str | None = Field(
         None, min_length=1, description="Column of each pair's second text: name, or position."
+    )
+    question_column: str | None = Field(
+        None, min_length=1, description="With `questions`: their column. By default `question`."
+    )
+    answer_column: str | None = Field(
+        None, min_length=1, description="With `questions`: the gold answers. By default `answer`."
     )
     ignore_labels: bool = Field(
         False, description="Use the model's confident predictions, as for a file without labels."
@@ -65,6 +76,15 @@ class Design(Settings):
         return size
 
 
+class Questions(Settings):
+    """How a generative model is asked about mosaics of passages."""
+
+    passages: int = Field(
+        3, ge=1, description="Passages in a mosaic, with the question's own. 1 adds no others."
+    )
+    max_answer_tokens: int = Field(48, ge=1, description="The model's answer is cut after these.")
+
+
 class Training(Settings):
     data: Data = Field(description="The training rows. Texts of the task's `data` are left out.")
     classes: list[str] = Field(
@@ -91,6 +111,11 @@ class Task(Settings):
         {}, description="Make a generative model a classifier: each class with the word for it."
     )
     data: Data = Field(description="The texts. A plain path stands for `file`.")
+    questions: Questions | None = Field(
+        None,
+        description="Trace a generative model's answers to the data's questions. `true` takes "
+        "the defaults.",
+    )
     fine_tune: Training | None = Field(None, description="Train `model` into a classifier first.")
     labels: dict[str, str] = Field(
         {}, description="Each label of the data with the model's class, where that is unclear."
@@ -101,6 +126,10 @@ class Task(Settings):
     design: Design = Design()
     mosaics: int = Field(100, ge=0, description="How many mosaics to score. 0 skips the ranking.")
     explained_texts: int = Field(4, ge=0, description="How many texts the target `runtime` takes.")
+
+    @property
+    def kind(self) -> Kind:
+        return "questions" if self.questions else "prompted" if self.label_words else "classifier"
 
     @property
     def prompt(self) -> dict[str, Any]:
@@ -120,18 +149,47 @@ class Task(Settings):
 
     @model_validator(mode="after")
     def _check_prompt(self) -> Self:
-        if (self.template is None) == bool(self.label_words):
+        if not self.questions and (self.template is None) == bool(self.label_words):
             raise ValueError(
                 "a prompted classifier needs both `template` (--template), with {text}, and "
-                "`label_words` (--label-words)."
+                "`label_words` (--label-words). A template for answers needs `questions: true`."
             )
-        if self.label_words and (self.fine_tune or is_own_model(self.model)):
+        if self.kind != "classifier" and (self.fine_tune or is_own_model(self.model)):
             raise ValueError(
                 "a prompt is for a generative model from the hub or a folder, without `fine_tune`."
             )
         return self
 
-    @field_validator("label_words", mode="before")
+    @model_validator(mode="after")
+    def _check_questions(self) -> Self:
+        if not self.questions:
+            if self.data.question_column or self.data.answer_column:
+                raise ValueError(
+                    "columns of questions and answers are for a generative model, with "
+                    "`questions: true`. Leave them out."
+                )
+            return self
+        for_classifiers = {
+            "label_words": self.label_words,
+            "labels": self.labels,
+            "pair_column": self.data.pair_column,
+            "label_column": self.data.label_column,
+            "ignore_labels": self.data.ignore_labels,
+            "design": self.design != Design(),
+        }
+        for key in filter(for_classifiers.get, for_classifiers):
+            raise ValueError(f"`{key}` is for a classifier, not for questions. Leave it out.")
+        return self
+
+    @field_validator("questions", mode="before", json_schema_input_type=Questions | bool | None)
+    @classmethod
+    def _switch_questions(cls, given: Any) -> Any:
+        # `--config` hands nested values over as strings.
+        return {"true": {}, "false": None}.get(str(given).lower(), given)
+
+    @field_validator(
+        "label_words", mode="before", json_schema_input_type=dict[str, str] | list[str]
+    )
     @classmethod
     def _name_classes_by_words(cls, words: Any) -> Any:
         return cls._spell_out_labels({one: one for one in words} if type(words) is list else words)

@@ -1,7 +1,8 @@
 """The word test: do a method's values predict what the model says once half of the words go?
 
 It is the linear datamodeling score of Park et al. (2023), with masks of one fixed size. So a value
-that all words of a text share, which is enough for TextFocus, predicts nothing here.
+that all words of a text share, which is enough for TextFocus, predicts nothing here. Where a
+model answers a question, sentences take the place of words.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,10 +13,10 @@ import polars as pl
 
 from textfocus.core.hashing import stable_hash
 from textfocus.core.progress import with_progress
-from textfocus.methods.game import Game
 from textfocus.models.example import Example
 from textfocus.models.model import Model, Removal
 from textfocus.ranking import schemas
+from textfocus.ranking.passage_focus import by_sentence
 
 # Each way of removing favours the methods that use it, so both count equally.
 WAYS: dict[str, Removal] = {"masking": "mask", "deleting": "deleted"}
@@ -24,13 +25,18 @@ _ROUNDING = 1e-6
 
 
 def draw_masks(example: Example, count: int, seed: int) -> np.ndarray:
-    """Masks × tokens: whether each is kept. Every mask removes half of each text, rounded down."""
+    """Masks × tokens: whether each is kept. Every mask removes half of each text, rounded down.
+
+    It counts the example's groups if there are any, and otherwise its tokens.
+    """
+    units = np.arange(len(example.segments)) if example.groups is None else example.groups
     random = np.random.default_rng(seed)
     kept = np.ones((count, len(example.segments)), dtype=bool)
     for segment in range(example.segments.max() + 1):
         own = example.segments == segment
-        places = random.random((count, own.sum())).argsort(1)
-        kept[:, own] = places >= own.sum() // 2
+        distinct, of_token = np.unique(units[own], return_inverse=True)
+        places = random.random((count, len(distinct))).argsort(1)
+        kept[:, own] = places[:, of_token] >= len(distinct) // 2
     return kept
 
 
@@ -45,12 +51,14 @@ def remove_words(
             # From a seed that no method is given. Each way has masks of its own, at no more cost.
             kept.append(draw_masks(example, masks, stable_hash(seed, number, "word test", way)))
             with model.in_use():
-                outputs[way] = Game(subject, "logit", removal)(kept[-1][:, example.is_text])
+                outputs[way] = subject.evaluate(kept[-1], removal, "logit")
         shared = {"segments": example.segments.tolist(), "kept": np.ravel(kept).tolist()}
+        shared |= {} if example.groups is None else {"groups": example.groups.tolist()}
         for target in example.targets:
             of_target = {way: outputs[way][:, target].tolist() for way in WAYS}
             rows.append({"mosaic": number, "target": target, **shared, **of_target})
-    return pl.DataFrame(rows, schema=schemas.REMOVALS.columns)
+    grouped = schemas.REMOVALS.optional if rows and "groups" in rows[0] else {}
+    return pl.DataFrame(rows, schema={**schemas.REMOVALS.columns, **grouped})
 
 
 def with_word_test(
@@ -71,12 +79,14 @@ def with_word_test(
 
 def _scores(rows: pl.DataFrame) -> Iterator[tuple[float, float]]:
     columns: list[Any] = [rows[name].to_numpy() for name in ("values", "segments", "kept", *WAYS)]
-    for values, segments, kept, *outputs in zip(*columns, strict=True):
+    every_groups = rows["groups"].to_numpy() if "groups" in rows else [None] * rows.height
+    for groups, values, segments, kept, *outputs in zip(every_groups, *columns, strict=True):
         values = np.where(segments >= 0, values, 0).astype(float)
         sums = kept.reshape(len(WAYS), -1, len(values)) @ values
         rounding = _ROUNDING * np.abs(values).sum()
         by_way = [rank_correlation(*pair, rounding) for pair in zip(sums, outputs, strict=True)]
-        yield float(np.mean(by_way)), painted_share(values, segments)
+        units = (values, segments) if groups is None else by_sentence(values, segments, groups)
+        yield float(np.mean(by_way)), painted_share(*units)
 
 
 def rank_correlation(predicted: np.ndarray, outputs: np.ndarray, rounding: float = 0) -> float:

@@ -15,6 +15,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from textfocus.methods.registry import IMPORTED, method_settings
+from textfocus.ranking.tasks import prompt_of
 
 # `textfocus run` puts its Invocation here, and `make` the names of the variables that it was given.
 BY_COMMAND, BY_MAKE = "TEXTFOCUS_COMMAND", "TEXTFOCUS_MAKE"
@@ -111,7 +112,13 @@ class Invocation(BaseModel):
         words = ["explain", "--model", model["source"], "--method", settings.method]
         words += ["--revision", model["revision"]] if model.get("revision") else []
         words += ["--trust-remote-code"] if model["trust_remote_code"] else []
-        baseline = {"baseline": variant["baseline"]} if "baseline" in variant else {}
+        prompt = prompt_of(model)
+        words += ["--template", prompt["template"].replace("\n", "\\n")] if prompt else []
+        if pairs := [f"{name}={word}" for name, word in prompt.get("label_words", {}).items()]:
+            words += ["--label-words", ",".join(pairs)]
+        is_generative = prompt or "--question" in inputs  # such a model has no [UNK] to name
+        is_named = "baseline" in variant and not is_generative
+        baseline = {"baseline": variant["baseline"]} if is_named else {}
         for key, value in (baseline | chosen).items():
             has_flag = key in _EXPLAIN_FLAGS
             words += [f"--{key}", str(value)] if has_flag else ["--set", f"{key}={value}"]

@@ -37,11 +37,15 @@ def colour_mosaic(
 def _token_spans(
     mosaic: Mapping[str, Any], values: Sequence[float], segment: int
 ) -> list[tuple[int, int, float]]:
-    """Byte-level tokens that share a character, as an emoji's do, are shown as one."""
+    """Byte-level tokens that share a character, as an emoji's do, are shown as one.
+
+    So are those of a sentence, in a mosaic of passages.
+    """
+    groups = mosaic.get("groups")
     spans: list[tuple[int, int, float]] = []
     for index in np.flatnonzero(np.equal(mosaic["segments"], segment)).tolist():
         start, end, value = mosaic["starts"][index], mosaic["ends"][index], values[index]
-        if spans and start < spans[-1][1]:
+        if spans and (start < spans[-1][1] or (groups and groups[index] == groups[index - 1])):
             start, last_end, last_value = spans.pop()
             end, value = max(end, last_end), value + last_value
         spans.append((start, end, value))

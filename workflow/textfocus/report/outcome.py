@@ -11,21 +11,29 @@ from typing import Any, NamedTuple
 from textfocus.core.files import read_json
 from textfocus.methods.registry import IMPORTED
 from textfocus.ranking import schemas
-from textfocus.ranking.names import listed, with_titles
+from textfocus.ranking.focus import chance_of
+from textfocus.ranking.names import listed, parts_of, with_titles
 from textfocus.report.commands import Invocation
 from textfocus.report.tables import read_table
 
 # Half of the mosaics should rest on at least so many different texts.
 _FEWEST_TEXTS = 20
+_ADD_ROWS = "Add rows of the smallest class."
 _CONTROLS = {
     "random": "Noise.",
     "lexicon": "A word list, counted from the data’s labels.",
-    "paint": "Gives all words of a text one value.",
+    "overlap": "Counts the words that a sentence shares with the question and answer.",
+    "paint": "Gives all {}s of a {} one value.",
 }
 _WHY_PAINT_LEADS = (
     "The paint control leads TextFocus by design. It gives every word its text’s label, which is "
     "all that TextFocus asks, and tells no word from another. So a method must also pass the word "
     "test."
+)
+_WHY_PAINT_LEADS_ON_PASSAGES = (
+    "The paint control leads TextFocus by design. It is told the question’s own passage, which is "
+    "all that TextFocus asks, and tells no sentence from another. So a method must also pass the "
+    "word test."
 )
 
 
@@ -57,6 +65,18 @@ class Outcome:
         return self.verdict["judged_on"] == "mosaics"
 
     @property
+    def has_questions(self) -> bool:
+        return "passages" in self.facts
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        return parts_of(self.has_questions)
+
+    @property
+    def chance(self) -> float:
+        return chance_of(self.facts)
+
+    @property
     def unit(self) -> str:
         return "mosaic" if self.has_mosaics else "input"
 
@@ -66,14 +86,15 @@ class Outcome:
     def reason(self, row: Mapping[str, Any]) -> str:
         """Why a row is not the named one. For a control, what it is."""
         if row["control"]:
-            return _CONTROLS[row["method"]]
+            return _CONTROLS[row["method"]].format(*self.parts)
         reasons = {one["variant"]: one["reason"] for one in self.verdict["passed_over"]}
         reason = reasons.get(row["variant"], "")
         return reason and f"{reason[0].upper()}{reason[1:]}."
 
     @property
     def why_paint_leads(self) -> str | None:
-        return _WHY_PAINT_LEADS if self.has_mosaics else None
+        why = _WHY_PAINT_LEADS_ON_PASSAGES if self.has_questions else _WHY_PAINT_LEADS
+        return why if self.has_mosaics else None
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -81,7 +102,8 @@ class Outcome:
         if self.has_mosaics:
             fullest = max(self.rows, key=lambda row: row["mosaics"])["variant"]
             scores = schemas.SCORES.read(self.folder / f"scores/{self.name}/main/{fullest}.parquet")
-            notes += filter(None, [few_texts(scores.unique("mosaic")["rows"].to_list())])
+            remedy = "Add questions on other passages." if self.has_questions else _ADD_ROWS
+            notes += filter(None, [few_texts(scores.unique("mosaic")["rows"].to_list(), remedy)])
         return notes
 
     @cached_property
@@ -92,7 +114,11 @@ class Outcome:
         task = config["tasks"][self.name]
         model = self.facts["model"] | {"revision": task.get("revision")}
         inputs = ["--windows"] if self.facts["tally"].get("windowed") else []
-        inputs += ["Your text."]
+        inputs += (
+            ["--question", "Your question?", "Your context."]
+            if self.has_questions
+            else ["Your text."]
+        )
         inputs += ["--pair", "Its second text."] if task["data"].get("pair_column") else []
         return self.started.explain(model, config["methods"][best["variant"]], inputs)
 
@@ -128,7 +154,21 @@ class Outcome:
             "Word test": "How well a method’s values predict the model’s output when half of the "
             "words are removed. 1 is perfect, and 0 is chance."
         }
-        if self.has_mosaics:
+        if self.has_questions:
+            terms["Word test"] = (
+                "How well a method’s values predict the answer’s probability when half of the "
+                "context’s sentences are deleted. 1 is perfect, and 0 is chance."
+            )
+        if self.has_mosaics and self.has_questions:
+            terms["Mosaic"] = (
+                f"A context of {self.facts['passages']} passages: the question’s own, among "
+                "unrelated ones. It is used only if the model answers rightly."
+            )
+            terms["TextFocus"] = (
+                "The share of a method’s evidence for the answer that lands on the question’s own "
+                f"passage. 1 is perfect, and {self.chance:.2g} is chance."
+            )
+        elif self.has_mosaics:
             terms["Mosaic"] = "Texts of one class and of others, joined into one input."
             terms["TextFocus"] = (
                 "The share of a method’s evidence that lands on the right texts of a mosaic. "
@@ -152,7 +192,7 @@ def read_outcomes(
     return outcomes
 
 
-def few_texts(mosaics: Sequence[Sequence[int]]) -> str | None:
+def few_texts(mosaics: Sequence[Sequence[int]], remedy: str = _ADD_ROWS) -> str | None:
     """A warning if a few texts, used again and again, fill half of these mosaics' places."""
     uses = Counter(text for mosaic in mosaics for text in mosaic).most_common()
     half = sum(map(len, mosaics)) / 2
@@ -164,5 +204,5 @@ def few_texts(mosaics: Sequence[Sequence[int]]) -> str | None:
     return (
         f"Only {count} {'text makes' if count == 1 else 'texts make'} up half of "
         f"{'every mosaic' if in_each else 'the mosaics'}, so the scores may not hold for other "
-        "texts. Add rows of the smallest class."
+        f"texts. {remedy}"
     )

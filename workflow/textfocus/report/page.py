@@ -99,6 +99,8 @@ def _shown_mosaics(task: Outcome, results: Results) -> dict[str, Any]:
                 "title": row["title"],
                 "score": one["textfocus"],
                 "target": classes[one["target"]],
+                "question": one.get("question"),
+                "answer": one.get("answer"),
                 "sentences": colour_mosaic(one, one["target"], one["values"], classes),
             }
             for one in explained.iter_rows(named=True)

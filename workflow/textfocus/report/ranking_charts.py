@@ -90,7 +90,7 @@ def cost(board: pl.DataFrame) -> Any:
         base = alt.Chart(timed).encode(
             alt.X(
                 "seconds_per_mosaic:Q",
-                title=f"Seconds for one {'mosaic' if score == _TEXTFOCUS else 'input'} (log scale)",
+                title=f"Seconds for one {'input' if score == _WORD_TEST else 'mosaic'} (log scale)",
                 **log_scale(timed["seconds_per_mosaic"]),
             ),
             alt.Color("title:N", title=None, scale=alt.Scale(domain=order, range=PALETTE)),
@@ -107,7 +107,9 @@ def cost(board: pl.DataFrame) -> Any:
 
 
 def _ordering_score(ranked: pl.DataFrame) -> _Score:
-    return _TEXTFOCUS if ranked["textfocus"].count() else _WORD_TEST
+    if not ranked["textfocus"].count():
+        return _WORD_TEST
+    return _TEXTFOCUS._replace(chance=ranked["chance"][0])
 
 
 def _chance(channel: str, chance: float) -> Any:

@@ -21,7 +21,8 @@ class Completeness(Experiment):
 
     def plan_arms(self) -> Iterator[Arm]:
         for arm in self.plan.ranking:
-            if isinstance(self.plan.variant(arm.variant), BaselineSettings):
+            has_baseline = isinstance(self.plan.variant(arm.variant), BaselineSettings)
+            if has_baseline and self.plan.task(arm.task).kind in self.kinds:
                 yield arm.labelled("Ranking", arm.variant)
         variant = self.plan.variant_of("integrated_gradients")
         for task, count in self.plan.counts_by_task(self.settings.captum_mosaics).items():

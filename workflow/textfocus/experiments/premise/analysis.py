@@ -25,19 +25,27 @@ _LEAST_SHARE = 0.8
 def tabulate(values: list[Path]) -> dict[str, pl.DataFrame]:
     rows = []
     for path in values:
-        texts = PREMISE.read(path)
-        holds = texts.filter(
-            pl.col("value") != 0, (pl.col("value") > 0) == (pl.col("class") == pl.col("target"))
-        )
+        texts, [notes] = PREMISE.read_with_notes([path])
+        value, is_own = pl.col("value"), pl.col("class") == pl.col("target")
+        if notes.get("of_passages"):
+            # Other passages are irrelevant, so their values may have any sign.
+            texts = texts.with_columns(rival=value.filter(~is_own).max().over("mosaic"))
+            texts = texts.filter(is_own)
+            holds = texts.filter(value > 0, value > pl.col("rival"))
+        else:
+            holds = texts.filter(value != 0, (value > 0) == is_own)
         counts = {"task": path.stem, "mosaics": texts["mosaic"].n_unique(), "texts": texts.height}
         rows.append(counts | share_interval(holds.height, texts.height).columns("holds", "ci"))
+        rows[-1]["of_passages"] = bool(notes.get("of_passages"))
     return {"premise": table_of(rows)}
 
 
 def check(variant: str, rows: Rows) -> tuple[str, str]:
     [row] = rows
+    claim = "texts push the model the way that their mosaic assumes"
+    if row.get("of_passages"):
+        claim = "answers rest more on the question's own passage than on any other"
     return (
         outcome(row["holds"] >= _LEAST_SHARE, failed=row["ci_high"] < _LEAST_SHARE),
-        f"{row['holds']:.0%} of {row['texts']:,} texts push the model the way that their mosaic "
-        "assumes.",
+        f"{row['holds']:.0%} of {row['texts']:,} {claim}.",
     )

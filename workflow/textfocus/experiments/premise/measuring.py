@@ -8,18 +8,17 @@ import polars as pl
 from textfocus.core.progress import with_progress
 from textfocus.experiments.premise.analysis import PREMISE
 from textfocus.methods.game import Game
-from textfocus.models.classifier import Classifier
-from textfocus.models.wrapping import as_model
+from textfocus.models.model import Model
 from textfocus.ranking import schemas
 from textfocus.ranking.attributing import examples_of
 from textfocus.shapley.exact import exact_values
 
 
-def value_texts(classifier: Classifier, mosaics: list[Path], count: int, premise: Path) -> None:
+def value_texts(task_model: Model, mosaics: list[Path], count: int, premise: Path) -> None:
     """Each text's exact Shapley value for its mosaic's target, with absent texts masked."""
-    table, model, values = schemas.MOSAICS.read_all(mosaics).head(count), as_model(classifier), []
+    table, values = schemas.MOSAICS.read_all(mosaics).head(count), []
     for example in with_progress(examples_of(table), table.height, "Shapley values of texts"):
-        game = Game(model.bind(example), players=example.segments)
+        game = Game(task_model.bind(example), players=example.segments)
         values += exact_values(game, np.arange(game.size)).values[:, example.targets[0]].tolist()
     texts = table.select(
         "mosaic", pl.col("targets").list.first().alias("target"), "rows", "classes"
@@ -27,4 +26,5 @@ def value_texts(classifier: Classifier, mosaics: list[Path], count: int, premise
     texts = texts.explode("rows", "classes", empty_as_null=False).with_columns(
         value=pl.Series(values)
     )
-    PREMISE.write(texts.rename({"rows": "row", "classes": "class"}), premise)
+    notes = {"of_passages": True} if "question" in table else {}
+    PREMISE.write(texts.rename({"rows": "row", "classes": "class"}), premise, **notes)

@@ -8,8 +8,8 @@ from textfocus.ranking.verdict.checks import Rows, outcome
 
 __all__ = ["check", "claims", "tabulate"]
 
-# A score above this, on a model that knows nothing, does not come from the model.
-_MOST_WHEN_RANDOMISED = 0.6
+# A score so far above chance, on a model that knows nothing, does not come from the model.
+_MOST_ABOVE_CHANCE = 0.1
 
 
 def claims(evidence: Evidence) -> Iterator[Claim]:
@@ -28,9 +28,10 @@ def check(variant: str, rows: Rows) -> tuple[str, str] | None:
         return None
     if row["textfocus"] is None:
         return "passed", "With random weights it attributes nothing."
-    failed = (row["ci_low"] or 0) > _MOST_WHEN_RANDOMISED
+    most = row["chance"] + _MOST_ABOVE_CHANCE
+    failed = (row["ci_low"] or 0) > most
     falls = row["difference_high"] is not None and row["difference_high"] < 0
     return (
-        outcome(falls and row["textfocus"] < _MOST_WHEN_RANDOMISED, failed),
+        outcome(falls and row["textfocus"] < most, failed),
         f"With random weights it scores {row['textfocus']:.2f}, on {row['mosaics']:,} mosaics.",
     )

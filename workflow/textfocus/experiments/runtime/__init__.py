@@ -12,9 +12,11 @@ class Runtime(Experiment):
     """Explanations of phrases by three explainers, and what they cost."""
 
     rule, category = "tabulate_runtime", "Phrases"
+    kinds = ("classifier",)
 
     def tasks(self) -> list[str]:
-        return [name for name, task in self.plan.config.tasks.items() if task.explained_texts]
+        tasks = self.plan.config.tasks.items()
+        return [name for name, task in tasks if task.explained_texts and task.kind in self.kinds]
 
     def inputs(self) -> dict[str, list[Path]]:
         names = [f"{task}/rows/{one}.parquet" for task in self.tasks() for one in TIMED_EXPLAINERS]

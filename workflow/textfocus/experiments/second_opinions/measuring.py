@@ -9,30 +9,26 @@ from textfocus.core.hashing import stable_hash
 from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output
 from textfocus.experiments.removal import probability_games
-from textfocus.models.classifier import Classifier
-from textfocus.models.wrapping import as_model
+from textfocus.models.model import Model
 from textfocus.ranking import schemas
 from textfocus.ranking.attributing import examples_of
 from textfocus.ranking.perturbation import eraser_scores, ranked_tokens
 
 
 def perturb_texts(
-    classifier: Classifier, attributions: list[Path], mosaics: list[Path], seed: int, measures: Path
+    task_model: Model, attributions: list[Path], mosaics: list[Path], seed: int, measures: Path
 ) -> None:
     explained = pl.concat(
         schemas.ATTRIBUTIONS.read(path).with_columns(variant=pl.lit(path.parent.name))
         for path in attributions
     )
     texts = schemas.MOSAICS.read_all(mosaics).join(explained, on="mosaic", how="semi")
-    examples, model, rows = (
-        zip(texts["mosaic"], examples_of(texts), strict=True),
-        as_model(classifier),
-        [],
-    )
-    output: Output = "logit" if model.head == "regression" else "probability"  # it has only a score
+    examples, rows = zip(texts["mosaic"], examples_of(texts), strict=True), []
+    # A regression model has only a score.
+    output: Output = "logit" if task_model.head == "regression" else "probability"
     for number, example in with_progress(examples, texts.height, "removing tokens, texts"):
         methods = explained.filter(mosaic=number).select("variant", "values").rows()
-        games = probability_games(model.bind(example), example.targets[0], output=output)
+        games = probability_games(task_model.bind(example), example.targets[0], output=output)
         for way, game in games.items():
             for variant, values in methods:
                 order = ranked_tokens(np.array(values)[example.is_text], stable_hash(seed, number))

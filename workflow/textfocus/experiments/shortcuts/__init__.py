@@ -42,6 +42,9 @@ class Shortcuts(Experiment):
         return {"variants": self._variants(), "texts": self.settings.texts}
 
     def missing_config(self) -> str | None:
+        task = self.plan.config.tasks.get(self._task())
+        if task and task.kind not in self.kinds:
+            return "name a task with labelled texts as `studies.shortcuts.task`."
         return None if self._variants() else "rank a method that is not read from a file."
 
     def _task(self) -> str:

@@ -8,13 +8,15 @@ import polars as pl
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.registry import method_settings
 from textfocus.methods.streaming import load_method
+from textfocus.models.answering import AnsweringModel
 from textfocus.models.model import Model
 from textfocus.ranking import schemas, word_test
 from textfocus.ranking.attributing import examples_of, run_method
 from textfocus.ranking.contrasts import with_classes
+from textfocus.ranking.passages import answer_block
 from textfocus.ranking.pools import classify_block
 from textfocus.ranking.task_models import Trainer, runtime_notes
-from textfocus.ranking.tasks import Hardware, Training
+from textfocus.ranking.tasks import Hardware, Questions, Training
 
 _MOST_TESTED = 5000
 
@@ -27,12 +29,19 @@ def predict_block(
     block_rows: int,
     single: bool,
     block: int = 0,
+    questions: Questions | None = None,
+    seed: int = 0,
 ) -> None:
-    """Classify one block of the rows, for mosaics or as `single` inputs."""
+    """Classify one block of the rows, for mosaics or as `single` inputs, or answer `questions`."""
     table, [facts] = schemas.ROWS.read_with_notes([rows])
-    names = facts.get("label_names")
-    classified, notes = classify_block(task_model, table, labels, block, block_rows, single, names)
-    schemas.PREDICTIONS.write(classified, predictions, **notes, **runtime_notes(task_model))
+    if questions and isinstance(task_model, AnsweringModel):
+        found = answer_block(task_model, table, block, questions, seed)
+    elif questions:
+        raise TextFocusError("this model classifies, and answers no `questions`. Leave that out.")
+    else:
+        names = facts.get("label_names")
+        found = classify_block(task_model, table, labels, block, block_rows, single, names)
+    schemas.PREDICTIONS.write(found.rows, predictions, **found.notes, **runtime_notes(task_model))
 
 
 def attribute_mosaics(

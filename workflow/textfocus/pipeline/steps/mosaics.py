@@ -10,6 +10,8 @@ from textfocus.ranking.exchange import for_export, read_attributions
 from textfocus.ranking.focus import SCORED_COLUMNS, score_attributions
 from textfocus.ranking.layout import Layout
 from textfocus.ranking.mosaics import mosaics_from_pools
+from textfocus.ranking.passage_controls import attribute_passage_control
+from textfocus.ranking.passage_mosaics import keep_right_answers, passage_mosaics
 from textfocus.ranking.pools import Block, class_counts, filter_block
 
 
@@ -24,7 +26,11 @@ def filter_rows(
 ) -> None:
     """Only the first block's accuracy is checked, since a last one may hold just a few rows."""
     lengths_of = schemas.PREDICTIONS.read_all(reference) if reference else None
-    kept = filter_block(Block.read(predictions), layout, 0 if block else min_accuracy, lengths_of)
+    rows, least = Block.read(predictions), 0 if block else min_accuracy
+    if "passages" in rows.notes:
+        kept = keep_right_answers(rows, least)
+    else:
+        kept = filter_block(rows, layout, least, lengths_of)
     schemas.PREDICTIONS.write(kept.rows, pool, **kept.notes)
     write_json(counts, class_counts(kept))
 
@@ -33,7 +39,10 @@ def build_mosaics(
     pools: list[Path], layout: Layout, seed: int, start: int, stop: int, mosaics: Path
 ) -> None:
     blocks = [Block.read(path) for path in pools]
-    table, notes = mosaics_from_pools(blocks, range(start, stop), layout, seed)
+    if "passages" in blocks[0].notes:
+        table, notes = passage_mosaics(blocks, range(start, stop))
+    else:
+        table, notes = mosaics_from_pools(blocks, range(start, stop), layout, seed)
     schemas.MOSAICS.write(table, mosaics, **notes)
 
 
@@ -56,19 +65,25 @@ def run_control(
     seed: int,
     attributions: Path,
 ) -> None:
-    table = schemas.MOSAICS.read_all(mosaics, CONTROLLED_COLUMNS).head(stop)
-    counted = with_blocks(schemas.PREDICTIONS.read(labelled), lexicon_rows).filter(block=0)
-    values = attribute_control(variant.removesuffix("_control"), table, counted, seed)
+    name = variant.removesuffix("_control")
+    if "passages" in schemas.MOSAICS.notes(mosaics[0]):
+        values = attribute_passage_control(name, schemas.MOSAICS.read_all(mosaics).head(stop), seed)
+    else:
+        table = schemas.MOSAICS.read_all(mosaics, CONTROLLED_COLUMNS).head(stop)
+        counted = with_blocks(schemas.PREDICTIONS.read(labelled), lexicon_rows).filter(block=0)
+        values = attribute_control(name, table, counted, seed)
     schemas.ATTRIBUTIONS.write(values, attributions, seed=seed)
 
 
 def score_mosaics(attributions: list[Path], mosaics: list[Path], scores: Path) -> None:
     table, shard_notes = schemas.ATTRIBUTIONS.read_with_notes(attributions)
-    scored = score_attributions(table, schemas.MOSAICS.read_all(mosaics, SCORED_COLUMNS))
+    facts = schemas.MOSAICS.notes(mosaics[-1])
+    columns = (*SCORED_COLUMNS, "groups") if "passages" in facts else SCORED_COLUMNS
+    scored = score_attributions(table, schemas.MOSAICS.read_all(mosaics, columns))
     scored = scored.with_columns(tokens=table["values"].list.len())
     runtimes = []
     for notes in shard_notes:
         runtime = {key: notes[key] for key in ("device", "packages") if key in notes}
         if runtime and runtime not in runtimes:
             runtimes.append(runtime)
-    schemas.SCORES.write(scored, scores, runtimes=runtimes, **schemas.MOSAICS.notes(mosaics[-1]))
+    schemas.SCORES.write(scored, scores, runtimes=runtimes, **facts)

@@ -8,6 +8,7 @@ import polars as pl
 
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, by_task
+from textfocus.ranking.focus import chance_of
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.word_test import with_word_test
 from textfocus.report import ranking_charts
@@ -38,4 +39,5 @@ def standings_of(arms: Sequence[Arm], attributions: list[Path], removals: list[P
     for arm in arms:
         shards = (schemas.ATTRIBUTIONS.read(p) for p in attributions if p.parent.match(arm.key))
         scores[arm.variant] = with_word_test(schemas.SCORES.read(arm.file), shards, removed)
-    return Standings.compare(arms, scores, schemas.SCORES.notes(arms[0].file)["classes"])
+    notes = schemas.SCORES.notes(arms[0].file)
+    return Standings.compare(arms, scores, notes["classes"], chance_of(notes))

@@ -11,7 +11,7 @@ from textfocus.experiments.base import analysis_of
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.tasks import read_model_file
+from textfocus.ranking.tasks import Task, read_model_file
 from textfocus.report import page
 from textfocus.report.commands import Invocation
 from textfocus.report.outcome import Outcome, read_outcomes
@@ -65,10 +65,11 @@ def render_report(
         for name in experiments
     }
     again = partial(started.again, tasks[0].run["config"])
+    kinds = {Task.model_validate(one).kind for one in tasks[0].run["config"]["tasks"].values()}
     not_run = [
         page.NotRun(name, kind.__doc__, again([*experiments, name]), needs.get(name))
         for name, kind in EXPERIMENTS.items()
-        if name not in experiments
+        if name not in experiments and kinds.intersection(kind.kinds)
     ]
     results = page.Results(run.parent, files)
     write_text(report, page.render_report(tasks, results, sections, not_run))

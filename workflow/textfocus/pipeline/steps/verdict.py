@@ -12,7 +12,7 @@ from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.methods.registry import IMPORTED, method_settings
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, by_task
-from textfocus.ranking.tasks import is_own_model
+from textfocus.ranking.tasks import Kind, Task, is_own_model, prompt_of
 from textfocus.ranking.verdict.checks import Check
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import lowest_mosaics, weak_spots
@@ -35,24 +35,28 @@ def judge_methods(
     board, pairs = read_table(leaderboard), read_table(comparisons)
     for task, own in by_task(arms).items():
         standings = Standings.read(own, board, pairs)
-        checks = {arm.variant: list(_experiment_checks(arm.variant, task, tables)) for arm in own}
+        kind = Task.model_validate(facts["config"]["tasks"][task]).kind
+        checks = {a.variant: list(_experiment_checks(a.variant, task, kind, tables)) for a in own}
         found: dict[str, Any] = judge(standings, checks) | {"code": None, "weak_spots": None}
         if variant := found["best"] and found["best"]["variant"]:
             settings = facts["config"]["methods"][variant]
             if facts["tasks"][task]["tally"].get("windowed"):
                 settings = settings | {"windows": True}
+            model = facts["tasks"][task]["model"]
             is_pair = facts["config"]["tasks"][task]["data"].get("pair_column")
             text = ("Your text.", "Its second text.") if is_pair else "Your text."
-            found["code"] = _code(facts["tasks"][task]["model"], settings, text)
+            found["code"] = _code(model, settings, text, standings.has_questions)
             if standings.has_textfocus:
                 found["weak_spots"] = _weak_spots(variant, standings, shards, run.parent)
         verdicts[task] = found
     write_json(verdict, {"tasks": verdicts})
 
 
-def _experiment_checks(variant: str, task: str, tables: dict[str, pl.DataFrame]) -> Iterator[Check]:
+def _experiment_checks(
+    variant: str, task: str, kind: Kind, tables: dict[str, pl.DataFrame]
+) -> Iterator[Check]:
     for name, experiment in EXPERIMENTS.items():
-        if experiment.check_name:
+        if experiment.check_name and kind in experiment.kinds:
             rows = tables[name].filter(task=task).to_dicts() if name in tables else []
             result = rows and analysis_of(name).check(variant, rows)
             not_run = "not run", f"It needs the experiment {name}, with this task and method."
@@ -77,7 +81,9 @@ def _weak_spots(
     return weak_spots(explained, standings.classes)
 
 
-def _code(model: dict[str, Any], given: dict[str, Any], text: object) -> str | None:
+def _code(
+    model: dict[str, Any], given: dict[str, Any], text: object, has_questions: bool
+) -> str | None:
     """Python that runs the method, with the settings that were ranked, on a text."""
     if (method := given["method"]) == IMPORTED or is_own_model(model["source"]):
         return None
@@ -85,11 +91,26 @@ def _code(model: dict[str, Any], given: dict[str, Any], text: object) -> str | N
     settings = {k: v for k, v in given.items() if k != "mosaics" and (k, v) not in usual.items()}
     loading = {"revision": model.get("commit"), "trust_remote_code": model["trust_remote_code"]}
     loading = {key: value for key, value in loading.items() if value}
+    if has_questions or "label_words" in model:
+        if settings.get("baseline") == getattr(method_settings(method, {}), "baseline", None):
+            settings.pop("baseline", None)
+        asked = {"question": "Your question?"} if has_questions else {}
+        arguments = f"{'Your context.' if has_questions else text!r}, {method!r}"
+        call = f"{arguments}{_keywords(asked | prompt_of(model) | settings)}"
+        return f"import textfocus\n{_generative(model, loading)}\ntextfocus.explain(model, {call})"
     return (
         "import textfocus\n"
         f"classifier = textfocus.Classifier.load({model['source']!r}{_keywords(loading)})\n"
         f"textfocus.explain(classifier, {text!r}, {method!r}{_keywords(settings)})"
     )
+
+
+def _generative(model: dict[str, Any], loading: dict[str, Any]) -> str:
+    """`explain` loads the newest commit, and runs no code of the model's."""
+    if not model["trust_remote_code"]:
+        return f"model = {model['source']!r}"
+    pipeline = f"transformers.pipeline('text-generation', {model['source']!r}{_keywords(loading)})"
+    return f"import transformers\nmodel = {pipeline}"
 
 
 def _keywords(values: dict[str, Any]) -> str:

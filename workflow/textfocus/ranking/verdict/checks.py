@@ -27,7 +27,8 @@ def own_checks(variant: str, standings: Standings) -> list[Check]:
     """The checks that need nothing but the method's own row of the ranking."""
     row, checks = standings.rows[variant], []
     if standings.has_textfocus:
-        checks += [_paint(row["painted_share"]), _lexicon(variant, standings)]
+        against = _overlap if standings.has_questions else _lexicon
+        checks += [_paint(row["painted_share"], *standings.parts), against(variant, standings)]
     if (share := row["converged_share"]) is not None:
         checks.append(_convergence(share, row["median_completeness_error"]))
     return checks
@@ -40,18 +41,19 @@ def sparsity_check(variant: str, rivals: Sequence[str], standings: Standings) ->
     return Check(
         "Equal sparsity",
         outcome(not titles),
-        "TextFocus favours methods that give most words zero. With only each method's largest "
-        f"fifth of values kept, it trails {listed(titles) if titles else 'no qualified method'}.",
+        f"TextFocus favours methods that give most {standings.parts[0]}s zero. With only each "
+        "method's largest fifth "
+        f"of values kept, it trails {listed(titles) if titles else 'no qualified method'}.",
     )
 
 
-def _paint(share: float) -> Check:
+def _paint(share: float, part: str, whole: str) -> Check:
     """A value added to every word of a text raises TextFocus, and leaves the word test as it is."""
     return Check(
-        "Word contrast",
+        f"{part.title()} contrast",
         outcome(share <= _MOST_PAINTED),
-        f"{share:.0%} of its squared values is common to all words of a text, and so tells none "
-        f"from another. The limit is {_MOST_PAINTED:.0%}.",
+        f"{share:.0%} of its squared values is common to all {part}s of a {whole}, and so tells "
+        f"none from another. The limit is {_MOST_PAINTED:.0%}.",
         of_faithfulness=True,
     )
 
@@ -72,6 +74,18 @@ def _lexicon(variant: str, standings: Standings) -> Check:
         outcome(pair["ahead"], failed=pair["lead"] <= 0),
         f"On TextFocus, its lead over a word list that never sees the model is {pair['lead']:+.2f} "
         f"({pair['lead_low']:+.2f} to {pair['lead_high']:+.2f}).",
+    )
+
+
+def _overlap(variant: str, standings: Standings) -> Check:
+    control = next(name for name, row in standings.rows.items() if row["method"] == "overlap")
+    if (pair := standings.pair(variant, control)) is None:
+        return Check("Word overlap", "unclear", "The overlap control has too few scores.")
+    return Check(
+        "Word overlap",
+        outcome(pair["ahead"], failed=pair["lead"] <= 0),
+        "On TextFocus, its lead over counting the words that a sentence shares with the question "
+        f"and answer is {pair['lead']:+.2f} ({pair['lead_low']:+.2f} to {pair['lead_high']:+.2f}).",
     )
 
 

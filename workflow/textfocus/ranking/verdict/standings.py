@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from textfocus.methods.registry import CONTROLS
 from textfocus.ranking import schemas
-from textfocus.ranking.arms import Arm
+from textfocus.ranking.arms import EVERY_CONTROL, Arm
+from textfocus.ranking.focus import CHANCE
 from textfocus.ranking.leaderboard import leaderboard
-from textfocus.ranking.names import with_titles
+from textfocus.ranking.names import parts_of, with_titles
 from textfocus.stats.comparison import compare_methods
 from textfocus.stats.statistics import score_interval
 
@@ -28,7 +28,11 @@ class Standings:
 
     @classmethod
     def compare(
-        cls, arms: Sequence[Arm], scores: Mapping[str, pl.DataFrame], classes: Sequence[str]
+        cls,
+        arms: Sequence[Arm],
+        scores: Mapping[str, pl.DataFrame],
+        classes: Sequence[str],
+        chance: float = CHANCE,
     ) -> "Standings":
         """Rank the arms of one task, and test each pair. `scores` hold the word test too."""
         task, arm_of = arms[0].task, {arm.variant: arm for arm in arms}
@@ -44,7 +48,8 @@ class Standings:
         described = pl.DataFrame([arm_of[name].columns() for name in ranked["variant"]])
         board = described.hstack(ranked).select(
             *("task", "method", "baseline", *ranked.drop("variant").columns),
-            *(pl.col("method").is_in(list(CONTROLS)).alias("control"), "variant", "model"),
+            *(pl.col("method").is_in(list(EVERY_CONTROL)).alias("control"), "variant", "model"),
+            chance=pl.when(pl.col("textfocus").count() > 0).then(chance),
         )
         pairs = pl.concat(
             table.select(pl.lit(task).alias("task"), pl.lit(score).alias("score"), pl.all())
@@ -68,6 +73,15 @@ class Standings:
     def has_textfocus(self) -> bool:
         """Whether there are mosaics. Pairs and single texts have only the word test."""
         return self.board["textfocus"].count() > 0
+
+    @property
+    def has_questions(self) -> bool:
+        """Whether the methods trace answers to sentences, as the overlap control shows."""
+        return "overlap" in self.board["method"]
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        return parts_of(self.has_questions)
 
     def pair(self, variant: str, other: str, score: str = "textfocus") -> dict[str, Any] | None:
         """The first's lead over the other, unless they share too few mosaics."""

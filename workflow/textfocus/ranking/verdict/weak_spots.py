@@ -28,7 +28,8 @@ def weak_spots(explained: pl.DataFrame, classes: Sequence[str]) -> dict[str, Any
     pairs: dict[tuple[int, int], float] = defaultdict(float)
     words: dict[tuple[str, int], float] = defaultdict(float)
     mosaics_of = defaultdict(set)
-    for row in explained.iter_rows(named=True):
+    # Passages have no classes to confuse, and their words no values of their own.
+    for row in () if "question" in explained else explained.iter_rows(named=True):
         for word, label, share in _misplaced(row):
             pairs[row["target"], label] += share
             words[word, label] += share

@@ -34,6 +34,7 @@ class _Wording:
         self._standings, self._rows = standings, standings.rows
         self._choice, self._checks = choice, checks
         self._inputs = "mosaics" if standings.has_textfocus else "inputs"
+        self._part, self._whole = standings.parts
 
     def verdict(self) -> dict[str, Any]:
         best, obstacles = self._choice.best, self._choice.obstacles
@@ -67,12 +68,13 @@ class _Wording:
         control = max(one["word_test"] for one in self._rows.values() if one["control"])
         yield f"Use {row['title']}."
         yield (
-            "Its values predict what the model does when words are removed: it scores "
+            f"Its values predict what the model does when {self._part}s are removed: it scores "
             f"{_interval(row, 'word_test', 'word_test')} on the word test, where the best control "
             f"scores {control:.2f}, and no method is clearly ahead of it."
         )
         if row["ci_low"] is not None:
-            yield f"On TextFocus it scores {_interval(row, 'textfocus', 'ci')}, and chance is 0.5."
+            score = _interval(row, "textfocus", "ci")
+            yield f"On TextFocus it scores {score}, and chance is {row['chance']:.2g}."
         yield f"That is on {row['mosaics']:,} {self._inputs}{self._cost(best)}."
         for name in names[: names.index(best)]:
             if obstacle := self._choice.obstacles.get(name):
@@ -119,7 +121,8 @@ class _Wording:
         if kind == "paint":
             return (
                 f"it is no better than {other['title']} on the word test, and its lead on "
-                "TextFocus comes with giving all words of a text more of the same value"
+                f"TextFocus comes with giving all {self._part}s of a {self._whole} more of the "
+                "same value"
             )
         score, test = ("word_test", "the word test") if kind == "trails" else (kind, "TextFocus")
         pair = self._standings.pair(by, name, score)

@@ -1,0 +1,66 @@
+import gzip
+import json
+
+import polars as pl
+import pytest
+
+from textfocus import TextFocusError
+from textfocus.cli import main
+from textfocus.data.options import ReadOptions
+from textfocus.data.questions import order_questions, read_questions
+
+CONTEXT = "Zürich is large.\nIt has 12 districts."
+ASKED = [("What is large?", ["Zürich", "the city"]), ("How many?", ["12"]), ("Why?", [])]
+QAS = [{"question": q, "answers": [{"text": a} for a in answers]} for q, answers in ASKED]
+SQUAD = {"data": [{"title": "Swiss", "paragraphs": [{"context": CONTEXT, "qas": QAS}]}]}
+HUB = [
+    {"title": "Swiss", "context": CONTEXT, "question": q, "answers": {"text": answers}}
+    for q, answers in ASKED
+]
+FORMS = {
+    "a.json": lambda path: path.write_text(json.dumps(SQUAD, indent=1)),
+    "b.json": lambda path: path.write_text(json.dumps(SQUAD, ensure_ascii=False), "utf-16"),
+    "c.json.gz": lambda path: path.write_bytes(gzip.compress(json.dumps(SQUAD).encode())),
+    "d.jsonl": lambda path: path.write_text("\n".join(map(json.dumps, HUB))),
+    "e.parquet": pl.DataFrame(HUB).write_parquet,
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_of_squad_gives_the_same_questions(tmp_path, name):
+    FORMS[name](tmp_path / name)
+    table = read_questions(tmp_path / name)
+    assert table.rows.rows() == [(CONTEXT, *asked, "Swiss") for asked in ASKED[:2]]
+    assert table.dropped == {"no answer": 1}
+
+
+def test_a_table_is_read_by_its_columns_names_or_by_those_given(tmp_path):
+    path = tmp_path / "questions.csv"
+    path.write_text("Question;Answer;Context;Title\nWho?;007;A spy. A name.;Bond\nWhy?;;So.;\n")
+    assert read_questions(path).rows.rows() == [("A spy. A name.", "Who?", ["007"], "Bond")]
+    path.write_text("q,a,passage\nWho?,None,A spy.\n")
+    table = read_questions(path, ReadOptions(text_column="passage"), "q", "a")
+    assert table.rows.rows() == [("A spy.", "Who?", ["None"], None)]
+
+
+def test_a_damaged_squad_file_names_what_it_lacks(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(SQUAD).replace('"context"', '"body"'))
+    with pytest.raises(TextFocusError, match="as SQuAD: an entry has no 'context'"):
+        read_questions(tmp_path / "a.json")
+
+
+def test_the_order_ignores_the_files_and_a_repeated_question_keeps_all_answers():
+    rows = [("A.", f"{n % 9}?", [str(n)], "t") for n in range(10)]
+    table = pl.DataFrame(rows, ["text", "question", "answers", "article"], orient="row")
+    ordered = order_questions(table, 0)
+    assert ordered.equals(order_questions(table.reverse(), 0))
+    assert ordered["question"].to_list() != order_questions(table, 1)["question"].to_list()
+    assert ordered.filter(question="0?")["answers"].to_list() == [["0", "9"]]
+
+
+def test_inspect_shows_a_squad_file(tmp_path, capsys):
+    FORMS["a.json"](tmp_path / "a.json")
+    assert not main(["inspect", str(tmp_path / "a.json")])
+    printed = capsys.readouterr().out
+    assert "questions: 2\ndropped, no answer: 1\n" in printed
+    assert "[12] How many?" in printed

@@ -1,0 +1,157 @@
+"""Put each question's own passage among others, and let the model answer."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import accumulate, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from textfocus.core.errors import TextFocusError
+from textfocus.core.hashing import stable_hash
+from textfocus.core.progress import with_progress
+from textfocus.methods.grouping import group_tokens
+from textfocus.models.example import Answer, Example
+from textfocus.parsing.words import sentences
+from textfocus.ranking import schemas
+from textfocus.ranking.gold import holds_gold
+from textfocus.ranking.passage_focus import OTHER, OWN
+from textfocus.ranking.pools import Block
+from textfocus.ranking.tasks import Questions
+
+if TYPE_CHECKING:
+    from textfocus.models.answering import AnsweringModel
+
+_BETWEEN = "\n\n"
+_DRAWS = 30  # of other passages for one question, until a mosaic fits the model
+_LOOKED_AT = 100  # passages for one draw
+_ANSWERED_TOGETHER = 16
+
+# Why a question has no mosaic. The word test removes half of a passage's sentences.
+ONE_SENTENCE = "its passage is a single sentence"
+TOO_LONG = "too long for the model"
+NO_OTHERS = "too few passages of other articles lack its answer"
+
+
+class Passage(NamedTuple):
+    text: str
+    article: str | None
+
+
+class Laid(NamedTuple):
+    """A question's mosaic, before the model has answered."""
+
+    example: Example
+    passages: list[Passage]
+    own: int
+
+
+def answer_block(
+    model: "AnsweringModel", rows: pl.DataFrame, index: int, settings: Questions, seed: int
+) -> Block:
+    """The mosaics of one block of all `rows`. `predicted` is `OWN` where the answer is right."""
+    if "question" not in model.template.fields:
+        raise TextFocusError("the template has no {question}. Add it where the question goes.")
+    every = list(map(Passage._make, rows["text", "article"].unique(maintain_order=True).rows()))
+    asked = rows.filter(block=index).to_dicts()
+    outcomes = [(row, lay_out(model, row, every, settings, seed)) for row in asked]
+    laid = [(row, one) for row, one in outcomes if isinstance(one, Laid)]
+    batches = [laid[i : i + _ANSWERED_TOGETHER] for i in range(0, len(laid), _ANSWERED_TOGETHER)]
+    started, examples = time.perf_counter(), []
+    for batch in with_progress(batches, len(batches), "answering, batches"):
+        examples += model.generate([one.example for _, one in batch], settings.max_answer_tokens)
+    seconds = time.perf_counter() - started
+    for example in islice((one for one in examples if one.answer), 1):
+        model.check((example.text,), example)  # that our outputs are the model's own
+    columns = [_columns(*one, example) for one, example in zip(laid, examples, strict=True)]
+    kinds = {**schemas.PREDICTIONS.columns, "segments": pl.List(pl.Int32), **schemas.ANSWERED}
+    unknown = model.generator.tokenizer.unk_token_id
+    notes = {
+        "seconds": seconds,
+        "passages": settings.passages,
+        "read": len(asked),
+        "unread": [rows.filter(pl.col("block") > index).height],
+        "dropped": Counter(one for _, one in outcomes if isinstance(one, str)),
+        "unknown_tokens": sum(int((one.token_ids == unknown).sum()) for one in examples),
+        "frame": model.frame.model_dump(),
+    }
+    return Block(pl.DataFrame(columns, schema=kinds), notes)
+
+
+def lay_out(
+    model: "AnsweringModel",
+    row: Mapping[str, Any],
+    every: list[Passage],
+    settings: Questions,
+    seed: int,
+) -> Laid | str:
+    """The first draw of other passages that fits the model whole, or why there is none."""
+    own = Passage(row["text"], row["article"])
+    if len(sentences(own.text)) < 2:
+        return ONE_SENTENCE
+    # Drawn once, so that the place does not depend on what fits.
+    place, reason = stable_hash(seed, row["row"], "place") % settings.passages, NO_OTHERS
+    longest = Answer("", (0,) * settings.max_answer_tokens, ())
+    for draw in range(_DRAWS if settings.passages > 1 else 1):
+        others = _others(own, row["answers"], every, stable_hash(seed, row["row"], draw))
+        passages = list(islice(others, settings.passages - 1))
+        passages.insert(place, own)
+        if len(passages) < settings.passages:
+            break
+        example = model.prompt(_BETWEEN.join(one.text for one in passages), row["question"])
+        if model.tokens_left(replace(example, answer=longest)) < 0:
+            reason = TOO_LONG
+        elif divided := _divided(example, passages):
+            return Laid(divided, passages, place)
+    return reason
+
+
+def _others(own: Passage, answers: list[str], every: list[Passage], seed: int) -> Iterator[Passage]:
+    """In random order. One that holds the answer would be a right source too."""
+    seen = {own.text}
+    for place in np.random.default_rng(seed).choice(len(every), min(len(every), _LOOKED_AT), False):
+        other = every[place]
+        is_related = own.article is not None and other.article == own.article
+        if not (is_related or other.text in seen or holds_gold(other.text, answers)):
+            seen.add(other.text)
+            yield other
+
+
+def _divided(example: Example, passages: list[Passage]) -> Example | None:
+    """With each token's sentence, as `explain` finds it, and passage. None if one has no token."""
+    if not example.is_text.any():
+        return None
+    grouping = group_tokens(example, sentences, texts=(example.text,))[0]
+    ends = list(accumulate(len(one.text) + len(_BETWEEN) for one in passages))
+    owners = np.searchsorted(ends, [group.spans[-1][1] for group in grouping.groups])
+    if len(set(owners.tolist())) < len(passages):
+        return None
+    segments = np.where(example.is_text, owners[grouping.of_token], -1)
+    return replace(example, segments=segments, groups=grouping.of_token)
+
+
+def _columns(row: Mapping[str, Any], laid: Laid, example: Example) -> dict[str, Any]:
+    answer = example.answer or Answer("", (), ())
+    assert example.groups is not None
+    return {
+        "row": row["row"],
+        "text": example.text,
+        "label": row["answers"][0],
+        "label_index": OWN,
+        "predicted": OWN if holds_gold(answer.text, row["answers"]) else OTHER,
+        "token_ids": example.token_ids.tolist(),
+        "starts": example.offsets[:, 0].tolist(),
+        "ends": example.offsets[:, 1].tolist(),
+        "segments": example.segments.tolist(),
+        # Questions share passages, and the intervals must know of that.
+        "rows": [stable_hash(one.text) for one in laid.passages],
+        "classes": [OWN if place == laid.own else OTHER for place in range(len(laid.passages))],
+        "groups": example.groups.tolist(),
+        "question": row["question"],
+        "answer": answer.text,
+        "answer_ids": list(answer.token_ids),
+        "answer_parts": list(answer.parts),
+    }
