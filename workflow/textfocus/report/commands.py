@@ -113,6 +113,10 @@ class Invocation(BaseModel):
         words += ["--revision", model["revision"]] if model.get("revision") else []
         words += ["--trust-remote-code"] if model["trust_remote_code"] else []
         prompt = prompt_of(model)
+        if "\\n" in prompt.get("template", "") or "," in "".join(
+            map("".join, model.get("label_words", ()))
+        ):
+            return None  # the flags would read these otherwise
         words += ["--template", prompt["template"].replace("\n", "\\n")] if prompt else []
         if pairs := [f"{name}={word}" for name, word in prompt.get("label_words", {}).items()]:
             words += ["--label-words", ",".join(pairs)]

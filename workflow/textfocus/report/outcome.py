@@ -106,6 +106,10 @@ class Outcome:
             notes += filter(None, [few_texts(scores.unique("mosaic")["rows"].to_list(), remedy)])
         return notes
 
+    @property
+    def explain_purpose(self) -> str:
+        return "Trace an answer with it" if self.has_questions else "Explain a text with it"
+
     @cached_property
     def explain_command(self) -> str | None:
         if not (best := self.verdict["best"]):

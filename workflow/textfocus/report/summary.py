@@ -41,7 +41,7 @@ def summary_lines(task: Outcome, width: int) -> Iterator[str]:
     yield from wrapped(" ".join(reasons))
     for warning in task.warnings:
         yield from wrapped(f"Note: {warning}", "  ")
-    explain = Step("Explain a text with it", task.explain_command) if task.explain_command else None
+    explain = Step(task.explain_purpose, task.explain_command) if task.explain_command else None
     for step in filter(None, [explain, task.more_mosaics, task.more_checks]):
         yield ""
         yield from wrapped(f"{step.purpose}:")

@@ -44,7 +44,7 @@ def check(variant: str, rows: Rows) -> tuple[str, str]:
     [row] = rows
     claim = "texts push the model the way that their mosaic assumes"
     if row.get("of_passages"):
-        claim = "answers rest more on the question's own passage than on any other"
+        claim = "answers rest more on the question’s own passage than on any other"
     return (
         outcome(row["holds"] >= _LEAST_SHARE, failed=row["ci_high"] < _LEAST_SHARE),
         f"{row['holds']:.0%} of {row['texts']:,} {claim}.",

@@ -35,17 +35,16 @@ def judge_methods(
     board, pairs = read_table(leaderboard), read_table(comparisons)
     for task, own in by_task(arms).items():
         standings = Standings.read(own, board, pairs)
-        kind = Task.model_validate(facts["config"]["tasks"][task]).kind
-        checks = {a.variant: list(_experiment_checks(a.variant, task, kind, tables)) for a in own}
+        config = Task.model_validate(facts["config"]["tasks"][task])
+        checks = {
+            a.variant: list(_experiment_checks(a.variant, task, config.kind, tables)) for a in own
+        }
         found: dict[str, Any] = judge(standings, checks) | {"code": None, "weak_spots": None}
         if variant := found["best"] and found["best"]["variant"]:
             settings = facts["config"]["methods"][variant]
             if facts["tasks"][task]["tally"].get("windowed"):
                 settings = settings | {"windows": True}
-            model = facts["tasks"][task]["model"]
-            is_pair = facts["config"]["tasks"][task]["data"].get("pair_column")
-            text = ("Your text.", "Its second text.") if is_pair else "Your text."
-            found["code"] = _code(model, settings, text, standings.has_questions)
+            found["code"] = _code(facts["tasks"][task]["model"], settings, config)
             if standings.has_textfocus:
                 found["weak_spots"] = _weak_spots(variant, standings, shards, run.parent)
         verdicts[task] = found
@@ -81,36 +80,31 @@ def _weak_spots(
     return weak_spots(explained, standings.classes)
 
 
-def _code(
-    model: dict[str, Any], given: dict[str, Any], text: object, has_questions: bool
-) -> str | None:
+def _code(model: dict[str, Any], given: dict[str, Any], task: Task) -> str | None:
     """Python that runs the method, with the settings that were ranked, on a text."""
     if (method := given["method"]) == IMPORTED or is_own_model(model["source"]):
         return None
-    usual = method_settings(method, {}).model_dump(exclude={"baseline"})
+    text = ("Your text.", "Its second text.") if task.data.pair_column else "Your text."
+    usual = method_settings(method, {}).model_dump(
+        exclude={"baseline"} if task.kind == "classifier" else None
+    )
     settings = {k: v for k, v in given.items() if k != "mosaics" and (k, v) not in usual.items()}
+    if task.kind != "classifier":
+        if task.revision or task.trust_remote_code:
+            return None  # `explain` takes neither, and the command has both
+        asked = {"question": "Your question?"} if task.questions else {}
+        inputs = f"{'Your context.' if asked else text!r}, {method!r}"
+        return (
+            f"import textfocus\nmodel = {model['source']!r}\n"
+            f"textfocus.explain(model, {inputs}{_keywords(asked | prompt_of(model) | settings)})"
+        )
     loading = {"revision": model.get("commit"), "trust_remote_code": model["trust_remote_code"]}
     loading = {key: value for key, value in loading.items() if value}
-    if has_questions or "label_words" in model:
-        if settings.get("baseline") == getattr(method_settings(method, {}), "baseline", None):
-            settings.pop("baseline", None)
-        asked = {"question": "Your question?"} if has_questions else {}
-        arguments = f"{'Your context.' if has_questions else text!r}, {method!r}"
-        call = f"{arguments}{_keywords(asked | prompt_of(model) | settings)}"
-        return f"import textfocus\n{_generative(model, loading)}\ntextfocus.explain(model, {call})"
     return (
         "import textfocus\n"
         f"classifier = textfocus.Classifier.load({model['source']!r}{_keywords(loading)})\n"
         f"textfocus.explain(classifier, {text!r}, {method!r}{_keywords(settings)})"
     )
-
-
-def _generative(model: dict[str, Any], loading: dict[str, Any]) -> str:
-    """`explain` loads the newest commit, and runs no code of the model's."""
-    if not model["trust_remote_code"]:
-        return f"model = {model['source']!r}"
-    pipeline = f"transformers.pipeline('text-generation', {model['source']!r}{_keywords(loading)})"
-    return f"import transformers\nmodel = {pipeline}"
 
 
 def _keywords(values: dict[str, Any]) -> str:
