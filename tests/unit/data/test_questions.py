@@ -38,7 +38,7 @@ def test_a_table_is_read_by_its_columns_names_or_by_those_given(tmp_path):
     path = tmp_path / "questions.csv"
     path.write_text("Question;Answer;Context;Title\nWho?;007;A spy. A name.;Bond\nWhy?;;So.;\n")
     assert read_questions(path).rows.rows() == [("A spy. A name.", "Who?", ["007"], "Bond")]
-    path.write_text("q,a,passage\nWho?,None,A spy.\n")
+    path.write_text("q, a, passage\nWho?, None, A spy.\n")
     table = read_questions(path, ReadOptions(text_column="passage"), "q", "a")
     assert table.rows.rows() == [("A spy.", "Who?", ["None"], None)]
 

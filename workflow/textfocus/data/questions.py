@@ -124,7 +124,15 @@ def _cleaned(text: str | None) -> str:
 def _read_flat(path: Path, options: ReadOptions, question: str | None, answer: str | None) -> Table:
     options = options.model_copy(update={"text_column": options.text_column or "context"})
     others = {"question": question or "question", "answer": answer or "answer"}
-    table = read_table(path, options, needs_labels=False, others=others)
+    try:
+        table = read_table(path, options, needs_labels=False, others=others)
+    except TextFocusError as error:
+        # Without labels, `a, b, c` passes for a line of prose.
+        options = options.model_copy(update={"delimiter": options.delimiter or ","})
+        try:
+            table = read_table(path, options, needs_labels=False, others=others)
+        except TextFocusError:
+            raise error from None
     with suppress(TextFocusError):  # most tables have no titles
         table = read_table(path, options, needs_labels=False, others=others | {"article": "title"})
     table.how.pop("label column", None)
