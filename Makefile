@@ -8,7 +8,7 @@
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
 CORES ?= all
-BENCHMARKS ?= evaluator lime_speed ig_speed scale memory precision grammar_shap
+BENCHMARKS ?= bulk evaluator lime_speed ig_speed scale memory precision grammar_shap
 HAS_GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 
 SYSTEM := $(if $(filter Windows_NT,$(OS)),Windows,$(shell uname -sm))

@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--xquad", type=Path, required=True, help="the file xquad.en.json")
     parser.add_argument("--model", default="google/flan-t5-small")
-    options = harness.parse_options(__doc__, "planted_facts", parser, answers=40)
+    options = harness.parse_options(__doc__, "planted_facts", parser, answers=20)
     warnings.simplefilter("ignore")
     model = as_model(options.model)
     right = islice(rightly_answered(model, planted(options.xquad)), options.answers)

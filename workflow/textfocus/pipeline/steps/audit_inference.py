@@ -61,7 +61,7 @@ def plan_audit(
     settings, reason = choose_method(method, facts, has_gradients, plan.parents[1], task)
     request = _request(settings, seed)
     check_offers(task_model, request.method)
-    passes = request.method.entry.passes if "classifier" in task_model.offers else 1
+    passes = request.method.entry.passes if has_gradients else 1
     affordable = explaining.rows_within(table, _SHARD_CHARACTERS / max(1, passes / _CHEAP_PASSES))
     size = shard_rows or min(affordable, _MOST_SHARD_ROWS)
     content = {
