@@ -47,6 +47,7 @@ def run_as_commanded(bare, monkeypatch, *arguments):
     return output, json.loads((bare.results / "verdict.json").read_text())["tasks"]["data"]
 
 
+@pytest.mark.filterwarnings("ignore:The answer")
 def test_answers_are_ranked_on_mosaics_of_passages(bare, monkeypatch, answerer, open_page):
     rows = [
         (f"{TEXTS[n]} <b>No. {n}</b> is it. So. And {n}.", f"<i>Which {n}?", "z") for n in range(24)
@@ -81,6 +82,7 @@ def test_a_prompted_classifier_is_ranked_and_a_new_prompt_starts_anew(bare, monk
     arguments += ["--label-words", "negative=a,positive=t"]
     output, _ = run_as_commanded(bare, monkeypatch, *arguments)
     assert "[UNK]" not in output
+    assert "Substitutes" not in (bare.results / "report.html").read_text(encoding="utf-8")
     model = as_model(generator, template=TEMPLATE, label_words=words)
     rows = pl.read_parquet(bare.results / "predictions/data/0.parquet")
     found = model.predict([model.read((text,), None) for text in rows["text"]])

@@ -2,14 +2,12 @@ from pathlib import Path
 from typing import Any
 
 from textfocus.experiments.base import Experiment
-from textfocus.ranking.tasks import EVERY_KIND
 
 
 class Claims(Experiment):
     """The claims of both papers, beside the experiments that have run."""
 
     rule, category = "judge_claims", "Claims"
-    kinds = EVERY_KIND
     has_chart = has_claims = False
 
     def inputs(self) -> dict[str, list[Path]]:

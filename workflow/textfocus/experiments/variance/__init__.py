@@ -3,7 +3,6 @@ from typing import Any
 from pydantic import Field, PositiveInt
 
 from textfocus.experiments.base import Experiment, ExperimentSettings
-from textfocus.ranking.tasks import EVERY_KIND
 
 
 class VarianceSettings(ExperimentSettings):
@@ -18,7 +17,6 @@ class Variance(Experiment):
     """How the spread of a random method's score falls as texts get longer."""
 
     rule, settings_type = "simulate_variance", VarianceSettings
-    kinds = EVERY_KIND
 
     def arguments(self) -> dict[str, Any]:
         return {"settings": self.settings, "seed": self.plan.config.seed}

@@ -10,6 +10,7 @@ from textfocus.methods.registry import method_settings
 from textfocus.methods.streaming import load_method
 from textfocus.models.answering import AnsweringModel
 from textfocus.models.model import Model
+from textfocus.models.prompted_classifier import PromptedClassifier
 from textfocus.ranking import schemas, word_test
 from textfocus.ranking.attributing import examples_of, run_method
 from textfocus.ranking.contrasts import with_classes
@@ -41,7 +42,15 @@ def predict_block(
     else:
         names = facts.get("label_names")
         found = classify_block(task_model, table, labels, block, block_rows, single, names)
+    if isinstance(task_model, PromptedClassifier):
+        found.notes["frame"] |= _own_special_tokens(task_model)
     schemas.PREDICTIONS.write(found.rows, predictions, **found.notes, **runtime_notes(task_model))
+
+
+def _own_special_tokens(model: PromptedClassifier) -> dict[str, Any]:
+    """Its stand-ins serve only as a baseline. The report must count the tokenizer's real UNK."""
+    ids = model.frame.special_ids | {"unk": model.generator.tokenizer.unk_token_id}
+    return {"substitutes": {}, "special_ids": {k: one for k, one in ids.items() if one is not None}}
 
 
 def attribute_mosaics(
