@@ -6,7 +6,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+import textfocus
 from textfocus.cli import main, running
+from textfocus.methods.registry import method_settings
+from textfocus.models.wrapping import as_model
+from textfocus.pipeline.steps.inference import attribute_mosaics
+from textfocus.pipeline.steps.running import model_digest
+from textfocus.ranking import schemas
 from tiny_models import SAMPLE, random_model
 
 TEXTS = [text for text, _ in SAMPLE]
@@ -92,3 +98,22 @@ def test_a_function_gets_the_methods_that_it_can_run(tmp_path, monkeypatch, caps
     assert "experiments" not in config
     assert main([*command, "--methods", "deeplift_full"])
     assert "Use one of: lime, occlusion" in capsys.readouterr().err
+
+
+def test_another_function_of_the_same_module_is_another_model():
+    model = {"sha256": "0", "trust_remote_code": False}
+    first, second = (model_digest(model | {"source": f"mine.py:{name}"}) for name in "ab")
+    assert first != second
+
+
+def test_a_job_fits_limes_lasso_to_a_functions_small_scores(tmp_path):
+    def score(texts):
+        return [0.001 * text.count("e") for text in texts]
+
+    mosaics = textfocus.build_mosaics(score, pl.DataFrame({"text": TEXTS}), 1)
+    schemas.MOSAICS.write(mosaics, files := tmp_path / "mosaics.parquet")
+    stored, out = method_settings("lime", {}).model_dump(), tmp_path / "values.parquet"
+    attribute_mosaics(as_model(score), [files], stored, 0, "task", "lime", 0, 1, out)
+    expected = textfocus.attribute(score, mosaics, "lime")["values"][0]
+    assert pl.read_parquet(out)["values"][0].to_list() == expected.to_list()
+    assert expected.abs().max() > 0

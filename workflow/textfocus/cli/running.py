@@ -59,7 +59,7 @@ def run_workflow(
         _write_config(folder / _REQUEST_FILE, config)
         environment = {BY_COMMAND: started.model_dump_json()}
         snakemake = partial(_snakemake, folder, _LOG_FILE, plan.config.threads, environment)
-        log.info("Reading the data, and classifying as much of it as the mosaics need.")
+        log.info("Reading the data, and running the model on as much of it as the mosaics need.")
         snakemake("export_mosaics", _REQUEST_FILE)
         (folder / _REQUEST_FILE).replace(folder / _CONFIG_FILE)
         mosaics = plan.ranked_mosaics(TASK)[-1]

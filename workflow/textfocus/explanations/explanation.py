@@ -227,6 +227,10 @@ class Explanation:
         )
 
 
+def of_answer(explanation: Explanation, answer: str, facts: AnswerFacts) -> Explanation:
+    return replace(explanation, answer=answer, _facts=replace(explanation._facts, answer=facts))
+
+
 def class_index(classes: Sequence[str], target: str | int, are_numbers: bool = False) -> int:
     """The class of that name, or else of that index. If they `are_numbers`, only names count."""
     if isinstance(target, str) or are_numbers:

@@ -1,7 +1,6 @@
 """From the arguments of `explain` to explanations, with the defaults that fit the model."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from textfocus.core.errors import TextFocusError
@@ -34,12 +33,12 @@ def prepare_explaining(
     if answer is not None:
         raise TextFocusError("an answer is traced under its question. Give the question too.")
     texts = [read_input(inputs)] if isinstance(inputs, str | tuple) else read_inputs(inputs)
-    request_for = partial(make_request, unit=unit or "word", **settings)
-    request = request_for(method) if method else None
+    settings["unit"] = unit or "word"
+    request = make_request(method, **settings) if method else None
 
     def explain(model: Model) -> Iterator[Explanation]:
         usual = "deeplift_full" if "gradients" in model.offers else "lime"
-        return explain_inputs(model, texts, request or request_for(usual))
+        return explain_inputs(model, texts, request or make_request(usual, **settings))
 
     return explain
 

@@ -128,3 +128,12 @@ def method_settings(name: str, given: Any) -> options.MethodSettings:
         raise TextFocusError(f"{name}: give a mapping of settings or `false`, not {given!r}.")
     method = given.get("method", name)
     return validated(settings_of(str(method)), {**given, "method": method}, where=name)
+
+
+def without_defaults(stored: dict[str, Any]) -> dict[str, Any]:
+    """Stored settings spell out every default, which would pass for the user's choice, and so
+    keep a method from fitting it to the model's scale. For probabilities they stand as stored."""
+    if stored.get("output", "logit") != "logit":
+        return stored
+    fields = settings_of(stored["method"]).model_fields
+    return {k: v for k, v in stored.items() if k not in fields or v != fields[k].default}

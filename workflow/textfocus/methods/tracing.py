@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
-from textfocus.explanations.explanation import AnswerFacts, Explanation
+from textfocus.explanations.explanation import AnswerFacts, Explanation, of_answer
 from textfocus.methods import cautions
 from textfocus.methods.explaining import explain_each
 from textfocus.methods.request import Request, read_input, read_inputs
@@ -95,7 +95,7 @@ def _trace(model: "AnsweringModel", query: Query, request: Request, most: int) -
     subject = asked.bind(example)
     with asked.in_use():
         [bare] = subject.evaluate(~example.is_text[None], "deleted", "logit")
-        whole = np.array(found._facts.outputs)
+        whole = np.array([found.for_class(name).output for name in found.classes])
         if request.settings.output != "logit":  # a long answer's probability rounds to zero
             [whole] = subject.evaluate(
                 np.ones((1, len(example.token_ids)), bool), "deleted", "logit"
@@ -110,12 +110,7 @@ def _trace(model: "AnsweringModel", query: Query, request: Request, most: int) -
     )
     was_cut = query.answer is None and len(example.answer.token_ids) == most
     notes = [*cautions.answer_notes(facts, most if was_cut else None), *found.notes]
-    found = replace(
-        found,
-        answer=example.answer.text,
-        notes=tuple(notes),
-        _facts=replace(found._facts, answer=facts),
-    )
+    found = of_answer(replace(found, notes=tuple(notes)), example.answer.text, facts)
     return found if request.target is None else found.for_class(request.target)
 
 

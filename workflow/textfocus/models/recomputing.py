@@ -14,8 +14,12 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 Forward = Callable[..., Any]
 
 
-@wrap_torch_function(lambda forward, *args, **kwargs: tree_leaves((args, kwargs)))
-def recomputed_layer(forward: Forward, /, *args: Any, **kwargs: Any) -> Any:
+def _tensors_of(*args: Any, **kwargs: Any) -> list[Any]:
+    return tree_leaves((args, kwargs))
+
+
+@wrap_torch_function(_tensors_of)
+def recomputed_layer(forward: Forward, *args: Any, **kwargs: Any) -> Any:
     """A layer's forward pass, which a `TorchFunctionMode` sees as one operation."""
     return checkpoint(partial(forward, *args, **kwargs), use_reentrant=False)
 

@@ -8,7 +8,7 @@ from textfocus.core.files import read_json
 from textfocus.methods.own import local_modules
 from textfocus.methods.registry import is_own
 from textfocus.pipeline.plan import Plan
-from textfocus.ranking.tasks import Task, is_own_model
+from textfocus.ranking.tasks import Task
 
 FOLDER = "audit"
 TABLES = ("predictions", "words", "mistakes")
@@ -44,17 +44,12 @@ class AuditPlan:
         names = () if self.settings.method else ("verdict.json", "run.json")
         return [self._plan.results / name for name in names]
 
-    def model_settings(self) -> dict[str, Any]:
-        """A module's checksum does not tell which of its functions the model is."""
-        model = self.task.model
-        return {"function": model.rpartition(":")[2]} if is_own_model(model) else {}
-
     def planning_settings(self) -> dict[str, Any]:
         name, methods = self.settings.method, self._plan.config.methods
         method = name and {"method": name}
         if name in methods:
             method = methods[name].model_dump(mode="json", exclude_unset=True, exclude={"mosaics"})
-        return self.model_settings() | {
+        return {
             "task": self.task_name,
             "labels": self.task.labels,
             "method": method,
@@ -70,7 +65,7 @@ class AuditPlan:
         """Jobs take these as settings, so that a new plan with the same values outdates none."""
         content = read_json(self.file) if self.file.exists() else {}
         found = {key: content.get(key, {}) for key in keys}
-        return found | self.model_settings() | {"seed": self._plan.config.seed}
+        return found | {"seed": self._plan.config.seed}
 
     def method_version(self) -> dict[str, int]:
         return self._plan.method_version(self.planned("method")["method"].get("method", ""))

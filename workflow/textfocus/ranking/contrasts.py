@@ -5,7 +5,6 @@ with C outputs has paired pools: pool t has label t, or is high on output t, and
 opposite.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,7 +12,7 @@ import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.hashing import stable_hash
-from textfocus.data.labels import listed, map_labels
+from textfocus.data.labels import listed, map_labels, split_label
 from textfocus.models.model import Model
 
 Names = Mapping[str, str] | None
@@ -88,7 +87,7 @@ class Labels(Classes):
         return [*self.outputs, *(f"not {name}" for name in self.outputs)]
 
     def by_label(self, rows: pl.DataFrame, labels: Names, label_names: Names) -> pl.DataFrame:
-        parts = {label: _split(label) for label in rows["label"].unique()}
+        parts = {label: split_label(label) for label in rows["label"].unique()}
         names = sorted({name for names in parts.values() for name in names})
         lengths = set(map(len, parts.values()))
         if set(names) <= {"0", "1"} and lengths == {len(self.outputs)} and not labels:
@@ -161,15 +160,6 @@ class Scores(Classes):
         output = stable_hash(row, "output") % len(outputs)
         lead = outputs[output] - self._middles[output]
         return output + len(outputs) * int(lead <= 0), abs(lead)
-
-
-def _split(label: str) -> list[str]:
-    """The names in `joy, anger`, `joy|anger` or `['joy', 'anger']`, and the numbers in `[0 1]`."""
-    inner = label.strip("[](){}")
-    is_array = inner != label and re.fullmatch(r"[\d\s.]*", inner)
-    parts = inner.split() if is_array else re.split(r"[,;|]|(?<=') (?=')", inner)
-    names = (re.sub(r"^(\d+)\.0*$", r"\1", part.strip(" '\"")) for part in parts)
-    return [name for name in names if name]
 
 
 def _middle(values: np.ndarray) -> float:

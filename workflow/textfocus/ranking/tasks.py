@@ -12,7 +12,10 @@ from textfocus.data.options import ReadOptions
 from textfocus.methods.own import files_of_own
 
 # What a run writes beside a model, if its results go straight into the model's folder.
-_RESULT_FILES = ("report.html", "run.json", "textfocus.json", "verdict.json")
+_RESULT_FILES = (
+    *("report.html", "run.json", "textfocus.json", "verdict.json"),
+    *("audit.html", "explanations.parquet"),
+)
 
 
 Kind = Literal["classifier", "prompted", "questions"]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from textfocus.core.files import read_json
 from textfocus.core.hashing import checksum
-from textfocus.methods.registry import IMPORTED
+from textfocus.methods.registry import IMPORTED, without_defaults
 from textfocus.pipeline.jobs import read_record
 from textfocus.ranking.tasks import is_own_model
 
@@ -49,6 +49,7 @@ def choose_method(
     reason = "The verdict in this folder names it, and it runs with the settings that were ranked."
     if bulk := verdict.get("bulk"):
         reason += f" The verdict finds {bulk['method']} nearly as good, and much cheaper."
+    settings = without_defaults(settings)
     return Choice({key: value for key, value in settings.items() if key != "mosaics"}, reason)
 
 

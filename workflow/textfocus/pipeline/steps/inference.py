@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.methods.registry import method_settings
+from textfocus.methods.registry import method_settings, without_defaults
 from textfocus.methods.streaming import load_method
 from textfocus.models.answering import AnsweringModel
 from textfocus.models.model import Model
@@ -64,7 +64,7 @@ def attribute_mosaics(
     stop: int,
     attributions: Path,
 ) -> None:
-    typed = method_settings(variant, settings)
+    typed = method_settings(variant, without_defaults(settings))
     shard = _read_shard(mosaics, start, stop)
     method = load_method(typed.method)
     table = run_method(method, task_model, shard, typed, seed, f"{task}/{variant}")

@@ -14,7 +14,7 @@ from textfocus.core.files import read_json
 from textfocus.core.hashing import checksum
 from textfocus.core.store import read_header
 from textfocus.pipeline.jobs import Job, Record
-from textfocus.ranking.tasks import prompt_of
+from textfocus.ranking.tasks import is_own_model, prompt_of
 
 
 def run_job(job: Job) -> None:
@@ -71,4 +71,6 @@ def content_digest(path: Path) -> str:
 
 def model_digest(model: dict[str, Any]) -> str:
     digest = (model.get("commit") or model["sha256"]) + (" with code" * model["trust_remote_code"])
+    if is_own_model(model["source"]):  # one module may hold several
+        digest += f" {model['source'].rpartition(':')[2]}"
     return f"{digest} {json.dumps(prompt)}" if (prompt := prompt_of(model)) else digest
