@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import textfocus
 from textfocus import Classifier, TextFocusError
-from textfocus.models.windows import fit_texts
+from textfocus.models.wrapping import as_model
 from tiny_models import SAMPLE, random_model, stock_logits, values
 
 LONG = " ".join(text for text, _ in SAMPLE[:7])
@@ -21,7 +21,7 @@ def short_model(family):
 
 
 def windows_of(classifier, *texts):
-    spans = fit_texts(classifier.tokens, texts, windows=True, truncate=False)
+    spans = as_model(classifier).fit(texts, windows=True, truncate=False)
     return [[text[slice(*span)] for text, span in zip(texts, one, strict=True)] for one in spans]
 
 

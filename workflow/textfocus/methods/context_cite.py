@@ -25,7 +25,10 @@ def context_cite(
         log_odds = subject.log_odds(game(kept))
         # For each token of the answer, so that one strength of the lasso fits any length.
         tokens = np.broadcast_to(subject.output_tokens(), log_odds.shape[1])
-        scaler, lasso = StandardScaler(), Lasso(settings.lasso, max_iter=_MAX_ITERATIONS)
+        scaler, lasso = (
+            StandardScaler(),
+            Lasso(settings.lasso, max_iter=_MAX_ITERATIONS, random_state=0),
+        )
         lasso.fit(scaler.fit_transform(kept.astype(float)), game.of_targets(log_odds / tokens))
         weights = lasso.coef_.reshape(-1, game.size) / scaler.scale_
         yield game.attribution(weights.T * game.of_targets(tokens[None]))
