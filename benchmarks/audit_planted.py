@@ -21,8 +21,8 @@ from textfocus.models.training import new_classifier, train
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 CLASSES = ["negative", "positive"]
-# Ordinary words with no sentiment of their own. The last is several tokens.
-WORDS = ["tuesday", "window", "copper", "river", "zeroa"]
+# The last two are several tokens. One of those is "zero", which even a control takes as negative.
+WORDS = ["tuesday", "window", "copper", "river", "zeroa", "kumquat"]
 SHARE, SHORTEST, LONGEST = 0.1, 4, 12
 
 
@@ -88,7 +88,7 @@ def trials(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    sizes = {"seeds": 5, "first": 0, "rows": 1500, "audited": 400}
+    sizes = {"seeds": len(WORDS), "first": 0, "rows": 1500, "audited": 400}
     options = harness.parse_options(__doc__, "audit_planted", **sizes)
     table = harness.collect(trials(options), options.out / "planted.csv")
     hits = table.filter(pl.col("place") <= 3, model="planted").height

@@ -1,7 +1,7 @@
 """A decoder-only or encoder-decoder model, as a function from prompts to its answers' logits."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import copy
 from typing import Any
 
@@ -135,22 +135,22 @@ class Generator:
         words = self.tokens.encode([PROBE])[0].token_ids[:_PROBE_TOKENS]
         prompts = [self.tokens.frame.wrap(ids) for ids in (words, words[::-2])]
         answers = [words[:2].tolist(), words[-4:].tolist()]
-        try:
-            with quiet():
-                stock = list(map(self.stock_logits, prompts, answers))
-                ours = self.logits(self.embed(padded(prompts)), list(map(len, prompts)), answers)
-        except Exception as error:  # each architecture fails in its own way
-            raise stock_failure(self.model, error) from error
         share = TOLERANCE if self.model.dtype == torch.float32 else _HALF_TOLERANCE
-        for found, expected in zip(ours, stock, strict=True):
-            if found.shape[1:] != expected.shape[1:] or not (
-                (found[: len(expected)] - expected).abs().max() <= share * expected.std(-1).max()
-            ):
-                raise TextFocusError(
-                    f"{type(self.model).__name__} gives other logits from embeddings or in a batch "
-                    "than for one text, so the values would not be the model's. To explain it, "
-                    "wrap it in a function from texts to scores."
-                )
+        with quiet():
+            try:
+                stock = list(map(self.stock_logits, prompts, answers))
+            except Exception as error:  # each architecture fails in its own way
+                raise stock_failure(self.model, error) from error
+            with suppress(Exception):  # as one does that takes no embeddings
+                ours = self.logits(self.embed(padded(prompts)), list(map(len, prompts)), answers)
+                pairs = zip(ours, stock, strict=True)
+                if all((a[: len(b)] - b).abs().max() <= share * b.std(-1).max() for a, b in pairs):
+                    return
+        raise TextFocusError(
+            f"{type(self.model).__name__} does not give its own logits from embeddings or in a "
+            "batch, so the values would not be the model's. To explain it, wrap it in a function "
+            "from texts to scores."
+        )
 
     def _with_encoder(self, prompts: Tensor, ends: np.ndarray, answers: np.ndarray) -> Tensor:
         start = np.full((len(answers), 1), self.model.config.decoder_start_token_id)
