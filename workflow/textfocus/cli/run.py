@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from textfocus.cli.inspect import add_read_options
-from textfocus.cli.prompts import add_prompt_arguments
 from textfocus.cli.task import (
+    add_task_arguments,
     answers_questions,
     check_methods,
     check_questions,
@@ -42,13 +41,8 @@ _BLOCK_ROWS = 400
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_task_arguments(parser)
     add = parser.add_argument
-    add(
-        "--model",
-        required=True,
-        help="an id on the Hugging Face hub, a folder, or a function or scikit-learn pipeline "
-        "as module:name",
-    )
     add(
         "--data",
         required=True,
@@ -57,9 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--question-column", metavar="COLUMN", help="for a generative model; by default question")
     add("--answer-column", metavar="COLUMN", help="the gold answers; by default answer")
-    add("--pair-column", metavar="COLUMN", help="for a model of pairs: the second text's column")
     add("--ignore-labels", action="store_true", help="use the model's confident predictions")
-    add("--out", required=True, type=Path, metavar="DIR", help="where the results go")
     add(
         "--methods",
         metavar="A,B",
@@ -80,7 +72,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help="further experiments, such as second_opinions. The report lists them all",
     )
-    add("--labels", metavar="X=A,Y=B", help="each label of the data with the model's class")
     add(
         "--mosaic-size",
         type=int,
@@ -92,14 +83,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--export-mosaics", action="store_true", help="write the mosaics for another tool, and stop"
     )
-    add("--file", help="which file of a hub data set; by default its validation split")
-    add("--mirror", type=Path, metavar="DIR", help="a folder that stands in for the hub")
-    add("--trust-remote-code", action="store_true", help="run the Python code that a model brings")
-    add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
-    add("--cores", type=int, metavar="N", help="by default all")
-    add("--seed", type=int, default=0)
-    add_prompt_arguments(parser)
-    add_read_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:

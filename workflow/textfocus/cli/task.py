@@ -1,4 +1,4 @@
-"""The model and the data of `textfocus run`, as a task of the config."""
+"""The model and the data of `textfocus run` and `textfocus audit`, as a task of the config."""
 
 import argparse
 import re
@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from textfocus.cli.inspect import read_options
-from textfocus.cli.prompts import prompt_options
+from textfocus.cli.inspect import add_read_options, read_options
+from textfocus.cli.prompts import add_prompt_arguments, prompt_options
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import log
 from textfocus.core.settings import validated
@@ -19,6 +19,28 @@ _FILE_NAME = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|zip)$", 
 _DATA_FLAGS = ("pair_column", "ignore_labels", "question_column", "answer_column")
 # Four texts of so many bytes fit into 512 tokens, so the tokenizer need not be loaded to know it.
 _SURELY_SHORT = 126
+
+
+def add_task_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags that mean the same to both commands."""
+    add = parser.add_argument
+    add(
+        "--model",
+        required=True,
+        help="an id on the Hugging Face hub, a folder, or a function or scikit-learn pipeline "
+        "as module:name",
+    )
+    add("--out", required=True, type=Path, metavar="DIR", help="where the results go")
+    add("--pair-column", metavar="COLUMN", help="for a model of pairs: the second text's column")
+    add("--labels", metavar="X=A,Y=B", help="each label of the data with the model's class")
+    add("--file", help="which file of a hub data set; by default its validation split")
+    add("--mirror", type=Path, metavar="DIR", help="a folder that stands in for the hub")
+    add("--trust-remote-code", action="store_true", help="run the Python code that a model brings")
+    add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
+    add("--cores", type=int, metavar="N", help="by default all")
+    add("--seed", type=int, default=0)
+    add_prompt_arguments(parser)
+    add_read_options(parser)
 
 
 def task_of(args: argparse.Namespace, mosaics: int) -> dict[str, Any]:
