@@ -39,6 +39,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture(autouse=True)
+def own_modules_forgotten(monkeypatch):
+    """Many tests write a `mine.py`, and loading one leaves its folder on the path."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield
+    sys.modules.pop("mine", None)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public data sets that docs/development.md describes."""
