@@ -28,8 +28,8 @@ from textfocus.ranking.tasks import is_own_model
 from textfocus.report.commands import Invocation
 
 _MOSAICS = 50
-# Mosaics of passages are several times as long. The costly method gets as many as a verdict needs.
-_PASSAGE_MOSAICS, _PASSAGE_PREFIXES = 30, {"context_cite": 20}
+# Mosaics of passages are several times as long, so there are only as many as a verdict needs.
+_PASSAGE_MOSAICS = 20
 # Without --mosaics, the costly methods take a prefix, which keeps a run to minutes on a laptop.
 _PREFIXES = {"integrated_gradients": 8, "occlusion": 8} | dict.fromkeys(
     ("gradient_shap", "lime", "kernel_shap", "partition_shap", "grammar_shap"), 5
@@ -114,7 +114,7 @@ def _on_answers(task: dict[str, Any], args: argparse.Namespace) -> dict[str, Any
     task["mosaics"] = args.mosaics or _PASSAGE_MOSAICS
     check_questions(task, args.mirror)
     listed = ",".join(DEFAULTS_FOR_ANSWERS) if args.methods is None else args.methods
-    methods = _methods(listed, _PASSAGE_PREFIXES if args.mosaics is None else {})
+    methods = _methods(listed, {})
     checked = 0 if size == 1 else min(_CHECKED_MOSAICS, task["mosaics"])
     return {"shard_size": _PASSAGE_MOSAICS, "methods": methods, **_checks(methods, checked)}
 
