@@ -2,6 +2,9 @@
 # The papers' real data, at sizes for two cores.
 format_version: 1
 seed: 0
+# Two jobs side by side use two cores better than one job with two threads.
+threads: 1
+word_test_masks: 4
 
 tasks:
   sst2:
@@ -9,7 +12,9 @@ tasks:
     data:
       dataset: stanfordnlp/sst2
       file: data/validation-00000-of-00001.parquet
-    mosaics: 200
+    # A mosaic's second class would score almost as its first, for half as much time again.
+    design: &own_class {both_classes: false}
+    mosaics: 800
     explained_texts: 4
   # Only the target `sensitivity` reads this.
   sst2_train:
@@ -17,6 +22,7 @@ tasks:
     data:
       dataset: stanfordnlp/sst2
       file: data/train-00000-of-00001.parquet
+    design: *own_class
     mosaics: 0
     explained_texts: 0
   emotion:
@@ -39,9 +45,8 @@ tasks:
     data:
       dataset: stanfordnlp/imdb
       file: plain_text/test-00000-of-00001.parquet
-    design:
-      size: 2
-    mosaics: 12
+    design: {size: 2, both_classes: false}
+    mosaics: 50
     explained_texts: 2
   # Not in the papers: a generative model's answers, traced to their context.
   squad:
@@ -60,7 +65,7 @@ methods:
     mosaics: {squad: 0}
   integrated_gradients:
     baseline: unk
-    mosaics: {sst2: 100, imdb: 5, squad: 0}
+    mosaics: {sst2: 200, squad: 0}
   deeplift:
     baseline: mask
     mosaics: {squad: 0}
@@ -68,21 +73,21 @@ methods:
   deeplift_full: {}
   gradient_shap:
     baseline: mask
-    mosaics: {sst2: 40, emotion: 18, imdb: 3, squad: 0}
+    mosaics: {sst2: 40, emotion: 20, imdb: 20, squad: 0}
   lime:
-    mosaics: {sst2: 40, emotion: 18, imdb: 5, squad: 0}
+    mosaics: {sst2: 100, emotion: 20, imdb: 20, squad: 0}
   occlusion:
-    mosaics: {sst2: 10, emotion: 18, imdb: 0}
+    mosaics: {sst2: 0, emotion: 20, imdb: 0}
   # The Shapley methods, at reduced budgets.
   grammar_shap:
     budget: quick
-    mosaics: {sst2: 0, emotion: 6, imdb: 0, squad: 0}
+    mosaics: &only_emotion {sst2: 0, emotion: 20, imdb: 0, squad: 0}
   kernel_shap:
     samples: 400
-    mosaics: {sst2: 0, emotion: 6, imdb: 0, squad: 0}
+    mosaics: *only_emotion
   partition_shap:
     calls: 400
-    mosaics: {sst2: 0, emotion: 6, imdb: 0, squad: 0}
+    mosaics: *only_emotion
   # For the answers.
   guided_ablation:
     mosaics: &only_answers {sst2: 0, emotion: 0, imdb: 0}
@@ -91,30 +96,34 @@ methods:
 
 studies:
   baselines:
-    mosaics: {emotion: 12}
+    mosaics: {sst2: 40}
   randomised_model:
-    mosaics: {sst2: 20}
+    mosaics: {sst2: 100}
+    other_methods: {deeplift_full: 20}
   wrong_labels:
-    mosaics: {emotion: 50}
+    mosaics: {sst2: 50, emotion: 50}
   stability:
-    texts: {sst2: 8}
+    texts: {sst2: 40}
     sizes: [2, 4]
     separators: [sep, pad]
   order:
-    mosaics: {sst2: 10}
+    mosaics: {sst2: 20}
   completeness:
     captum_mosaics: {sst2: 1}
   sensitivity:
-    mosaics: {sst2: 5}
+    mosaics: {sst2: 20}
     lasso: [0.01]
+    noise: [20]
     training_tasks: {sst2: sst2_train}
-    split_mosaics: 16
+    split_mosaics: 50
+  readings:
+    mosaics: {sst2: 50}
   premise:
     mosaics: {sst2: 25, emotion: 24}
   seeds:
     mosaics: {emotion: 5}
   second_opinions:
-    texts: {sst2: 12}
+    texts: {sst2: 20}
   shortcuts:
     task: sst2_train
 
@@ -128,4 +137,4 @@ grammar:
     # docs/grammarshap.md says where Stanford publishes this file.
     file: resources/trees/dev.txt
     task: sst2
-    texts: 6
+    texts: 40

@@ -89,6 +89,7 @@ experiments:
   - order
   - completeness
   - sensitivity
+  - readings
   - variance
   - premise
   - seeds
@@ -118,6 +119,8 @@ studies:
     mosaics: {sst2: 250}
     training_tasks: {sst2: sst2_train}
     split_mosaics: 1000
+  readings:
+    mosaics: {sst2: 1000}
   # These are not in the paper.
   premise:
     mosaics: {sst2: 1000, emotion: 1000, imdb: 1000, squad: 500}

@@ -1,8 +1,6 @@
 import hashlib
 import os
 import shutil
-import socket
-import subprocess
 import sys
 import tempfile
 from importlib.metadata import version
@@ -11,6 +9,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+
+from textfocus.core.locking import try_lock
+from textfocus.pipeline import forking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -76,22 +77,10 @@ def tiny_model(tmp_path_factory, pytestconfig):
 
 @pytest.fixture(scope="session")
 def preloaded():
-    """An environment in which the workflow's jobs start at once. preloading/server.py says how."""
-    if sys.platform != "linux":  # elsewhere, torch does not survive a fork
-        yield os.environ | {"PYTHONPATH": ""}
-        return
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(f"{folder}/socket")
-        listener.listen()
-        command = [sys.executable, "-P", TESTS / "preloading/server.py", str(listener.fileno())]
-        server = subprocess.Popen(command, pass_fds=[listener.fileno()], stdin=subprocess.DEVNULL)
-        listener.close()  # so that a job fails, and does not wait, if the server has died
-        yield os.environ | {
-            "PYTHONPATH": str(TESTS / "preloading"),
-            "TEXTFOCUS_TEST_SERVER": f"{folder}/socket",
-        }
-        server.kill()
-        server.wait()
+    """An environment in which all runs share one fork server, so that their jobs start at once."""
+    with tempfile.TemporaryDirectory() as folder, try_lock(Path(folder, forking.OWNER)):
+        shared = {forking.FOLDER: folder} if sys.platform == "linux" else {}
+        yield os.environ | {"PYTHONPATH": ""} | shared
 
 
 @pytest.fixture(scope="session")

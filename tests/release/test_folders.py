@@ -27,7 +27,7 @@ def folder(tmp_path):
 @pytest.fixture
 def run(folder, preloaded):
     def run(*arguments, status=0):
-        environment = preloaded | {"PYTHONPATH": f"{ROOT / 'workflow'}:{preloaded['PYTHONPATH']}"}
+        environment = preloaded | {"PYTHONPATH": str(ROOT / "workflow")}
         if arguments[0] == "snakemake":
             arguments += ("--snakefile", ROOT / "Snakefile", "--configfile", "config.yaml", "-c2")
         command = [sys.executable, "-m", *arguments]

@@ -25,7 +25,7 @@ def test_values_are_the_frozen_ones(stage, name):
 @pytest.mark.slow
 def test_a_new_run_gives_the_controls_and_the_leaderboard_of_the_release(tmp_path, preloaded):
     old = (unpack(tmp_path) / "out").rename(tmp_path / "old")
-    path = f"{cases.INPUTS.parents[2] / 'workflow'}:{preloaded['PYTHONPATH']}"
+    path = str(cases.INPUTS.parents[2] / "workflow")
     command = [sys.executable, "-m", "textfocus", *cases.RUN_ARGUMENTS]
     subprocess.run(command, cwd=tmp_path, env=preloaded | {"PYTHONPATH": path}, check=True)
     for name in CONTROLS:

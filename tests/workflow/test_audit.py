@@ -50,7 +50,7 @@ def test_the_command_follows_its_model_and_data_and_shares_its_folder(tmp_path, 
     def textfocus(command, model, *more):
         arguments = [command, "--model", f"mine:{model}", "--data", "texts.csv", "--out", "out"]
         library = str(Path(__file__).parents[2] / "workflow")
-        environment = preloaded | {"PYTHONPATH": f"{preloaded['PYTHONPATH']}:{library}"}
+        environment = preloaded | {"PYTHONPATH": str(library)}
         command = [sys.executable, "-m", "textfocus", *arguments, *more]
         return subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True

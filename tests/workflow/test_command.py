@@ -160,7 +160,7 @@ def test_other_files_and_other_runs_are_left_alone(refusal, tmp_path):
 
 
 def test_each_run_into_a_folder_does_just_what_it_asks(tiny_model, tmp_path, preloaded):
-    out, path = tmp_path / "out", f"{ROOT / 'workflow'}:{preloaded['PYTHONPATH']}"
+    out, path = tmp_path / "out", str(ROOT / "workflow")
     command = [sys.executable, "-m", "textfocus", "run", "--model", tiny_model, "--out", out]
     command += ["--data", BUNDLED_SAMPLE, "--mosaics", "3"]
     options = {"cwd": tmp_path, "env": preloaded | {"PYTHONPATH": path}, "text": True}

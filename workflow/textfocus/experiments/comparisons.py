@@ -62,7 +62,7 @@ def tabulate(name: str, arms: list[Arm]) -> dict[str, Any]:
 
 
 def compare(arms: Sequence[Arm]) -> pl.DataFrame:
-    return table_of([_row(arm, group[0]) for group in grouped(arms) for arm in group])
+    return table_of([row_of(arm, group[0]) for group in grouped(arms) for arm in group])
 
 
 def boxes(group: Sequence[Arm]) -> Any:
@@ -76,7 +76,7 @@ def heading(arm: Arm, title: str) -> Any:
     return alt.Title(title, subtitle=f"{method_title(arm.model_dump())}, {arm.model}")
 
 
-def _row(arm: Arm, reference: Arm) -> dict[str, Any]:
+def row_of(arm: Arm, reference: Arm) -> dict[str, Any]:
     change = NO_INTERVAL if arm is reference else difference(arm, reference)
     scores, notes = scores_of(arm), notes_of(arm)
     tally = notes["tally"]

@@ -20,6 +20,7 @@ _NAMES = (
     "order",
     "completeness",
     "sensitivity",
+    "readings",
     "variance",
     "runtime",
     "phrase_evaluation",

@@ -26,7 +26,13 @@ class BaselinePath:
 
     def __init__(self, subject: EmbeddedSubject, settings: IntegratedGradientsSettings):
         self.subject, self.output, self.model_calls = subject, settings.output, 0
-        self.start, self.end = subject.embed(settings.baseline)[0], subject.embed()[0]
+        start, end = subject.embed(settings.baseline), subject.embed()
+        if settings.special_tokens == "replaced":
+            start = start[:, subject.example.is_text][:, :1].expand_as(end)
+        self.in_block = settings.layer == "block"
+        if self.in_block:
+            start, end = subject.block_output(start), subject.block_output(end)
+        self.start, self.end = start[0], end[0]
 
     def line(self, positions: np.ndarray) -> Line:
         self.model_calls += len(positions)
@@ -78,11 +84,17 @@ def along_paths(paths: Sequence[BaselinePath], wanted: dict[int, np.ndarray]) ->
 def _one_batch(runs: Sequence[tuple[BaselinePath, np.ndarray]]) -> list[Values]:
     paths, lines = zip(*((path, path.line(positions)) for path, positions in runs), strict=True)
     steps, subjects = [line.steps for line in lines], [path.subject for path in paths]
-    every = subjects[0].forward_on_lines(subjects, lines, paths[0].output)
+    output = paths[0].output
+    if paths[0].in_block:
+        pairs = zip(subjects, lines, strict=True)
+        every = [subject.forward_from_block(line.points(), output) for subject, line in pairs]
+    else:
+        every = subjects[0].forward_on_lines(subjects, lines, output)
     outputs = [own[:, list(one.example.targets)] for one, own in zip(subjects, every, strict=True)]
     # One backward pass serves every path's first target, the next its second, and so on.
     totals = pad_sequence([output.sum(0) for output in outputs]).sum(1)
-    by_target = [torch.autograd.grad(total, steps, retain_graph=True) for total in totals]
+    with subjects[0].reduced_precision():
+        by_target = [torch.autograd.grad(total, steps, retain_graph=True) for total in totals]
     return [
         (
             output.detach().cpu().numpy(),

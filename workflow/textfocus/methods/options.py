@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from textfocus.core.settings import Output, Precision, Settings, SpecialToken
 from textfocus.shapley.options import ExplainerSettings
@@ -69,6 +69,22 @@ class IntegratedGradientsSettings(BaselineSettings):
     implementation: Literal["adaptive", "captum"] = Field(
         "adaptive", description="`captum` is the reference, with its steps doubled from 16."
     )
+    layer: Literal["words", "block"] = Field(
+        "words",
+        description="The path runs through word embeddings, or the embedding block's output.",
+    )
+    special_tokens: Literal["kept", "replaced"] = Field(
+        "kept", description="Whether the baseline replaces CLS and SEP too. Only for a ranking."
+    )
+
+    @model_validator(mode="after")
+    def _check_path(self) -> Self:
+        if self.implementation == "captum" and (self.layer, self.special_tokens) != (
+            "words",
+            "kept",
+        ):
+            raise ValueError("`layer` and `special_tokens` need the implementation `adaptive`.")
+        return self
 
 
 class FullDeepLiftSettings(BaselineSettings):

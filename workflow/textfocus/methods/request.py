@@ -77,6 +77,11 @@ def make_request(
     parser = given.pop("parser", "spacy") if method == "grammar_shap" else None
     given, budget = _within_budget(method, given)
     settings = settings_for(method, given)
+    if getattr(settings, "special_tokens", "kept") != "kept":
+        raise TextFocusError(
+            "an explanation has no values for special tokens, so it would not add up with them "
+            "replaced. Leave `special_tokens` out."
+        )
     request = Request(load_method(method), settings, unit, UNITS[unit], budget=budget)
     request = replace(request, target=target, windows=windows, truncate=truncate, seed=seed)
     if parser is None or not isinstance(settings, GrammarShapSettings):

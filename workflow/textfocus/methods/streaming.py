@@ -1,6 +1,7 @@
 """Stream subjects through a method. The API, the commands and the rules all come through here."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -18,6 +19,7 @@ from textfocus.methods.own import load_own
 from textfocus.methods.registry import METHODS, Entry, is_own, method_settings
 from textfocus.models.example import Example
 from textfocus.models.model import Model, Subject
+from textfocus.models.products import fast_products
 
 # A user's own method: from a classifier, examples and settings to a result for each example.
 OwnMethod = Callable[[Any, Sequence[Example], Any], Iterable[Attribution | np.ndarray]]
@@ -77,9 +79,11 @@ def stream(
 ) -> Iterator[Attribution]:
     """A checked attribution for each of the model's subjects, in order."""
     done, results = 0, None
+    # A user's own method may hook the model's layers, or take second derivatives.
+    products = nullcontext if method.entry.needs == "classifier" else fast_products
     while True:
         try:
-            with model.in_use():
+            with model.in_use(), products():
                 results = results or iter(method.function(subjects[done:], settings))
                 result = next(results, _NO_MORE)
         except RuntimeError as error:

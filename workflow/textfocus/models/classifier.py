@@ -1,6 +1,7 @@
 """A transformers sequence classifier, as a function from token ids or embeddings to logits."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from textfocus.models.lines import Line
 from textfocus.models.loading import check_parts, choose_device, load_pretrained, max_tokens
 from textfocus.models.memory import Sharing, default_budget, in_batches, padded
 from textfocus.models.network import Network, Route
+from textfocus.models.products import fast_products
 from textfocus.models.tokens import Tokens
 
 
@@ -98,7 +100,8 @@ class Classifier:
             return link(logits, self.head, output).cpu().numpy()
 
         sharing: Sharing = "packed" if self._packs else "padded" if self._pads else "none"
-        outputs = in_batches(evaluate, list(map(len, sequences)), self, sharing)
+        with self._network.in_use(), fast_products():
+            outputs = in_batches(evaluate, list(map(len, sequences)), self, sharing)
         return np.array(outputs, dtype=float).reshape(len(sequences), len(self.classes))
 
     @property
@@ -117,9 +120,7 @@ class Classifier:
 
     @property
     def _packs(self) -> bool:
-        # Packing works in place, where autocast does not reach.
-        is_usual = self._precision == "float32" and not self._has_own_forward
-        return self._network.encoder is not None and self._uses_fast_paths and is_usual
+        return bool(self._network.encoder and self._uses_fast_paths and not self._has_own_forward)
 
     @property
     def _pads(self) -> bool:
@@ -139,19 +140,21 @@ class Classifier:
         return self.forward(embeddings)  # a user's own may take one argument
 
     def _packed_on_lines(self, lines: Sequence[Line], types: Sequence[Any]) -> torch.Tensor:
+        """Always in float32: Integrated Gradients would take rounding for integration error."""
         assert self._network.encoder is not None
         types = self._types_of([len(line.start) for line in lines], types)
         return packing.packed_logits_on_lines(self._network.encoder, lines, types)
 
     def _logits(self, batch: Sequence[np.ndarray], types: Sequence[Any] | None) -> torch.Tensor:
         network, lengths = self._network, list(map(len, batch))
-        with network.in_use():
-            if self._packs and network.encoder:
-                return packing.packed_logits(network.encoder, batch, self._types_of(lengths, types))
-            if network.plain is None and not self._has_own_forward:
-                table = padded(self._types_of(lengths, types))
-                return self._run(network.from_ids, padded(batch), table, None)
-            return self._forward(self.embed(padded(batch)), lengths, types)
+        if self._packs and network.encoder:
+            with self._autocast():
+                types = self._types_of(lengths, types)
+                return packing.packed_logits(network.encoder, batch, types).float()
+        if network.plain is None and not self._has_own_forward:
+            table = padded(self._types_of(lengths, types))
+            return self._run(network.from_ids, padded(batch), table, None)
+        return self._forward(self.embed(padded(batch)), lengths, types)
 
     def _types_of(self, lengths: Sequence[int], types: Sequence[Any] | None) -> list[np.ndarray]:
         types = [self._pair_types] * len(lengths) if types is None else types
@@ -164,11 +167,13 @@ class Classifier:
     ) -> torch.Tensor:
         types = self._pair_types if types is None else types
         _check_types(types, batch.shape[1])
-        with self._network.in_use():
-            if self._precision == "float32":
-                return path(batch, types, lengths)
-            with torch.autocast(self.device.type, getattr(torch, self._precision)):
-                return path(batch, types, lengths).float()
+        with self._network.in_use(), self._autocast():
+            return path(batch, types, lengths).float()
+
+    def _autocast(self) -> AbstractContextManager[Any]:
+        if self._precision == "float32":
+            return nullcontext()
+        return torch.autocast(self.device.type, getattr(torch, self._precision))
 
     def _changed(self, **attributes: Any) -> "Classifier":
         """A view of the same model, with these attributes."""

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output, SpecialToken
 from textfocus.models.example import Example
@@ -67,6 +69,29 @@ class EmbeddedSubject(Subject):
     def embedding_block(self) -> torch.nn.Module | None:
         """The module that adds positions to the word embeddings, if the model has one."""
         return None
+
+    def block_output(self, embeddings: Tensor) -> Tensor:
+        """What the embedding block makes of one row of word embeddings."""
+        seen: list[Tensor] = []
+        with self._block().register_forward_hook(lambda *call: seen.append(call[-1])):
+            self.forward_together([self], embeddings, "logit")
+        return seen[0]
+
+    def forward_from_block(self, states: Tensor, output: Output) -> Tensor:
+        """Rows × classes, with each row of `states` in place of the embedding block's output."""
+        with self._block().register_forward_hook(lambda *_: states):
+            return self.forward_together(
+                [self] * len(states), self.embed().expand(len(states), -1, -1), output
+            )
+
+    def _block(self) -> torch.nn.Module:
+        if self.embedding_block is None:
+            raise TextFocusError("this model has no embedding block. Use the `layer` words.")
+        return self.embedding_block
+
+    def reduced_precision(self) -> AbstractContextManager[Any]:
+        """For the backward pass of `forward_on_lines`, which may itself have kept to float32."""
+        return nullcontext()
 
     def embedding_spread(self) -> float:
         """The standard deviation of the model's word embeddings."""

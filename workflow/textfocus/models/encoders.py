@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import LayerNorm, Linear, functional
 
+from textfocus.models.products import project
+
 
 class Layer(NamedTuple):
     query: Linear
@@ -78,12 +80,12 @@ class Encoder:
         hidden = self.widening(hidden) if self.widening else hidden
         for layer in self.layers[:-1]:
             query, key, value = (
-                linear(hidden).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+                project(linear, hidden).unflatten(-1, (self.heads, -1)).transpose(1, 2)
                 for linear in (layer.query, layer.key, layer.value)
             )
             visible = None if mask is None else mask[:, None, None]
             mixed = functional.scaled_dot_product_attention(query, key, value, visible)
-            hidden = _after_attention(layer, hidden, mixed.transpose(1, 2).flatten(2))
+            hidden = after_attention(layer, hidden, mixed.transpose(1, 2).flatten(2))
         return self.last_layer_and_head([hidden], mask)
 
     def last_layer_and_head(self, runs: Sequence[Tensor], mask: Tensor | None = None) -> Tensor:
@@ -109,9 +111,10 @@ class Encoder:
         values = layer.value.weight.unflatten(0, by_head)
         mixed = torch.einsum("bhw,hew->bhe", torch.cat(means), values)
         mixed = mixed + torch.cat(totals) * layer.value.bias.view(by_head)
-        return self._head(self._model, _after_attention(layer, first, mixed.flatten(1))[:, None])
+        return self._head(self._model, after_attention(layer, first, mixed.flatten(1))[:, None])
 
 
-def _after_attention(layer: Layer, hidden: Tensor, mixed: Tensor) -> Tensor:
-    hidden = layer.attention_norm(hidden + layer.attention_out(mixed))
-    return layer.output_norm(hidden + layer.down(functional.gelu(layer.up(hidden))))
+def after_attention(layer: Layer, hidden: Tensor, mixed: Tensor) -> Tensor:
+    hidden = layer.attention_norm(hidden + project(layer.attention_out, mixed))
+    inner = functional.gelu(project(layer.up, hidden))
+    return layer.output_norm(hidden + project(layer.down, inner))

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import Linear, functional
 
-from textfocus.models.encoders import Encoder, Layer
+from textfocus.models.encoders import Encoder, Layer, after_attention
 from textfocus.models.lines import Line
+from textfocus.models.products import project
 
 # For each run of packed sequences that are of one length: how many, and that length.
 Shapes = Sequence[tuple[int, int]]
@@ -18,7 +19,7 @@ Shapes = Sequence[tuple[int, int]]
 def packed_logits(
     encoder: Encoder, sequences: Sequence[np.ndarray], types: Sequence[np.ndarray]
 ) -> Tensor:
-    """The logits for token ids and their token types. It gives no gradients."""
+    """The logits for token ids and their token types."""
     shapes = [(len(list(run)), length) for length, run in groupby(map(len, sequences))]
     (words, word_rows), (places, place_rows) = (
         np.unique(keys, return_inverse=True)
@@ -29,10 +30,7 @@ def packed_logits(
     terms = torch.cat([words_embedded, _places(encoder, places)])
     rows = torch.as_tensor(np.stack([word_rows, len(words) + place_rows], 1), device=terms.device)
     embedded = _embed(encoder, terms, rows, terms.new_ones(len(rows)))
-    # All layers write here: on a CPU, a fresh large tensor costs a page fault for each page.
-    up = encoder.layers[0].up
-    scratch = terms.new_empty(3, len(rows) * max(up.in_features, -(-up.out_features // 3)))
-    return _packed_layers(encoder, *embedded, shapes, scratch)
+    return _packed_layers(encoder, *embedded, shapes)
 
 
 def packed_logits_on_lines(
@@ -95,44 +93,24 @@ def _embed(
 
 
 def _project_terms(linear: Linear, terms: Tensor) -> Tensor:
-    projected = terms @ linear.weight.T
-    projected[-1] += linear.bias
-    return projected
+    """Only the last term, which holds the biases, gets the layer's own."""
+    is_last = torch.arange(len(terms), device=terms.device)[:, None] == len(terms) - 1
+    return functional.linear(terms, linear.weight).float() + is_last * linear.bias
 
 
 def _packed_layers(
-    encoder: Encoder,
-    hidden: Tensor,
-    projected: Sequence[Tensor],
-    shapes: Shapes,
-    scratch: Tensor | None = None,
+    encoder: Encoder, hidden: Tensor, projected: Sequence[Tensor], shapes: Shapes
 ) -> Tensor:
     """`hidden` is tokens × width. Only attention sees where a sequence ends."""
-    thirds = [None] * 3 if scratch is None else scratch
-    gelu = functional.gelu if scratch is None else torch.ops.aten.gelu_
     for depth, layer in enumerate(encoder.layers[:-1]):
         if depth:
-            projected = list(map(_linear, _projections(layer), [hidden] * 3, thirds))
-        mixed = _attend(projected, shapes, encoder.heads)
-        hidden = layer.attention_norm(_add_linear(hidden, layer.attention_out, mixed))
-        inner = gelu(_linear(layer.up, hidden, scratch))
-        hidden = layer.output_norm(_add_linear(hidden, layer.down, inner))
+            projected = [project(linear, hidden) for linear in _projections(layer)]
+        hidden = after_attention(layer, hidden, _attend(projected, shapes, encoder.heads))
     return encoder.last_layer_and_head(_unpacked(hidden, shapes))
 
 
 def _projections(layer: Layer) -> list[Linear]:
     return [layer.query, layer.key, layer.value]
-
-
-def _linear(linear: Linear, hidden: Tensor, scratch: Tensor | None) -> Tensor:
-    if scratch is None:
-        return linear(hidden)
-    out = scratch.flatten()[: len(hidden) * linear.out_features].view(len(hidden), -1)
-    return torch.addmm(linear.bias, hidden, linear.weight.T, out=out)
-
-
-def _add_linear(residual: Tensor, linear: Linear, hidden: Tensor) -> Tensor:
-    return residual.add_(linear.bias).addmm_(hidden, linear.weight.T)
 
 
 def _attend(projected: Sequence[Tensor], shapes: Shapes, heads: int) -> Tensor:

@@ -1,9 +1,9 @@
 """A `Classifier` as a model, and its subjects: sequences of tokens that have embeddings."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from copy import copy
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -191,6 +191,9 @@ class TokenSubject(EmbeddedSubject):
         lengths = [len(subject.example.token_ids) for subject in subjects]
         types = [subject.example.token_types for subject in subjects]
         return link(self.owner._forward(embeddings, lengths, types), self.owner.head, output)
+
+    def reduced_precision(self) -> AbstractContextManager[Any]:
+        return self.owner._autocast()
 
     def forward_on_lines(
         self, subjects: Sequence[Self], lines: Sequence[Line], output: Output

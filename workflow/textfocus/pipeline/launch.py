@@ -8,6 +8,7 @@ import ctypes
 import importlib.util
 import logging
 import os
+import runpy
 import sys
 import traceback
 from pathlib import Path
@@ -15,15 +16,21 @@ from typing import Any
 
 
 def main() -> int:
+    description = sys.stdin.buffer.read()
+    status = runpy.run_path(str(Path(__file__).with_name("forking.py")))["run_in_fork"](description)
+    return run(description) if status is None else status
+
+
+def run(description: bytes) -> int:
     log_file, threads = Path(sys.argv[1]), int(sys.argv[2])
-    _load_cpp_runtime()
+    load_cpp_runtime()
     library = _load_library()
     log = _send_output_to(log_file)
     try:
         from textfocus.pipeline.jobs import Job
         from textfocus.pipeline.steps.running import run_job
 
-        job = Job.model_validate_json(sys.stdin.buffer.read())
+        job = Job.model_validate_json(description)
         job.hardware = job.hardware.model_copy(update={"threads": threads})
         run_job(job)
     except library.TextFocusError as error:
@@ -37,7 +44,7 @@ def main() -> int:
     return 0
 
 
-def _load_cpp_runtime() -> None:
+def load_cpp_runtime() -> None:
     """pip's torch would load the system's first, which may be too old for conda's packages."""
     runtime = Path(sys.prefix, "lib", "libstdc++.so.6")
     if runtime.exists():

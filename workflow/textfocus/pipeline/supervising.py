@@ -4,13 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.locking import lock
+from textfocus.core.locking import lock, try_lock
 from textfocus.core.progress import JOB_PREFIX
+from textfocus.pipeline import forking
 from textfocus.pipeline.jobs import RECORDS
 from textfocus.pipeline.plan import Plan
 from textfocus.ranking.arms import MAIN_DESIGN
@@ -42,6 +44,7 @@ class Supervisor:
             self._lock = lock(self._results, "workflow", remedy="another `results` folder")
         except TextFocusError as error:
             sys.exit(f"Error: {error}")
+        self._allow_fork_servers()
         shutil.rmtree(self._backup, ignore_errors=True)
         for task in self._prepared_tasks(self._workflow.dag.needrun_jobs()):
             if any(self._results.glob(f"mosaics/{task}/{MAIN_DESIGN}/*.parquet")):
@@ -69,6 +72,19 @@ class Supervisor:
         shutil.rmtree(self._backup, ignore_errors=True)
         if failed and all(job.rule.name in _METHOD_RULES for job in failed):
             self._go_on_without({_key(job.wildcards): _cause(Path(job.log[0])) for job in failed})
+
+    def _allow_fork_servers(self) -> None:
+        """For local jobs, until this process ends. Only on Linux does torch survive a fork."""
+        if (
+            sys.platform == "linux"
+            and self._workflow.local_exec
+            and forking.FOLDER not in os.environ
+        ):
+            self._servers = tempfile.TemporaryDirectory(
+                prefix="textfocus-", ignore_cleanup_errors=True
+            )
+            self._owner = try_lock(Path(self._servers.name, forking.OWNER))
+            os.environ[forking.FOLDER] = self._servers.name
 
     def _go_on_without(self, failures: dict[str, str]) -> None:
         """Repeat the command. Only now, after every retry, is it known what the tables can hold."""

@@ -10,6 +10,7 @@ class Layout(Settings):
     size: int
     pool: Literal["correct", "wrong"]
     separator: SpecialToken
+    both_classes: bool = True
     reverse: bool = False
     # If given, each text is repeated, in one mosaic for each of these sizes and separators.
     repeats: Sequence[tuple[int, SpecialToken]] = ()

@@ -120,14 +120,16 @@ def build_mosaics(
     usable = usable_classes(sizes, layout.drawn_size)
     drawn = draw_mosaics(sizes, layout.drawn_size, seed, paired)
     draws = list(islice(drawn, layout.draws(indices.stop)))
+    # Where half of the texts are of each class, both can be targets.
+    for_both = layout.both_classes and len(usable) == 2
+    for_both &= not (layout.repeats or paired or layout.size == 1)
     mosaics = []
     for index in indices:
         draw = draws[layout.draws(index + 1) - 1]
         members, separator = _arranged(draw, layout, index)
         rows = [by_class[label].row(place, named=True) for label, place in members]
         targets = [rows[0]["predicted"] if layout.size == 1 and not paired else draw.target]
-        if len(usable) == 2 and not (layout.repeats or paired or layout.size == 1):
-            # Half of the texts are of each class, so both are targets.
+        if for_both:
             targets += [label for label in usable if label != draw.target]
         columns = _single_input(*rows) if layout.size == 1 else join_rows(rows, frame, separator)
         mosaics.append({**columns, "mosaic": index, "targets": targets})

@@ -67,6 +67,9 @@ class Design(Settings):
     separator: SpecialToken = Field(
         "sep", description="What stands between texts. `sep` is the tokenizer's own separator."
     )
+    both_classes: bool = Field(
+        True, description="With two classes, explain each mosaic for both, and not just its own."
+    )
 
     @field_validator("size")
     @classmethod

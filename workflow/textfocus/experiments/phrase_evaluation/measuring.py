@@ -29,7 +29,7 @@ def measure_phrases(
     seed: int,
     measures: Path,
 ) -> None:
-    model = as_model(classifier)
+    model = as_model(classifier).variant(settings.precision, None)
     parsed, background, _ = read_texts(texts, settings.background_texts)
     stored = {path.stem: EXPLANATIONS.read(path)["explanation"] for path in explanations}
     rows: list[tuple[int, str, str, float | None]] = []

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from textfocus.core.errors import unknown
-from textfocus.core.settings import Settings
+from textfocus.core.settings import Precision, Settings
 from textfocus.shapley.options import Budget, ExplainerSettings
 
 
@@ -22,6 +22,7 @@ class GrammarSettings(ExplainerSettings):
     budget: Budget = Field(
         "quick", description=ExplainerSettings.model_fields["budget"].description
     )
+    precision: Precision = Field("float32", description="Of the model's matrix products.")
     background_texts: int = Field(3, ge=1, description="Texts in a background set.")
     kernel_samples: int = Field(
         200, ge=0, description="Additive KernelSHAP's coalitions. 0 is shap's own default."
@@ -63,4 +64,6 @@ EXPLAINER_TITLES = {name: one.title for name, one in EXPLAINERS.items()} | {
 def explainer_settings(settings: GrammarSettings, explainer: str) -> dict[str, Any]:
     if explainer not in EXPLAINERS:
         raise unknown("explainer", explainer, EXPLAINERS)
-    return settings.model_dump(include={"output", *EXPLAINERS[explainer].keys})
+    # Stored results name a precision only if it is not the default.
+    precision = settings.model_dump(include={"precision"}, exclude_defaults=True)
+    return settings.model_dump(include={"output", *EXPLAINERS[explainer].keys}) | precision
