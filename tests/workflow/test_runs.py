@@ -99,6 +99,7 @@ def test_the_papers_job_graph(bare):
         "order": 4,
         "completeness": 3,
         "sensitivity": 5 + 2 * 4,
+        "readings": 4 * 4,
     }
     assert jobs["attribute_mosaics"] == sum(shards.values())
     assert (jobs["fetch_data"], jobs["fetch_parser"], jobs["explain_texts"]) == (6, 1, 6)

@@ -9,7 +9,7 @@ import yaml
 
 STUDIES = [
     *("baselines", "randomised_model", "wrong_labels", "stability", "order", "completeness"),
-    *("sensitivity", "variance", "claims"),
+    *("sensitivity", "readings", "variance", "claims"),
 ]
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EMOTIONS = ["sadness", "joy", "love", "anger", "fear", "surprise"]
@@ -44,6 +44,7 @@ def shrink(config, sentiment_model):
         "completeness": {"captum_mosaics": {"sst2": 2}},
         "sensitivity": config["studies"]["sensitivity"]
         | {"lasso": [], "noise": [], "samples": [], "split_mosaics": 4},
+        "readings": four,
         "variance": {"mosaics": 200},
     }
     return config
@@ -87,6 +88,14 @@ def test_a_study_changes_the_rankings_own_run(studied, study):
     )
 
 
+def test_each_reading_is_set_beside_the_rankings_score(studied):
+    ranked, *others = studied.table("readings").rows(named=True)
+    assert ranked["textfocus"] == studied.table("leaderboard").filter(control=False)["textfocus"][0]
+    assert len({row["setting"] for row in others}) == 6
+    for row in others:
+        assert row["difference"] == pytest.approx(row["textfocus"] - ranked["textfocus"], abs=1e-6)
+
+
 def test_the_wrong_pool_holds_only_mistakes(studied):
     [shard] = (studied.results / "mosaics/emotion/wrong").iterdir()
     rows = pl.read_parquet(studied.results / "predictions/emotion/*.parquet")
@@ -124,6 +133,6 @@ def test_the_report_has_a_section_for_each(studied, open_page):
     page = open_page(studied.results / "report.html")
     for name in STUDIES:
         assert page.locator(f"h2#{name.replace('_', '-')}").count() == 1
-    assert page.evaluate("[...document.images].map(i => i.naturalWidth > 200)") == [True] * 10
+    assert page.evaluate("[...document.images].map(i => i.naturalWidth > 200)") == [True] * 11
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 400

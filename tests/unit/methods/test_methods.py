@@ -20,13 +20,15 @@ def distance(found, expected):
     return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
-def captum_reference(classifier, example, steps):
+def captum_reference(classifier, example, steps, layer="words", special_tokens="kept"):
     """On the stock model and token ids, so that it shares no code with ours."""
     ids = torch.tensor(example.token_ids, device=classifier.device)[None]
     is_text = torch.tensor(example.is_text, device=classifier.device)
-    baseline = ids.masked_fill(is_text, classifier.tokenizer.unk_token_id)
+    replaced = is_text | (special_tokens == "replaced")
+    baseline = ids.masked_fill(replaced, classifier.tokenizer.unk_token_id)
     model = classifier.model
-    explainer = LayerIntegratedGradients(lambda x: model(x).logits, model.get_input_embeddings())
+    module = model.get_input_embeddings() if layer == "words" else model.base_model.embeddings
+    explainer = LayerIntegratedGradients(lambda x: model(x).logits, module)
     values = [explainer.attribute(ids, baseline, t, n_steps=steps) for t in example.targets]
     return torch.cat(values).sum(-1).cpu().numpy()
 
@@ -68,6 +70,15 @@ def test_integrated_gradients_match_captum_at_many_steps(tiny_classifier, exampl
     assert distance(found.values, captum_reference(tiny_classifier, example, 1000)) < 0.02
     assert found.converged.all()
     assert not found.values[:, ~example.is_text].any()
+
+
+@pytest.mark.parametrize("reading", [{"layer": "block"}, {"special_tokens": "replaced"}])
+def test_other_readings_of_integrated_gradients_match_captum(reading):
+    classifier = Classifier(*random_model("distilbert"))
+    example, strict = example_of(classifier, *TEXTS), {"tolerance": 1e-3, "absolute_tolerance": 0}
+    found = attribute("integrated_gradients", classifier, example, **reading, **strict)
+    expected, usual = (captum_reference(classifier, example, 300, **one) for one in (reading, {}))
+    assert distance(found.values, expected) < 0.01 < distance(usual, expected)
 
 
 def test_integrated_gradients_match_captum_on_the_real_model(real_classifier):

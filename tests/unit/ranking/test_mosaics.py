@@ -103,6 +103,14 @@ def test_a_mosaic_does_not_depend_on_its_shard():
     assert {(len(m["targets"]), m["token_ids"][2]) for m in whole.to_dicts()} == {(1, 0)}
 
 
+def test_without_both_classes_a_mosaic_keeps_its_texts_and_first_target():
+    both, own = (
+        build_mosaics(pool_of("abc", "def"), "np", FRAME, range(5), layout, 0)
+        for layout in (FOUR, FOUR.model_copy(update={"both_classes": False}))
+    )
+    assert own.equals(both.with_columns(pl.col("targets").list.head(1)))
+
+
 def test_a_reversed_mosaic_has_the_same_texts_and_targets():
     drawn, reverse = (
         build_mosaics(pool_of("abc", "def"), "np", FRAME, range(5), layout, 0)
