@@ -1,59 +1,88 @@
-"""The sentences of the GrammarSHAP benchmark, and their reference Shapley values.
+"""The sentences of the GrammarSHAP benchmarks, and their reference Shapley values.
 
-Exact up to 14 groups. Beyond that, a run with ten times the standard budget and a seed of its own.
-The model's outputs are saved, so this slow part can run ahead of the benchmark, on a busy machine.
+Exact values for 20 words would take a million model calls. So the reference is the surrogate's
+estimate from every pair that the peers evaluated and from further pairs, with a seed of their own.
+GrammarSHAP's coalitions are not added, so that the reference does not lean its way.
 """
 
 import argparse
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import harness
-from harness import MODEL
 from textfocus.core.hashing import stable_hash
-from textfocus.data.files import read_table
 from textfocus.methods.game import Game
 from textfocus.models.classifier import Classifier
 from textfocus.models.tokenized import TokenSubject
 from textfocus.parsing import load_parser
 from textfocus.parsing.levels import Hierarchy, group_of_word
-from textfocus.shapley.exact import exact_values
-from textfocus.shapley.game import CachedGame
-from textfocus.shapley.options import NAMED_BUDGETS
-from textfocus.shapley.regression import regression_values
-from textfocus.shapley.sampling import draw_sample
-from textfocus.shapley.surrogate import Surrogate
+from textfocus.shapley.design import rounds
+from textfocus.shapley.estimator import from_pairs
+from textfocus.shapley.game import CachedGame, Estimate
 
-MOST_EXACT_GROUPS = 14
-REFERENCE_BUDGET = 10 * NAMED_BUDGETS["standard"][0]
-REFERENCE_SEED = 1_000_003
+WORDS = range(19, 22)
+# The estimator was tuned on sentences among the first so many, and on no others of this length.
+TUNING_SENTENCES = 10
+FURTHER_COALITIONS, REFERENCE_SEED = 3000, 1_000_003
 
 
 @dataclass
 class Case:
     text: str
     levels: list[np.ndarray]
-    game: Game
-    memo: CachedGame  # for runs that are not timed
+    game: Game  # the model itself, for both classes
+    memo: CachedGame  # the same with saved outputs, for runs that are not timed
     memo_file: Path
+    of_peers: set[bytes] = field(default_factory=set)
 
-    def references(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """By the surrogate, and as a check on it, by regression on the same coalitions."""
-        sample = draw_sample(self.levels, REFERENCE_BUDGET, REFERENCE_SEED)
-        # With the plainer kernel, so that it shares less with the estimator that it judges.
-        surrogate = Surrogate(self.memo, sample.pairs, alike=True)
-        reference, check = [], []
-        for level, draws in zip(self.levels, sample.draws, strict=True):
-            if level.max() < MOST_EXACT_GROUPS or draws is None:
-                reference.append(exact_values(self.memo, level).values)
-                check.append(reference[-1])
-            else:
-                reference.append(surrogate.values(level).values)
-                check.append(regression_values(self.memo, level, draws).values)
-        return reference, check
+    @cached_property
+    def target(self) -> int:
+        return int(self.game.ends()[0].argmax())
+
+    def for_peer(self, present: np.ndarray, is_timed: bool = False) -> np.ndarray:
+        """The game, noting the coalitions. A timed call runs the model on each of them."""
+        self.of_peers.update(map(bytes, present))
+        if not is_timed:
+            return self.memo(present)
+        outputs = self.game(present)
+        self.memo.known.update(zip(map(bytes, np.packbits(present, axis=1)), outputs, strict=True))
+        return outputs
+
+    @cached_property
+    def reference(self) -> list[Estimate]:
+        """Ask for it once the peers have run."""
+        asked = np.array([np.frombuffer(key, bool) for key in sorted(self.of_peers, reverse=True)])
+        pairs = asked[asked[:, 0] & [bytes(~row) in self.of_peers for row in asked]]
+        budget = 2 * len(pairs) + FURTHER_COALITIONS
+        [pairs] = deque(rounds(self.levels, pairs, budget, REFERENCE_SEED), maxlen=1)
+        self.reference_coalitions = 2 * len(pairs)
+        return from_pairs(self.memo, self.levels, pairs)
+
+    def pooled(self, estimates: list[Estimate]) -> Estimate:
+        """For the predicted class. A level of one group is alike for all, and is left out."""
+        parted = [one for one in estimates if len(one.values) > 1]
+        return Estimate(*(np.vstack(part)[:, self.target] for part in zip(*parted, strict=True)))
+
+    def judge(self, estimates: list[Estimate]) -> dict[str, float]:
+        """`estimates` may be of the first levels only. Errors are relative L2 distances."""
+        (values, stderr), truth = self.pooled(estimates), self.reference[: len(estimates)]
+        gaps = np.abs(values - self.pooled(truth).values)
+        return {
+            "error": harness.distance(values, self.pooled(truth).values),
+            "worst_level": max(
+                harness.distance(found.values[:, self.target], expected.values[:, self.target])
+                for found, expected in zip(estimates, truth, strict=True)
+            ),
+            "sampled": (stderr > 0).sum(),
+            "covered": (gaps <= 1.96 * stderr)[stderr > 0].sum(),
+        }
 
     def save_memo(self) -> None:
         keys = np.array([np.frombuffer(key, np.uint8) for key in self.memo.known])
@@ -61,35 +90,24 @@ class Case:
 
 
 def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]:
-    """The first SST-2 validation sentences of 19 to 21 words, in the order of their hash."""
-    texts = read_table(harness.sst2_file(options)).rows["text"]
-    fitting = [text for text in texts if 19 <= len(text.split()) <= 21]
+    """SST-2 validation sentences of about 20 words, in the order of their hash."""
+    return islice(_fitting(classifier, options), options.first, options.first + options.sentences)
+
+
+def _fitting(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]:
+    texts = pl.read_parquet(harness.sst2_file(options))["sentence"].str.strip_chars()
     parser = load_parser("spacy")
-    for text in sorted(fitting, key=lambda text: stable_hash(0, text))[: options.sentences]:
+    for text in sorted(texts, key=lambda text: stable_hash(0, text)):
+        if len(text.split()) not in WORDS:
+            continue
         example = classifier.tokens.read([text], with_types=False)
         hierarchy = Hierarchy.build(parser.parse(text), example.offsets[example.is_text])
+        if len(hierarchy.words) not in WORDS:
+            continue
         words = np.pad(hierarchy.word_of_token, 1, constant_values=-1)
-        game = Game(TokenSubject(classifier, example), players=words)
-        memo = CachedGame(game)
-        memo_file = (
-            options.out / f"coalitions-{stable_hash(MODEL, text, *map(str, hierarchy.words))}.npz"
-        )
-        if memo_file.exists():
+        memo = CachedGame(game := Game(TokenSubject(classifier, example), players=words))
+        key = stable_hash(harness.MODEL, text, *map(str, hierarchy.words))
+        if (memo_file := options.out / f"coalitions-{key}.npz").exists():
             with np.load(memo_file) as saved:
                 memo.known.update(zip(map(bytes, saved["keys"]), saved["outputs"], strict=True))
         yield Case(text, list(map(group_of_word, hierarchy.levels())), game, memo, memo_file)
-
-
-def parse_options(description: str | None) -> argparse.Namespace:
-    return harness.parse_options(description, "grammar", sentences=5)
-
-
-def main() -> None:
-    for case in cases(Classifier.load(MODEL), parse_options(__doc__)):
-        case.references()
-        case.save_memo()
-        print(f"{len(case.memo.known):,} coalitions: {case.text}", flush=True)
-
-
-if __name__ == "__main__":
-    main()

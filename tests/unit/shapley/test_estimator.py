@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from textfocus import TextFocusError
-from textfocus.shapley.estimator import estimate_levels, fewest_coalitions
+from textfocus.shapley.estimator import estimate_levels, expected_error, fewest_coalitions
 from textfocus.shapley.exact import exact_values
 from textfocus.shapley.regression import regression_values
 from textfocus.shapley.sampling import draw_sample
-from textfocus.shapley.surrogate import Surrogate
+from textfocus.shapley.surrogate import surrogate_values
 
 ESTIMATORS = ["surrogate", "regression"]
 
@@ -52,11 +52,11 @@ def test_each_estimator_is_exact_once_it_has_seen_everything(players):
     game, words = network_game(players, 1), np.arange(players)
     pairs = draw_sample([words], 2**players, 0).pairs
     smaller = np.where(pairs.sum(1, keepdims=True) > players / 2, ~pairs, pairs)[1:]
-    surrogate = Surrogate(game, pairs)
+    by_word, by_group = surrogate_values(game, pairs, [words, words % 3])
     for grouping, found in [
         (words, regression_values(game, words, smaller)),
-        (words, surrogate.values(words)),
-        (words % 3, surrogate.values(words % 3)),
+        (words, by_word),
+        (words % 3, by_group),
     ]:
         assert found.values == pytest.approx(by_definition(game, grouping), abs=1e-3)
         assert found.stderr.max() < 2e-3
@@ -111,6 +111,37 @@ def test_standard_errors_cover_the_truth_as_often_as_they_claim(estimator, budge
                 )
     assert np.mean(np.less(errors, 1)) == pytest.approx(0.68, abs=0.1)
     assert np.mean(np.less(errors, 1.96)) == pytest.approx(0.95, abs=0.045)
+
+
+def run_to(tolerance, game, levels, budget=3000):
+    asked = []
+
+    def counted(present):
+        asked.extend(map(bytes, present))
+        return game(present)
+
+    estimates = estimate_levels(counted, levels, budget, tolerance=tolerance)
+    assert len(set(asked)) == len(asked) <= budget
+    return estimates, len(asked)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tolerance_takes_the_calls_that_it_needs(seed):
+    game, levels = network_game(13, seed), nested_levels(13)
+    (_, few), (estimates, many) = (run_to(tolerance, game, levels) for tolerance in (0.15, 0.04))
+    assert few < many < 3000
+    assert expected_error(estimates) <= 0.04
+    for level, found in zip(levels, estimates, strict=True):
+        exact = exact_values(game, level).values
+        assert np.linalg.norm(found.values - exact) < 0.06 * np.linalg.norm(exact)
+
+
+def test_an_easy_game_stops_early_and_a_hard_one_at_its_budget():
+    levels, weights = [np.arange(20)], np.linspace(-1, 2, 20)[:, None]
+    assert run_to(0.02, lambda present: present @ weights, levels)[1] <= 250
+    estimates, calls = run_to(0.02, network_game(20, 0), levels, budget=300)
+    assert calls == 300
+    assert expected_error(estimates) > 0.02
 
 
 def test_a_budget_too_small_is_refused():

@@ -20,7 +20,7 @@ from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS, METHODS, is_own
 if TYPE_CHECKING:
     from textfocus.models.model import Model
 
-_METHOD_FLAGS = ("baseline", "output", "budget", "parser", "estimator")
+_METHOD_FLAGS = ("baseline", "output", "budget", "tolerance", "parser", "estimator")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--output", help="what is explained: logit (the default) or probability")
     add("--budget", help="the most model calls; grammar_shap also takes quick, or standard")
+    add(
+        "--tolerance", help="for grammar_shap and integrated_gradients: stop at this relative error"
+    )
     add(
         "--parser",
         help="for grammar_shap: spacy (the default), another spaCy pipeline, benepar, a benepar "

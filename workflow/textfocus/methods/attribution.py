@@ -21,3 +21,7 @@ class LevelAttribution(Attribution):
     """From a method whose phrases are not the sums of their words."""
 
     levels: Sequence[Estimate] = ()  # groups × targets, for each of the subject's levels
+
+    @property
+    def missed_tolerance(self) -> bool:
+        return self.converged is not None and not self.converged.all()

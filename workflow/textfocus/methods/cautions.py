@@ -15,6 +15,10 @@ _ABOVE_CHANCE = 0.2  # of the way to certainty
 _GAIN_FOR_EACH_TOKEN = 0.05
 
 ALL_ZERO = "Every value is zero, so this method says nothing about this input. Try another."
+TOLERANCE_MISSED = (
+    "The model calls ran out before the tolerance was met, so mind the standard errors. Give a "
+    "larger number as the `budget`, or a larger `tolerance`."
+)
 
 
 def windows_note(count: int) -> str:

@@ -191,6 +191,8 @@ def _explanation(
         notes = notes + _baseline_notes(model, reading, probabilities, known)
     if not any(result.values.any() for result in results):
         notes = [*notes, cautions.ALL_ZERO]
+    if any(isinstance(one, LevelAttribution) and one.missed_tolerance for one in results):
+        notes = [*notes, cautions.TOLERANCE_MISSED]
     kept = [text[:end] for text, (_, end) in zip(texts, windows[0].spans, strict=True)]
     kept = list(texts) if request.windows else kept
     facts = Facts(

@@ -26,7 +26,7 @@ class GrammarSHAP:
 
     `model` is anything that `textfocus.explain` takes. A function sees the string `mask` in place
     of an absent word, and `classes` names its scores. A classifier sees MASK tokens or, with
-    `background`, those texts' tokens.
+    `background`, those texts' tokens. With a `tolerance`, it stops at that expected relative error.
     """
 
     def __init__(
@@ -41,10 +41,11 @@ class GrammarSHAP:
         mask: str = "[MASK]",
         classes: Sequence[str] | None = None,
         seed: int = 0,
+        tolerance: float | None = None,
     ):
         if isinstance(background, str):
             raise TextFocusError("give a list of texts as the background.")
-        given = {"budget": budget, "estimator": estimator, "output": output}
+        given = {"budget": budget, "estimator": estimator, "output": output, "tolerance": tolerance}
         settings = settings_for("grammar_shap", {**given, "background": tuple(background)})
         self._request = Request(
             load_method("grammar_shap"), settings, "phrase", plain_words, seed=seed

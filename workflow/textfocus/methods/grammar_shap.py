@@ -11,7 +11,7 @@ from textfocus.methods.grouping import group_tokens
 from textfocus.methods.options import GrammarShapSettings
 from textfocus.models.model import Subject
 from textfocus.parsing import load_parser
-from textfocus.shapley.estimator import coalitions_within, estimate_levels
+from textfocus.shapley.estimator import coalitions_within, estimate_levels, expected_error
 from textfocus.shapley.game import Estimate
 
 
@@ -35,11 +35,10 @@ def _attribute(
     game = Game(subject, settings.output, settings.baseline, levels[0], settings.background)
     first_tokens = np.unique(levels[0], return_index=True)[1][-game.size :]
     groupings = [level[first_tokens] for level in levels]
-    estimator, seed = settings.estimator, subject.example.seed
-    budget = coalitions_within(settings.budget, groupings, estimator, len(game.removals))
-    estimates = [
-        Estimate(*map(game.of_targets, estimate))
-        for estimate in estimate_levels(game, groupings, budget, estimator, seed)
-    ]
+    estimator, seed, tolerance = settings.estimator, subject.example.seed, settings.tolerance
+    budget = coalitions_within(settings.budget, groupings, estimator, len(game.removals), tolerance)
+    found = estimate_levels(game, groupings, budget, estimator, seed, tolerance)
+    estimates = [Estimate(*map(game.of_targets, estimate)) for estimate in found]
     values = game.attribution(estimates[0].values).values
-    return LevelAttribution(values, game.model_calls, levels=estimates)
+    converged = np.full(len(values), expected_error(found) <= tolerance) if tolerance else None
+    return LevelAttribution(values, game.model_calls, converged=converged, levels=estimates)

@@ -151,6 +151,19 @@ class GrammarShapSettings(BackgroundSettings, ExplainerSettings):
         1, ge=0, description="The level of each text's parse: 0 is words. A high one is sentences."
     )
     parser: str = Field("spacy", description="As `grammar.parser`, but nothing is fetched.")
+    tolerance: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="Stop at this expected relative error, such as 0.05. Only a `budget` that is "
+        "a number then limits the calls.",
+    )
+
+    @model_validator(mode="after")
+    def _check_tolerance(self) -> Self:
+        if self.tolerance and self.estimator != "surrogate":
+            raise ValueError("a `tolerance` needs the estimator `surrogate`.")
+        return self
 
 
 class OwnSettings(MethodSettings):

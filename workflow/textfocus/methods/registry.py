@@ -71,6 +71,7 @@ METHODS = {
         "grammar_shap",
         "coalitions",
         options.GrammarShapSettings,
+        version=2,
         passes=1500,
         is_random=True,
         is_complete=True,

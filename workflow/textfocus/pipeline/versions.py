@@ -22,7 +22,7 @@ STAGE_VERSIONS: dict[str, int | str] = {
     "remove_words": 1,
     "parse_rows": 1,
     "read_sentiment_trees": 1,
-    "explain_texts": 2,
+    "explain_texts": 3,
     "migrate_folder": 1,
     # These take seconds, so each release makes them anew.
     "rank_methods": __version__,

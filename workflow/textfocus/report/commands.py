@@ -41,7 +41,7 @@ _LASTING_FLAGS: dict[str, tuple[str, int | str]] = {
     "--config": ("-C", "*"),
 }
 # The settings of a method for which `textfocus explain` has a flag.
-_EXPLAIN_FLAGS = ("baseline", "output", "budget", "parser", "estimator")
+_EXPLAIN_FLAGS = ("baseline", "output", "budget", "tolerance", "parser", "estimator")
 
 
 class Invocation(BaseModel):

@@ -1,4 +1,7 @@
-"""The surrogate's kernel: exp(−the sum of the decays of the players in which coalitions differ)."""
+"""The surrogate's kernel: exp(−the sum of the decays of the players in which coalitions differ).
+
+It is a product over players, so for any grouping its Shapley values are integrals of polynomials.
+"""
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
@@ -6,19 +9,50 @@ from scipy.optimize import minimize
 
 # Candidates for the sum of all players' decays.
 _TOTAL_DECAYS = (0.5, 1, 2, 3, 4.5, 6.5, 9)
-_JITTER = 1e-7
+JITTER = 1e-7
+# Exact up to twice as many groups. Beyond that the integrands are smooth, and it is still ample.
+_MOST_NODES = 24
 _MOST_STEPS = 15
 # A player's log decay has a standard normal prior around the common one, cut off here.
 _FURTHEST = 3
 
 
+def covariance(pairs: np.ndarray, others: np.ndarray, decays: np.ndarray) -> np.ndarray:
+    """That of (f(S) − f(complement of S)) / 2, between two sets of pairs."""
+    found = _agreement(pairs, others, decays)
+    np.sinh(found, out=found)
+    found *= np.exp(-decays.sum() / 2)
+    return found
+
+
 def factor(pairs: np.ndarray, decays: np.ndarray) -> np.ndarray:
-    """The Cholesky factor of the covariance of (f(S) − f(complement of S)) / 2."""
-    covariance = _agreement(pairs, decays)
-    np.sinh(covariance, out=covariance)
-    covariance *= np.exp(-decays.sum() / 2)
-    covariance[np.diag_indices(len(pairs))] *= 1 + _JITTER
-    return cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    """The Cholesky factor of the pairs' covariance."""
+    own = covariance(pairs, pairs, decays)
+    own[np.diag_indices(len(pairs))] *= 1 + JITTER
+    return cholesky(own.T, lower=True, overwrite_a=True, check_finite=False)
+
+
+def value_covariance(pairs: np.ndarray, grouping: np.ndarray, decays: np.ndarray) -> np.ndarray:
+    """Pairs × groups: the Shapley values of the kernel that is centred on each pair."""
+    # A group counts by the decays of its players, where it would count by their number.
+    members = np.equal.outer(grouping, np.arange(grouping.max() + 1)) * decays[:, None]
+    present = pairs @ members
+    if_in, if_out = np.exp(present - members.sum(0)), np.exp(-present)
+    total = np.zeros_like(if_in)
+    for chance, weight in zip(*_quadrature(members.shape[1]), strict=True):
+        factors = chance * if_in + (1 - chance) * if_out
+        total += weight * factors.prod(1, keepdims=True) / factors
+    return (if_in - if_out) * total
+
+
+def value_variance(grouping: np.ndarray, decays: np.ndarray) -> np.ndarray:
+    """That of each group's Shapley value, before any coalition is known."""
+    if_flipped = np.exp(-np.bincount(grouping, decays))
+    nodes, weights = _quadrature(len(if_flipped))
+    differ = (np.outer(nodes, 1 - nodes) + np.outer(1 - nodes, nodes))[..., None]
+    factors = 1 - differ * (1 - if_flipped)
+    others = factors.prod(-1, keepdims=True) / factors
+    return 2 * (1 - if_flipped) * np.einsum("s,t,stg->g", weights, weights, others)
 
 
 def common_decays(pairs: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -49,14 +83,18 @@ def likelihood_and_slopes(
     scale = (solved * observed).mean(0).clip(min=1e-300)
     weights = (solved / scale) @ solved.T / observed.shape[1] - inverse
     weights *= np.exp(-decays.sum() / 2) / 4
-    agreement = _agreement(pairs, decays)
+    agreement = _agreement(pairs, pairs, decays)
     by_player = (signs * ((weights * np.cosh(agreement)) @ signs)).sum(0)
     return _log_likelihood(lower, observed), by_player - (weights * np.sinh(agreement)).sum()
 
 
-def _agreement(pairs: np.ndarray, decays: np.ndarray) -> np.ndarray:
-    signs = np.where(pairs, 1.0, -1.0)
-    return (signs * decays / 2) @ signs.T
+def _agreement(pairs: np.ndarray, others: np.ndarray, decays: np.ndarray) -> np.ndarray:
+    return (np.where(pairs, 1.0, -1.0) * decays / 2) @ np.where(others, 1.0, -1.0).T
+
+
+def _quadrature(groups: int) -> tuple[np.ndarray, np.ndarray]:
+    nodes, weights = np.polynomial.legendre.leggauss(min(groups // 2 + 1, _MOST_NODES))
+    return (nodes + 1) / 2, weights / 2
 
 
 def _log_likelihood(lower: np.ndarray, observed: np.ndarray) -> float:

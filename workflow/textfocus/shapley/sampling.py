@@ -1,4 +1,4 @@
-"""Choose coalitions for all levels under one budget.
+"""The regression's coalitions: random draws for all levels, under one budget.
 
 They come in complementary pairs, since Shapley values depend only on f(S) − f(complement of S).
 """
@@ -22,13 +22,8 @@ class Sample(NamedTuple):
     draws: list[np.ndarray | None]  # each level's own draws, over its groups; None if enumerated
 
 
-def draw_sample(
-    levels: Sequence[np.ndarray], budget: int, seed: int, pooled: bool = False
-) -> Sample:
-    """`levels` has each player's group, for each level. `budget` counts coalitions.
-
-    With `pooled`, the draws are for an estimator that learns from all levels at once.
-    """
+def draw_sample(levels: Sequence[np.ndarray], budget: int, seed: int) -> Sample:
+    """`levels` has each player's group, for each level. `budget` counts coalitions."""
     groups = [int(level.max()) + 1 for level in levels]
     pairs: dict[bytes, np.ndarray] = {}
 
@@ -47,7 +42,6 @@ def draw_sample(
             streams[index] = _distinct_pairs(count, np.random.default_rng([seed, count]))
 
     draws: dict[int, list[np.ndarray]] = {index: [] for index in streams}
-    shares = _shares({index: groups[index] for index in streams}, pooled)
     turns = [(0.0, index) for index in streams]
     while turns and 2 * len(pairs) + 2 <= budget:
         _, index = heapq.heappop(turns)
@@ -56,7 +50,7 @@ def draw_sample(
         if len(draws[index]) == 2 ** (groups[index] - 1) - 1:
             del draws[index]
         else:
-            heapq.heappush(turns, (len(draws[index]) / shares[index], index))
+            heapq.heappush(turns, (len(draws[index]) / groups[index], index))
     return Sample(
         np.array(list(pairs.values())),
         [
@@ -64,20 +58,6 @@ def draw_sample(
             for index, count in enumerate(groups)
         ],
     )
-
-
-def _shares(groups: dict[int, int], pooled: bool) -> dict[int, int]:
-    """How often each sampled level is drawn.
-
-    A fine level's coalitions inform the coarse ones, but only they can part what the next level
-    joins. So a pooled level's share is what it adds to the next, in squared numbers of groups.
-    """
-    if not pooled:
-        return groups
-    return {
-        index: count**2 - max((other for other in groups.values() if other < count), default=0) ** 2
-        for index, count in groups.items()
-    }
 
 
 def pair_count(groups: int, size: int) -> int:

@@ -8,7 +8,7 @@ class PhraseEvaluation(Experiment):
     """How faithful and how plausible phrase explanations are. It needs grammar.sentiment_trees."""
 
     rule, more_tables, category = "summarise_phrases", ("background_claims",), "Phrases"
-    kinds = ("classifier",)
+    kinds, version = ("classifier",), 2
 
     def tasks(self) -> list[str]:
         trees = self.plan.config.grammar.sentiment_trees

@@ -97,5 +97,8 @@ def _convergence(share: float, error: float | None) -> Check:
             "steps or samples (`max_nodes`, `max_samples`) mend that, and deeplift_full needs none."
         )
     elif share < _LEAST_CONVERGED:
-        detail += " For LIME, a stronger `lasso` or more `samples` mend that."
+        detail += (
+            " For LIME, a stronger `lasso` or more `samples` mend that, and for GrammarSHAP a "
+            "larger `budget`."
+        )
     return Check("Convergence", outcome(share >= _LEAST_CONVERGED), detail)
