@@ -39,7 +39,7 @@ WORK = {
 
 
 def product_rates(device: torch.device, rows: int, flops: float) -> dict[str, float]:
-    """GFLOP/s for the fastest of the model's shapes: by `torch.mm`, and by the evaluator's kernel."""
+    """GFLOP/s for the model's fastest shape: by `torch.mm`, and by the evaluator's kernel."""
 
     def rate(multiply: Callable[[], torch.Tensor], size: int) -> float:
         def repeat(times: int) -> None:

@@ -74,7 +74,8 @@ def race(number: int, case: Case, explainer: GrammarSHAP) -> Iterator[Row]:
 
 
 def row(name: str, setting: Any, calls: int, found: list[Estimate], seconds: Any = None) -> Row:
-    return dict(explainer=name, setting=str(setting), calls=calls, seconds=seconds, found=found)
+    cost = {"calls": calls, "seconds": seconds}
+    return {"explainer": name, "setting": str(setting), **cost, "found": found}
 
 
 def untimed(case: Case, setting: Any, levels: list[np.ndarray], budget: int, **options: Any) -> Row:

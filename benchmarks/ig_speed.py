@@ -1,9 +1,10 @@
 """Integrated Gradients to 1% completeness error, against Captum with its steps doubled from 16.
 
-Both explain each mosaic's first target, and stop by the same tolerance. The 1,000-step results
-that judge them are saved, since they take longer than the race.
+Both explain each mosaic's first target, and stop by the same tolerance. The first `--references`
+mosaics are also judged by 1,000-step results, which are saved, since they outlast the race.
 """
 
+import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ import torch
 from captum.attr import LayerIntegratedGradients
 
 import harness
-from textfocus import Attribution, Classifier, Example
+from textfocus import Attribution, Classifier, Example, build_mosaics
 from textfocus.core.hashing import stable_hash
 from textfocus.methods.integrated_gradients import BaselinePath, along_paths, integrated_gradients
 from textfocus.methods.options import IntegratedGradientsSettings
@@ -26,6 +27,8 @@ from textfocus.ranking.attributing import examples_of
 SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
 REFERENCE_STEPS = 1000
 MOSAICS_IN_A_TURN = 5
+# The rule that places the steps was tuned on the first so many.
+TUNING_MOSAICS = 20
 
 
 def reference(classifier: Classifier, example: Example, folder: Path) -> np.ndarray:
@@ -76,9 +79,11 @@ def peer(
     return [harness.clocked(with_captum, classifier, example, batch_size) for example in examples]
 
 
-def race(classifier: Classifier, mosaics: pl.DataFrame, folder: Path) -> Iterator[dict[str, Any]]:
+def race(classifier: Classifier, options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    file, first = harness.sst2_file(options), options.first
+    mosaics = build_mosaics(classifier, file, first + options.mosaics)[first:]
     examples = [replace(one, targets=one.targets[:1]) for one in examples_of(mosaics)]
-    references = [reference(classifier, example, folder) for example in examples]
+    references = [reference(classifier, one, options.out) for one in examples[: options.references]]
     typical = sorted(examples, key=lambda example: len(example.token_ids))[len(examples) // 2]
     ours(classifier, [typical])
     sizes = (2, 4, 8, 16) if classifier.device.type == "cpu" else (16, 64, 256)
@@ -91,7 +96,8 @@ def race(classifier: Classifier, mosaics: pl.DataFrame, folder: Path) -> Iterato
             peer=partial(peer, classifier, group, batch_size),
         )
         for place in range(len(group)):
-            row = {"mosaic": start + place, "peer_batch": batch_size}
+            apart = harness.distance(*(sides[side][place][0].values for side in ("our", "peer")))
+            row = {"mosaic": first + start + place, "peer_batch": batch_size, "l2_apart": apart}
             for side in ("our", "peer"):
                 result, seconds = sides[side][place]
                 row |= {
@@ -99,21 +105,21 @@ def race(classifier: Classifier, mosaics: pl.DataFrame, folder: Path) -> Iterato
                     f"{side}_calls": result.model_calls,
                     f"{side}_error": result.completeness_error.item(),
                     f"{side}_converged": result.converged.item(),
-                    f"{side}_l2": harness.distance(result.values, references[start + place]),
                 }
+                if start + place < len(references):
+                    row[f"{side}_l2"] = harness.distance(result.values, references[start + place])
             yield row
 
 
 def main() -> None:
-    options = harness.parse_options(__doc__, "integrated_gradients", mosaics=20)
-    classifier = Classifier.load(harness.MODEL)
-    rows = race(classifier, harness.sst2_mosaics(classifier, options), options.out)
-    table = harness.collect(rows, options.out / "race.csv")
+    sizes = {"first": TUNING_MOSAICS, "mosaics": 20, "references": 0}
+    options = harness.parse_options(__doc__, "integrated_gradients", None, **sizes)
+    table = harness.collect(race(Classifier.load(harness.MODEL), options), options.out / "race.csv")
     print("Times faster:", harness.ratio(table["peer_seconds"], table["our_seconds"]))
     print("Times fewer calls:", harness.ratio(table["peer_calls"], table["our_calls"]))
-    for side in ("our", "peer"):
-        l2, converged = table[f"{side}_l2"].to_numpy(), table[f"{side}_converged"].sum()
-        print(f"{side}: median L2 {np.median(l2):.2%}, most {l2.max():.2%}, {converged} converged")
+    print("Converged:", table.select(pl.col("^.*_converged$").sum()).row(0, named=True))
+    for l2 in table.select("^.*l2.*$"):
+        print(f"{l2.name}: median {l2.median():.2%}, most {l2.max():.2%}")
 
 
 if __name__ == "__main__":

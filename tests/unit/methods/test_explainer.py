@@ -7,6 +7,7 @@ import shap
 from textfocus import GrammarSHAP, TextFocusError
 from textfocus.experiments.phrase_evaluation.plausibility import agreement
 from textfocus.explanations.records import dump_explanation, load_explanation
+from textfocus.methods.cautions import TOLERANCE_MISSED
 from textfocus.methods.game import Game
 from textfocus.models.wrapping import as_model
 from textfocus.parsing import load_parser
@@ -127,6 +128,34 @@ def test_a_sentence_of_600_words(tiny_classifier, parser):
     cut = explainer.explain(text, truncate=True, levels=[-1])
     assert cut.text.split() == text.split()[:510]
     assert cut.cut_characters == len(text) - len(cut.text)
+
+
+def test_a_tolerance_stops_an_easy_text_early_and_says_when_it_is_missed(pairs):
+    def parity(texts):
+        return [sum(map(ord, text)) % 7 for text in texts]
+
+    text = "not a good film " + " ".join(f"word{number}" for number in range(12))
+    easy = GrammarSHAP(lexicon, pairs, tolerance=0.1).explain(text)
+    assert easy.model_calls < 400
+    assert values(easy, 0)["not"] == pytest.approx(-1, abs=0.1)
+    assert TOLERANCE_MISSED not in easy.notes
+
+    with pytest.warns(UserWarning, match="before the tolerance was met"):
+        hard = GrammarSHAP(parity, pairs, tolerance=0.1, budget=300).explain(text)
+    assert hard.model_calls == 300
+    assert TOLERANCE_MISSED in hard.notes
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"tolerance": 5}, "less than 1"),
+        ({"tolerance": 0.1, "estimator": "regression"}, "surrogate"),
+    ],
+)
+def test_a_tolerance_that_cannot_serve_is_refused(pairs, given, cause):
+    with pytest.raises(TextFocusError, match=cause):
+        GrammarSHAP(lexicon, pairs, **given)
 
 
 def test_standard_errors_cover_the_real_models_values(real_classifier):

@@ -21,6 +21,8 @@ _GROWTH, _FEWEST_IN_A_ROUND, _MOST_IN_A_ROUND = 1 / 3, 50, 1500
 _CANDIDATES_FOR_EACH_PAIR, _MOST_CANDIDATES = 12, 3000
 # Many candidates are equally good by symmetry, and rounding must not choose among them.
 _TIE = 1e-6
+# A sentence of about 70 words has so many values. With more, choosing takes too long.
+_MOST_VALUES_TO_CHOOSE_FOR = 1000
 
 
 def whole_levels(levels: Sequence[np.ndarray], budget: int) -> np.ndarray:
@@ -52,9 +54,11 @@ def rounds(
             return
         count = int(np.clip(_GROWTH * len(pairs), _FEWEST_IN_A_ROUND, _MOST_IN_A_ROUND))
         drawn = _draw(sampled, min(_CANDIDATES_FOR_EACH_PAIR * count, _MOST_CANDIDATES), rng)
-        candidates = _new_pairs(drawn, pairs)
-        chosen = most_informative(candidates, pairs, sampled, min(count, room, len(candidates)))
-        yield (pairs := np.vstack([pairs, candidates[chosen]]))
+        new = _new_pairs(drawn, pairs)
+        count = min(count, room, len(new))
+        if sum(map(_groups, sampled)) <= _MOST_VALUES_TO_CHOOSE_FOR:
+            new = new[most_informative(new, pairs, sampled, count)]
+        yield (pairs := np.vstack([pairs, new[:count]]))
 
 
 def most_informative(
@@ -89,7 +93,7 @@ def most_informative(
 
 
 def _draw(levels: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
-    """About `count` coalitions of these levels, evenly over their sizes.
+    """`count` coalitions of these levels in random order, evenly over their sizes.
 
     Only a level's own coalitions can part what the next joins, so its share is what it adds to
     the next, in squared numbers of groups.
@@ -98,11 +102,10 @@ def _draw(levels: Sequence[np.ndarray], count: int, rng: np.random.Generator) ->
     groups = np.array(list(map(_groups, levels)))
     shares = np.diff(groups**2, prepend=0) / groups[-1] ** 2
     drawn = []
-    for level, size, share in zip(levels, groups, shares, strict=True):
-        draws = int(share * count) + 1
+    for level, size, draws in zip(levels, groups, rng.multinomial(count, shares), strict=True):
         places = rng.random((draws, size)).argsort(1)
         drawn.append((places < rng.integers(1, size, (draws, 1)))[:, level])
-    return np.vstack(drawn)
+    return rng.permutation(np.vstack(drawn))
 
 
 def _new_pairs(coalitions: np.ndarray, known: np.ndarray) -> np.ndarray:
