@@ -73,6 +73,12 @@ def race(number: int, case: Case, explainer: GrammarSHAP) -> Iterator[Row]:
     yield row(OURS, RACE_BUDGET, ours.model_calls, estimates_of(ours), seconds["our_seconds"])
 
 
+def replay(case: Case) -> None:
+    """KernelExplainer's coalitions, which the reference needs, from the saved outputs."""
+    for level in case.levels:
+        kernel_explainer(case.for_peer, level)
+
+
 def row(name: str, setting: Any, calls: int, found: list[Estimate], seconds: Any = None) -> Row:
     cost = {"calls": calls, "seconds": seconds}
     return {"explainer": name, "setting": str(setting), **cost, "found": found}
@@ -103,7 +109,7 @@ def on_words(case: Case, shapiq: Shapiq, names: list[str]) -> Iterator[Row]:
     for name in names:
         values, seconds = shapiq.values(
             name,
-            lambda present: case.for_peer(present)[:, case.target],
+            lambda present: case.memo(present)[:, case.target],
             case.game.size,
             CALLS_FOR_WORDS,
         )
@@ -117,7 +123,11 @@ def every_row(options: argparse.Namespace) -> Iterator[Row]:
     explainer.explain("a short warm-up")
     shapiq = options.shapiq and Shapiq(options.shapiq)
     for number, case in enumerate(cases(classifier, options), options.first):
-        rows = [*race(number, case, explainer), *other_settings(case)]
+        if options.only_shapiq:
+            replay(case)
+        rows = (
+            [] if options.only_shapiq else [*race(number, case, explainer), *other_settings(case)]
+        )
         rows += on_words(case, shapiq, options.estimators) if shapiq else []
         values, stderr = case.pooled(case.reference)
         case.save_memo()
@@ -161,8 +171,9 @@ def summarise(table: pl.DataFrame) -> None:
     with pl.Config(tbl_rows=-1, tbl_width_chars=140, float_precision=4):
         print(summary)
     peer, ours = (table.filter(setting=setting) for setting in ("default", str(RACE_BUDGET)))
-    print("Times faster:", harness.ratio(peer["seconds"], ours["seconds"]))
-    print("Our error over KernelExplainer's:", harness.ratio(ours["error"], peer["error"]))
+    if peer.height:
+        print("Times faster:", harness.ratio(peer["seconds"], ours["seconds"]))
+        print("Our error over KernelExplainer's:", harness.ratio(ours["error"], peer["error"]))
     on_words = table.filter(setting="words").partition_by("explainer")
     for other in on_words[1:]:
         ratio = harness.ratio(on_words[0]["error"], other["error"])
@@ -172,13 +183,16 @@ def summarise(table: pl.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapiq", metavar="PYTHON")
-    parser.add_argument("--estimators", nargs="+", choices=ESTIMATORS, default=list(ESTIMATORS))
+    quick = [name for name in ESTIMATORS if name != "ShaplEIG"]  # which takes minutes a sentence
+    parser.add_argument("--estimators", nargs="+", choices=ESTIMATORS, default=quick)
+    parser.add_argument("--only-shapiq", action="store_true", help="leave out the timed race")
     options = harness.parse_options(
         __doc__, "grammar", parser, first=TUNING_SENTENCES, sentences=10
     )
-    table = harness.collect(every_row(options), options.out / "errors.csv")
-    draw(table, options.out / "grammar_error")
-    summarise(table)
+    file = options.out / ("shapiq.csv" if options.only_shapiq else "errors.csv")
+    summarise(table := harness.collect(every_row(options), file))
+    if not options.only_shapiq:
+        draw(table, options.out / "grammar_error")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """The sentences of the GrammarSHAP benchmarks, and their reference Shapley values.
 
 Exact values for 20 words would take a million model calls. So the reference is the surrogate's
-estimate from every pair that the peers evaluated and from further pairs, with a seed of their own.
-GrammarSHAP's coalitions are not added, so that the reference does not lean its way.
+estimate from every pair that KernelExplainer evaluated and from further pairs, with a seed of their
+own. GrammarSHAP's and shapiq's coalitions are not added, so that it leans towards neither.
 """
 
 import argparse
