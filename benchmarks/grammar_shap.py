@@ -73,10 +73,10 @@ def race(number: int, case: Case, explainer: GrammarSHAP) -> Iterator[Row]:
     yield row(OURS, RACE_BUDGET, ours.model_calls, estimates_of(ours), seconds["our_seconds"])
 
 
-def replay(case: Case) -> None:
-    """KernelExplainer's coalitions, which the reference needs, from the saved outputs."""
-    for level in case.levels:
-        kernel_explainer(case.for_peer, level)
+def replay(case: Case) -> Iterator[Row]:
+    """KernelExplainer's side of the race, which the reference needs, from the saved outputs."""
+    found = [kernel_explainer(case.for_peer, level) for level in case.levels]
+    yield row(KERNEL, "replayed", len(case.of_peers), found)
 
 
 def row(name: str, setting: Any, calls: int, found: list[Estimate], seconds: Any = None) -> Row:
@@ -123,11 +123,8 @@ def every_row(options: argparse.Namespace) -> Iterator[Row]:
     explainer.explain("a short warm-up")
     shapiq = options.shapiq and Shapiq(options.shapiq)
     for number, case in enumerate(cases(classifier, options), options.first):
-        if options.only_shapiq:
-            replay(case)
-        rows = (
-            [] if options.only_shapiq else [*race(number, case, explainer), *other_settings(case)]
-        )
+        rows = [*(replay(case) if options.untimed else race(number, case, explainer))]
+        rows += other_settings(case)
         rows += on_words(case, shapiq, options.estimators) if shapiq else []
         values, stderr = case.pooled(case.reference)
         case.save_memo()
@@ -162,11 +159,27 @@ def draw(table: pl.DataFrame, stem: Path) -> None:
     save_chart(chart.properties(width=480, height=280, title=title), stem)
 
 
+def at_equal_error(peer: pl.DataFrame, ours: pl.DataFrame, larger: pl.DataFrame) -> str:
+    """Error is taken as a power of the calls between our two budgets, and time as proportional."""
+    errors = np.array([side["error"].to_numpy() for side in (peer, ours, larger)])
+    seconds = np.array([side["seconds"].to_numpy() for side in (peer, ours)])
+    # The sentences themselves, and then a bootstrap's samples of them.
+    draws = np.random.default_rng(0).integers(peer.height, size=(4000, peer.height))
+    draws[0] = range(peer.height)
+    wanted, raced, further = np.log(errors[:, draws].mean(-1))
+    growth = (BUDGETS[-1] / RACE_BUDGET) ** ((raced - wanted) / (raced - further))
+    ratios = np.divide(*seconds[:, draws].sum(-1)) / growth
+    low, high = np.quantile(ratios, [0.025, 0.975])
+    calls = growth[0] * RACE_BUDGET
+    return f"{ratios[0]:.2f} times as fast ({low:.2f} to {high:.2f}), with {calls:.0f} calls"
+
+
 def summarise(table: pl.DataFrame) -> None:
     summary = table.group_by("explainer", "setting", maintain_order=True).agg(
         pl.col("calls", "seconds", "error", "worst_level").mean(),
         median_error=pl.col("error").median(),
         coverage=pl.col("covered").sum() / pl.col("sampled").sum(),
+        allowing=pl.col("covered_allowing_for_reference").sum() / pl.col("sampled").sum(),
     )
     with pl.Config(tbl_rows=-1, tbl_width_chars=140, float_precision=4):
         print(summary)
@@ -174,6 +187,7 @@ def summarise(table: pl.DataFrame) -> None:
     if peer.height:
         print("Times faster:", harness.ratio(peer["seconds"], ours["seconds"]))
         print("Our error over KernelExplainer's:", harness.ratio(ours["error"], peer["error"]))
+        print("At equal error:", at_equal_error(peer, ours, table.filter(setting=str(BUDGETS[-1]))))
     on_words = table.filter(setting="words").partition_by("explainer")
     for other in on_words[1:]:
         ratio = harness.ratio(on_words[0]["error"], other["error"])
@@ -185,13 +199,13 @@ def main() -> None:
     parser.add_argument("--shapiq", metavar="PYTHON")
     quick = [name for name in ESTIMATORS if name != "ShaplEIG"]  # which takes minutes a sentence
     parser.add_argument("--estimators", nargs="+", choices=ESTIMATORS, default=quick)
-    parser.add_argument("--only-shapiq", action="store_true", help="leave out the timed race")
+    parser.add_argument("--untimed", action="store_true", help="leave out the race")
     options = harness.parse_options(
         __doc__, "grammar", parser, first=TUNING_SENTENCES, sentences=10
     )
-    file = options.out / ("shapiq.csv" if options.only_shapiq else "errors.csv")
+    file = options.out / ("untimed.csv" if options.untimed else "errors.csv")
     summarise(table := harness.collect(every_row(options), file))
-    if not options.only_shapiq:
+    if not options.untimed:
         draw(table, options.out / "grammar_error")
 
 

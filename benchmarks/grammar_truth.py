@@ -74,6 +74,7 @@ class Case:
         """`estimates` may be of the first levels only. Errors are relative L2 distances."""
         (values, stderr), truth = self.pooled(estimates), self.reference[: len(estimates)]
         gaps = np.abs(values - self.pooled(truth).values)
+        stderr_of_gap = np.hypot(stderr, self.pooled(truth).stderr)
         return {
             "error": harness.distance(values, self.pooled(truth).values),
             "worst_level": max(
@@ -82,6 +83,7 @@ class Case:
             ),
             "sampled": (stderr > 0).sum(),
             "covered": (gaps <= 1.96 * stderr)[stderr > 0].sum(),
+            "covered_allowing_for_reference": (gaps <= 1.96 * stderr_of_gap)[stderr > 0].sum(),
         }
 
     def save_memo(self) -> None:

@@ -20,8 +20,9 @@ ESTIMATORS: dict[str, dict[str, Any]] = {
     "KernelSHAP": {"pairing_trick": True},
     "LeverageSHAP": {},
     "OddSHAP": {},
-    "RegressionMSR": {"index": "SV"},
-    "ProxySHAP": {"index": "SV", "max_order": 1},
+    # With their default, XGBoost, these two were off by twice the values' size.
+    "RegressionMSR": {"index": "SV", "proxy_model": "lightgbm"},
+    "ProxySHAP": {"index": "SV", "max_order": 1, "proxy_model": "lightgbm"},
     # As its manual advises for hundreds of calls.
     "ShaplEIG": {"refit": "decaying", "warmstart": True, "show_progress": False},
 }
@@ -32,7 +33,8 @@ class Shapiq:
         self._pipe, other_end = Pipe()
         with other_end:
             number = other_end.fileno()
-            subprocess.Popen([python, "-I", __file__, str(number)], pass_fds=[number])
+            command = [python, "-I", __file__, str(number)]
+            subprocess.Popen(command, pass_fds=[number], stdout=subprocess.DEVNULL)
 
     def values(
         self, name: str, game: Callable[[np.ndarray], np.ndarray], players: int, calls: int
