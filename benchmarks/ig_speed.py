@@ -4,7 +4,6 @@ Both explain each mosaic's first target, and stop by the same tolerance. The fir
 mosaics are also judged by 1,000-step results, which are saved, since they outlast the race.
 """
 
-import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -79,11 +78,11 @@ def peer(
     return [harness.clocked(with_captum, classifier, example, batch_size) for example in examples]
 
 
-def race(classifier: Classifier, options: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    file, first = harness.sst2_file(options), options.first
-    mosaics = build_mosaics(classifier, file, first + options.mosaics)[first:]
+def race(
+    classifier: Classifier, mosaics: pl.DataFrame, folder: Path, judged: int
+) -> Iterator[dict[str, Any]]:
     examples = [replace(one, targets=one.targets[:1]) for one in examples_of(mosaics)]
-    references = [reference(classifier, one, options.out) for one in examples[: options.references]]
+    references = [reference(classifier, one, folder) for one in examples[:judged]]
     typical = sorted(examples, key=lambda example: len(example.token_ids))[len(examples) // 2]
     ours(classifier, [typical])
     sizes = (2, 4, 8, 16) if classifier.device.type == "cpu" else (16, 64, 256)
@@ -97,7 +96,11 @@ def race(classifier: Classifier, options: argparse.Namespace) -> Iterator[dict[s
         )
         for place in range(len(group)):
             apart = harness.distance(*(sides[side][place][0].values for side in ("our", "peer")))
-            row = {"mosaic": first + start + place, "peer_batch": batch_size, "l2_apart": apart}
+            row = {
+                "mosaic": mosaics["mosaic"][start + place],
+                "peer_batch": batch_size,
+                "l2_apart": apart,
+            }
             for side in ("our", "peer"):
                 result, seconds = sides[side][place]
                 row |= {
@@ -114,7 +117,10 @@ def race(classifier: Classifier, options: argparse.Namespace) -> Iterator[dict[s
 def main() -> None:
     sizes = {"first": TUNING_MOSAICS, "mosaics": 20, "references": 0}
     options = harness.parse_options(__doc__, "integrated_gradients", None, **sizes)
-    table = harness.collect(race(Classifier.load(harness.MODEL), options), options.out / "race.csv")
+    classifier, file = Classifier.load(harness.MODEL), harness.sst2_file(options)
+    mosaics = build_mosaics(classifier, file, options.first + options.mosaics)[options.first :]
+    rows = race(classifier, mosaics, options.out, options.references)
+    table = harness.collect(rows, options.out / "race.csv")
     print("Times faster:", harness.ratio(table["peer_seconds"], table["our_seconds"]))
     print("Times fewer calls:", harness.ratio(table["peer_calls"], table["our_calls"]))
     print("Converged:", table.select(pl.col("^.*_converged$").sum()).row(0, named=True))

@@ -28,5 +28,5 @@ def test_both_sides_of_the_lime_race_compute_the_same(tiny_classifier, mosaics):
 
 
 def test_both_sides_of_the_integration_race_near_the_reference(tiny_classifier, mosaics, tmp_path):
-    [row] = import_module("ig_speed").race(tiny_classifier, mosaics, tmp_path)
+    [row] = import_module("ig_speed").race(tiny_classifier, mosaics, tmp_path, judged=1)
     assert max(row["our_l2"], row["peer_l2"]) < 0.05
