@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import torch
+from polars.testing import assert_frame_equal
 
 import textfocus
 from textfocus import Classifier, TextFocusError
@@ -105,7 +106,12 @@ def test_ones_own_method_is_explained_by_word(explain):
 )
 def test_a_column_gives_what_each_text_gives_alone(explain, hold):
     texts = ["a warm film", "dull soup"]
-    assert explain(hold(texts), "lime") == [explain(text, "lime") for text in texts]
+    for found, text in zip(explain(hold(texts), "lime"), texts, strict=True):
+        alone = explain(text, "lime")
+        assert (found.text, found.model_calls) == (text, alone.model_calls)
+        # The texts share batches, so rounding differs.
+        assert_frame_equal(found.to_frame(), alone.to_frame(), abs_tol=1e-5)
+        assert found.baseline_output == pytest.approx(alone.baseline_output, abs=1e-5)
 
 
 def test_attribute_takes_a_pandas_frame_by_its_texts(tiny_classifier):

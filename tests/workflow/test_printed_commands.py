@@ -105,6 +105,7 @@ def test_after_textfocus_run(ranked, tmp_path):
     assert commands(folder / OUT)["order"].endswith(" --mosaics 20 --experiments variance,order")
 
 
+@pytest.mark.exhaustive
 def test_after_make(ranked, bare):
     """The same results, taken over by `make`, whose CONFIG holds what a shell would act on."""
     shutil.copy(ROOT / "Makefile", bare.folder)
