@@ -15,12 +15,10 @@ from textfocus.core.files import write_text
 from textfocus.core.progress import log
 from textfocus.core.terminal import printable, writable
 from textfocus.methods.own import load_own_model
-from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS, METHODS, is_own
+from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS, EXPLAIN_FLAGS, METHODS, is_own
 
 if TYPE_CHECKING:
     from textfocus.models.model import Model
-
-_METHOD_FLAGS = ("baseline", "output", "budget", "tolerance", "parser", "estimator")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -122,7 +120,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
-    settings = {key: value for key in _METHOD_FLAGS if (value := getattr(args, key)) is not None}
+    settings = {key: value for key in EXPLAIN_FLAGS if (value := getattr(args, key)) is not None}
     if args.background is not None:
         settings["background"] = _read_background(args.background)
     for pair in args.set:

@@ -19,6 +19,9 @@ class Entry(NamedTuple):
     version: int = 1  # raised when its values change, which reruns its stored attributions
 
 
+# The settings of a method for which `textfocus explain` has a flag.
+EXPLAIN_FLAGS = ("baseline", "output", "budget", "tolerance", "parser", "estimator")
+
 METHODS = {
     "gradient": Entry("Gradient", "gradients"),
     "gradient_l2": Entry("Gradient L2", "gradients"),

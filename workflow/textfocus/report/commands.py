@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from textfocus.methods.registry import IMPORTED, method_settings
+from textfocus.methods.registry import EXPLAIN_FLAGS, IMPORTED, method_settings
 from textfocus.ranking.tasks import prompt_of
 
 # `textfocus run` puts its Invocation here, and `make` the names of the variables that it was given.
@@ -40,8 +40,6 @@ _LASTING_FLAGS: dict[str, tuple[str, int | str]] = {
     "--configfile": ("--configfiles", "+"),
     "--config": ("-C", "*"),
 }
-# The settings of a method for which `textfocus explain` has a flag.
-_EXPLAIN_FLAGS = ("baseline", "output", "budget", "tolerance", "parser", "estimator")
 
 
 class Invocation(BaseModel):
@@ -124,7 +122,7 @@ class Invocation(BaseModel):
         is_named = "baseline" in variant and not is_generative
         baseline = {"baseline": variant["baseline"]} if is_named else {}
         for key, value in (baseline | chosen).items():
-            has_flag = key in _EXPLAIN_FLAGS
+            has_flag = key in EXPLAIN_FLAGS
             words += [f"--{key}", str(value)] if has_flag else ["--set", f"{key}={value}"]
         if self.program:
             return shlex.join([*self.program, *words, *inputs])
