@@ -3,7 +3,6 @@
 import argparse
 
 from textfocus.cli.task import add_task_arguments, task_of, with_path
-from textfocus.core.errors import TextFocusError
 from textfocus.methods.registry import METHODS, is_own
 
 
@@ -22,17 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from textfocus.cli.running import TASK, available_cores, run_audit
+    from textfocus.cli.running import TASK, cores_to_use, run_audit
 
-    if args.cores is not None and args.cores < 1:
-        raise TextFocusError("--cores must be at least 1.")
     method = args.method
     config = {
         "results": ".",
         "seed": args.seed,
         "mirror": args.mirror and str(args.mirror.resolve()),
         "device": args.device,
-        "threads": args.cores or available_cores(),
+        "threads": cores_to_use(args.cores),
         "tasks": {TASK: task_of(args, mosaics=1)},
         "audit": {"method": with_path(method, "--method") if method and is_own(method) else method},
     }

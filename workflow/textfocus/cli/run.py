@@ -86,11 +86,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from textfocus.cli.running import TASK, available_cores, run_workflow
+    from textfocus.cli.running import TASK, cores_to_use, run_workflow
 
-    for flag, count in (("--cores", args.cores), ("--mosaics", args.mosaics)):
-        if count is not None and count < 1:
-            raise TextFocusError(f"{flag} must be at least 1.")
+    threads = cores_to_use(args.cores)
+    if args.mosaics is not None and args.mosaics < 1:
+        raise TextFocusError("--mosaics must be at least 1.")
     task = task_of(args, _MOSAICS if args.mosaics is None else args.mosaics)
     rank = _on_answers if answers_questions(task, args.mirror) else _on_classes
     config = {
@@ -98,7 +98,7 @@ def run(args: argparse.Namespace) -> None:
         "seed": args.seed,
         "mirror": args.mirror and str(args.mirror.resolve()),
         "device": args.device,
-        "threads": args.cores or available_cores(),
+        "threads": threads,
         "tasks": {TASK: task},
         **rank(task, args),
     }

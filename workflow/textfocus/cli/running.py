@@ -42,7 +42,11 @@ _AUDIT_OUTPUTS = (
 )
 
 
-def available_cores() -> int:
+def cores_to_use(asked: int | None) -> int:
+    if asked is not None:
+        if asked < 1:
+            raise TextFocusError("--cores must be at least 1.")
+        return asked
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
