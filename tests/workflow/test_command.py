@@ -142,7 +142,8 @@ def refusal(tmp_path, monkeypatch, capsys):
         (["--methods", "absent:explain"], "no module 'absent'"),
         (["--labels", "a"], "LABEL=CLASS"),
         (["--mosaic-size", "3"], "use 2 or 4"),
-        (["--mosaics", "0"], "mosaics"),
+        (["--mosaics", "0"], "--mosaics must be at least 1"),
+        (["--cores", "0"], "--cores must be at least 1"),
     ],
 )
 def test_a_mistake_gets_one_line_before_any_work(refusal, tmp_path, arguments, cause):
