@@ -14,7 +14,7 @@ tasks:
       file: data/validation-00000-of-00001.parquet
     # A mosaic's second class would score almost as its first, for half as much time again.
     design: &own_class {both_classes: false}
-    mosaics: 800
+    mosaics: 1600
     explained_texts: 4
   # Only the target `sensitivity` reads this.
   sst2_train:
@@ -59,18 +59,21 @@ tasks:
 
 methods:
   gradient:
-    mosaics: {squad: 0}
-  gradient_l2: {}
+    mosaics: {sst2: 800, squad: 0}
+  gradient_l2:
+    mosaics: {sst2: 800}
   gradient_x_activation:
-    mosaics: {squad: 0}
+    mosaics: {sst2: 800, squad: 0}
   integrated_gradients:
     baseline: unk
     mosaics: {sst2: 200, squad: 0}
+  # It scores near the edge of the paper's "around 0.5", so it takes all of SST-2's mosaics.
   deeplift:
     baseline: mask
     mosaics: {squad: 0}
   # Not in the paper. It shows what DeepLIFT scores once its rules apply.
-  deeplift_full: {}
+  deeplift_full:
+    mosaics: {sst2: 800}
   gradient_shap:
     baseline: mask
     mosaics: {sst2: 40, emotion: 20, imdb: 20, squad: 0}
@@ -103,7 +106,7 @@ studies:
   wrong_labels:
     mosaics: {sst2: 50, emotion: 50}
   stability:
-    texts: {sst2: 40}
+    texts: {sst2: 160}
     sizes: [2, 4]
     separators: [sep, pad]
   order:
@@ -137,4 +140,4 @@ grammar:
     # docs/grammarshap.md says where Stanford publishes this file.
     file: resources/trees/dev.txt
     task: sst2
-    texts: 40
+    texts: 120
