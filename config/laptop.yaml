@@ -113,6 +113,7 @@ studies:
     mosaics: {sst2: 20}
   completeness:
     captum_mosaics: {sst2: 1}
+    strict_mosaics: {sst2: 200}
   sensitivity:
     mosaics: {sst2: 20}
     lasso: [0.01]

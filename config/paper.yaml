@@ -115,6 +115,7 @@ studies:
     mosaics: {sst2: 1000}
   completeness:
     captum_mosaics: 100
+    strict_mosaics: {sst2: 1000}
   sensitivity:
     mosaics: {sst2: 250}
     training_tasks: {sst2: sst2_train}

@@ -41,7 +41,7 @@ def shrink(config, sentiment_model):
         "wrong_labels": {"mosaics": {"emotion": 4}},
         "stability": {"texts": {"sst2": 3}, "sizes": [2, 3]},
         "order": four,
-        "completeness": {"captum_mosaics": {"sst2": 2}},
+        "completeness": {"captum_mosaics": {"sst2": 2}, "strict_mosaics": {"sst2": 2}},
         "sensitivity": config["studies"]["sensitivity"]
         | {"lasso": [], "noise": [], "samples": [], "split_mosaics": 4},
         "readings": four,

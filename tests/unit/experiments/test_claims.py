@@ -2,6 +2,7 @@ import pytest
 
 from textfocus.experiments.base import analysis_of
 from textfocus.experiments.claims.analysis import ranking_claims
+from textfocus.experiments.completeness import STRICT
 from textfocus.experiments.evidence import ABOVE_ZERO, Evidence, verdict
 from textfocus.ranking.tasks import Task
 from textfocus.stats.statistics import NO_INTERVAL, Interval
@@ -66,3 +67,17 @@ def test_checks_read_their_arms_in_order(arm_of):
     rows |= judged(analysis_of("order").claims, {}, order=arms)
     assert rows["Score on a randomised model"]["verdict"] == "reproduced"
     assert rows["Change when the texts' order is reversed"]["measured"] == pytest.approx(-0.41)
+
+
+def test_completeness_is_judged_by_the_papers_stopping_rule_if_that_has_run(arm_of):
+    claims = analysis_of("completeness").claims
+    name = "Integrated Gradients on SST-2: share of mosaics within 1% completeness error"
+    ranking = [arm_of(NEAR_PAPER, error=0.5)]
+    strict = arm_of(NEAR_PAPER, setting=STRICT)
+
+    def share(*arms):
+        return judged(claims, {}, ranking=ranking, completeness=arms)[name]["measured"]
+
+    assert share(*ranking, strict) == 1
+    assert share(*ranking, arm_of(NEAR_PAPER, setting="captum")) == 0
+    assert share(*ranking, strict.model_copy(update={"baseline": "pad"})) == 0

@@ -7,10 +7,15 @@ from textfocus.experiments.base import Experiment, ExperimentSettings
 from textfocus.methods.options import BaselineSettings
 from textfocus.ranking.arms import Arm
 
+STRICT = "no absolute tolerance"
+
 
 class CompletenessSettings(ExperimentSettings):
     captum_mosaics: Counts = Field(
         2, description="Mosaics on which Captum's Integrated Gradients runs beside ours."
+    )
+    strict_mosaics: Counts = Field(
+        {}, description="Mosaics on which ours runs with no absolute tolerance, as in the paper."
     )
 
 
@@ -29,3 +34,6 @@ class Completeness(Experiment):
             for name in ("adaptive", "captum"):
                 arm = self.plan.arm(task, variant, count, changes={"implementation": name})
                 yield arm.labelled("Implementation", name)
+        for task, count in self.plan.counts_by_task(self.settings.strict_mosaics).items():
+            arm = self.plan.arm(task, variant, count, changes={"absolute_tolerance": 0.0})
+            yield arm.labelled("Stopping rule", STRICT)

@@ -1,6 +1,7 @@
 """How often attributions reach the paper's 1% completeness error, and at what cost."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import inf
 from typing import Any
 
@@ -8,7 +9,8 @@ import altair as alt
 import polars as pl
 
 from textfocus.experiments.comparisons import scores_of
-from textfocus.experiments.evidence import AROUND, PAPER_BASELINES, SST2, Claim, Evidence
+from textfocus.experiments.completeness import STRICT
+from textfocus.experiments.evidence import AROUND, PAPER_BASELINES, SST2, Claim, Evidence, Finding
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.names import method_title
@@ -63,13 +65,21 @@ def tabulate(arms: list[Arm]) -> dict[str, Any]:
 def claims(evidence: Evidence) -> Iterator[Claim]:
     for method in PAPER_BASELINES:
         claim = f"{METHODS[method].title} on SST-2: share of mosaics within 1% completeness error"
-        yield evidence.ranked(SST2, method).claim(
+        yield _nearest_to_paper(evidence, method).claim(
             "Equation 8", claim, "all", (1 - AROUND, inf), share_complete, _WHY_INCOMPLETE[method]
         )
 
 
+def _nearest_to_paper(evidence: Evidence, method: str) -> Finding:
+    """The paper refines until the relative error is met, however small the output's change."""
+    strict = [arm for arm in evidence.arms.get("completeness", ()) if arm.setting == STRICT]
+    found = replace(evidence, arms={"ranking": strict}).ranked(SST2, method)
+    return evidence.ranked(SST2, method) if found.unlike else found
+
+
 def _chart(arms: Sequence[Arm]) -> Any:
-    shown = [arm for arm in arms if arm.setting != "adaptive"]  # the ranking has those mosaics
+    # The others would mostly repeat the ranking's points.
+    shown = [arm for arm in arms if arm.setting not in ("adaptive", STRICT)]
     rows = pl.concat(
         each_mosaic(arm).select(
             "model_calls",
