@@ -34,7 +34,7 @@ _NEAR_CHANCE = ("gradient", "gradient_x_activation", "deeplift", "gradient_shap"
 
 _WHY_ACCURACY = "The paper may have used training rows: sensitivity.csv has the accuracy on those."
 _WHY_SCORE = {
-    "integrated_gradients": "Unexplained: see readings.csv and sensitivity.csv.",
+    "integrated_gradients": "The paper may have used training rows: see sensitivity.csv.",
     "lime": "The lasso's strength moves it: see sensitivity.csv.",
     "gradient_shap": "Its noise and samples, which the paper omits, move it: see sensitivity.csv.",
 }
