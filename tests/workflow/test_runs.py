@@ -98,7 +98,7 @@ def test_the_papers_job_graph(bare):
         "wrong_labels": 2 * 7,
         "stability": 1000 * 15 // 250,
         "order": 4,
-        "completeness": 3,
+        "completeness": 3 + 1000 // 250,
         "sensitivity": 5 + 2 * 4,
         "readings": 4 * 4,
     }
