@@ -21,14 +21,14 @@ import harness
 import textfocus
 from questions import Question, rightly_answered, with_contexts
 from textfocus.core.files import write_text
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.methods.game import Game
-from textfocus.methods.grouping import group_tokens
+from textfocus.methods.groups import group_tokens
 from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS
-from textfocus.models.answering import AnsweringModel
-from textfocus.models.wrapping import as_model
-from textfocus.parsing.words import sentences
+from textfocus.models.generative.answer_model import AnsweringModel
+from textfocus.models.wrappers import as_model
 from textfocus.ranking.word_test import rank_correlation
+from textfocus.text.words import sentences
 
 PEER, OVERLAP = "context_cite", "word overlap"
 

@@ -14,16 +14,16 @@ import polars as pl
 from scipy.special import expit, ndtri
 
 import harness
-from textfocus.audit.classes import classes_of
-from textfocus.audit.effects import measure_effects
-from textfocus.audit.explaining import explain_rows
-from textfocus.audit.options import AuditSettings
-from textfocus.audit.words import distinct_texts
-from textfocus.core.hashing import stable_hash
-from textfocus.methods.request import make_request
-from textfocus.models.wrapping import as_model
-from textfocus.parsing.words import whole_words
+from textfocus.audits.classes import classes_of
+from textfocus.audits.effects import measure_effects
+from textfocus.audits.options import AuditSettings
+from textfocus.audits.rows import explain_rows
+from textfocus.audits.words import distinct_texts
+from textfocus.core.hashes import stable_hash
+from textfocus.explanations.request import make_request
+from textfocus.models.wrappers import as_model
 from textfocus.stats.intervals import share_interval
+from textfocus.text.words import whole_words
 
 VOCABULARY = np.array([f"w{number}" for number in range(60)])
 FREQUENCIES = 1 / np.arange(3, len(VOCABULARY) + 3)

@@ -17,7 +17,7 @@ import polars as pl
 
 import harness
 from textfocus.data.hub import locate_data, locate_model
-from textfocus.models.training import new_classifier, train
+from textfocus.models.trainer import new_classifier, train
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 CLASSES = ["negative", "positive"]

@@ -20,7 +20,7 @@ from transformers import AutoTokenizer, DistilBertConfig, DistilBertForSequenceC
 
 import harness
 from textfocus.data.hub import locate_data
-from textfocus.models.training import train
+from textfocus.models.trainer import train
 
 
 def tiny_model(phrases: pl.DataFrame, folder: Path) -> None:

@@ -17,7 +17,7 @@ from transformers.models.auto import modeling_auto
 
 import textfocus
 from harness import collect
-from textfocus.models.loading import choose_device
+from textfocus.models.checkpoints import choose_device
 from tiny_families import LAYOUTS, tiny_model
 
 SOURCES = ["it is dull.", "the film is slow.", "a fine cast."]

@@ -19,12 +19,12 @@ import harness
 from grammar_truth import TUNING_SENTENCES, Case, cases
 from shapiq_peer import ESTIMATORS, Shapiq
 from textfocus import Classifier, Explanation, GrammarSHAP
-from textfocus.core.seeding import numpy_seed
+from textfocus.core.seeds import numpy_seed
+from textfocus.methods.shapley.estimator import coalitions_within, estimate_levels
+from textfocus.methods.shapley.game import Estimate, Game
+from textfocus.methods.shapley.options import default_kernel_samples
 from textfocus.parsing import load_parser
 from textfocus.report.charts import save_chart
-from textfocus.shapley.estimator import coalitions_within, estimate_levels
-from textfocus.shapley.game import Estimate, Game
-from textfocus.shapley.options import default_kernel_samples
 
 OURS, KERNEL = "GrammarSHAP", "KernelExplainer on each level"
 # Chosen on the tuning sentences, for about KernelExplainer's error.

@@ -17,15 +17,15 @@ import numpy as np
 import polars as pl
 
 import harness
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.methods.game import Game
+from textfocus.methods.shapley.design import rounds
+from textfocus.methods.shapley.estimator import from_pairs
+from textfocus.methods.shapley.game import CachedGame, Estimate
 from textfocus.models.classifier import Classifier
 from textfocus.models.tokenized import TokenSubject
 from textfocus.parsing import load_parser
-from textfocus.parsing.levels import Hierarchy, group_of_word
-from textfocus.shapley.design import rounds
-from textfocus.shapley.estimator import from_pairs
-from textfocus.shapley.game import CachedGame, Estimate
+from textfocus.text.levels import Hierarchy, group_of_word
 
 WORDS = range(19, 22)
 # The estimator was tuned on sentences among the first so many, and on no others of this length.

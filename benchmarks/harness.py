@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 
 import textfocus
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.data.hub import locate_data
-from textfocus.ranking.attributing import examples_of
+from textfocus.ranking.attributions import examples_of
 from textfocus.report.tables import write_table
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

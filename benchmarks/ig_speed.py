@@ -17,11 +17,15 @@ from captum.attr import LayerIntegratedGradients
 
 import harness
 from textfocus import Attribution, Classifier, Example, build_mosaics
-from textfocus.core.hashing import stable_hash
-from textfocus.methods.integrated_gradients import BaselinePath, along_paths, integrated_gradients
+from textfocus.core.hashes import stable_hash
+from textfocus.methods.gradients.integrated_gradients import (
+    BaselinePath,
+    along_paths,
+    integrated_gradients,
+)
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.models.tokenized import TokenSubject
-from textfocus.ranking.attributing import examples_of
+from textfocus.ranking.attributions import examples_of
 
 SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
 REFERENCE_STEPS = 1000

@@ -12,8 +12,8 @@ from captum.attr import LimeBase
 
 import harness
 from textfocus import Classifier, Example
-from textfocus.methods.lime import draw_samples, lime
 from textfocus.methods.options import LimeSettings
+from textfocus.methods.perturbation.lime import draw_samples, lime
 from textfocus.models.tokenized import TokenSubject
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import harness
 import textfocus
 from questions import read_paragraphs
-from textfocus.models.wrapping import load
+from textfocus.models.wrappers import load
 
 _FACT, _QUESTION = "The Zelmor Tower was completed in 1874.", "When was the Zelmor Tower completed?"
 

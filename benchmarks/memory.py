@@ -7,7 +7,7 @@ import torch
 
 import harness
 from textfocus import Classifier
-from textfocus.methods.integrated_gradients import integrated_gradients
+from textfocus.methods.gradients.integrated_gradients import integrated_gradients
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.models.tokenized import TokenSubject
 

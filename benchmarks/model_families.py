@@ -24,7 +24,7 @@ from transformers.models.auto.tokenization_auto import (
 
 import textfocus
 from harness import collect
-from textfocus.models.loading import choose_device
+from textfocus.models.checkpoints import choose_device
 from tiny_families import LAYOUTS, layouts_for, tiny_model
 
 INPUTS = {

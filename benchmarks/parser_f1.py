@@ -11,7 +11,7 @@ from pathlib import Path
 
 from textfocus.parsing import load_parser
 from textfocus.parsing.bracketed import read_trees
-from textfocus.parsing.tree import Node, Parser
+from textfocus.text.tree import Node, Parser
 
 _PUNCTUATION_TAGS = {",", ":", ".", "``", "''", "-LRB-", "-RRB-", "HYPH", "NFP"}
 

@@ -12,9 +12,9 @@ import numpy as np
 import harness
 import textfocus
 from questions import Question, read_paragraphs, rightly_answered
-from textfocus.models.answering import AnsweringModel
-from textfocus.models.wrapping import as_model
-from textfocus.parsing.words import sentences
+from textfocus.models.generative.answer_model import AnsweringModel
+from textfocus.models.wrappers import as_model
+from textfocus.text.words import sentences
 
 SENTENCES = 20
 _LENGTHS = range(50, 110)  # in characters, so that all fit into the 512 tokens of flan-t5

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textfocus.core.hashing import stable_hash
-from textfocus.models.answering import AnsweringModel
-from textfocus.parsing.words import sentences
+from textfocus.core.hashes import stable_hash
+from textfocus.models.generative.answer_model import AnsweringModel
+from textfocus.text.words import sentences
 
 LEAST_SENTENCES = 15
 # So that so many fit into the 512 tokens of flan-t5.

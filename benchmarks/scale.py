@@ -19,14 +19,14 @@ import textfocus
 from textfocus.data.files import read_table
 from textfocus.data.rows import order_rows
 from textfocus.methods.registry import CONTROLS
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from textfocus.pipeline.config import Config
 from textfocus.pipeline.steps.mosaics import run_control, score_mosaics
 from textfocus.pipeline.steps.rank import standings_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.contrasts import with_classes
-from textfocus.ranking.predicting import classify
+from textfocus.ranking.predictions import classify
 from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import WAYS
 

@@ -26,7 +26,9 @@ dependencies:
       - captum==0.9.0
       - chardet==7.8.0  # as in requirements.txt, so that a file is read alike in both
       - nltk==3.10.4
+      - peft==0.22.0
       - protobuf==7.37.1
       - sentencepiece==0.2.3
+      - sentencex==1.0.32
       - torch==2.13.0
       - torch-struct==0.5

@@ -10,8 +10,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from textfocus.core.locking import try_lock
-from textfocus.pipeline import forking
+from textfocus.core.locks import try_lock
+from textfocus.pipeline import fork_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -78,8 +78,8 @@ def tiny_model(tmp_path_factory, pytestconfig):
 @pytest.fixture(scope="session")
 def preloaded():
     """An environment in which all runs share one fork server, so that their jobs start at once."""
-    with tempfile.TemporaryDirectory() as folder, try_lock(Path(folder, forking.OWNER)):
-        shared = {forking.FOLDER: folder} if sys.platform == "linux" else {}
+    with tempfile.TemporaryDirectory() as folder, try_lock(Path(folder, fork_server.OWNER)):
+        shared = {fork_server.FOLDER: folder} if sys.platform == "linux" else {}
         yield os.environ | {"PYTHONPATH": ""} | shared
 
 

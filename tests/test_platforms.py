@@ -65,7 +65,7 @@ def test_run_on_windows(tmp_path, monkeypatch, capsys):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "win32")
         patch.setitem(sys.modules, "fcntl", None)
-        patch.delitem(sys.modules, "textfocus.core.locking", raising=False)
+        patch.delitem(sys.modules, "textfocus.core.locks", raising=False)
         data = str(ROOT / "tests/release/inputs/reviews.tsv")
         status = main(["run", "--model", "a/b", "--data", data, "--out", str(tmp_path / "out")])
     [line] = capsys.readouterr().err.splitlines()

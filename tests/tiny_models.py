@@ -15,9 +15,9 @@ from transformers import (
 
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.methods.registry import method_settings
-from textfocus.methods.streaming import load_method, stream
+from textfocus.methods.stream import load_method, stream
 from textfocus.models.example import Example
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from textfocus.ranking.mosaics import join_rows
 
 SAMPLE = [line.split("\t") for line in BUNDLED_SAMPLE.read_text().splitlines()[1:]]

@@ -11,10 +11,10 @@ import torch
 
 import textfocus
 from random_generators import GENERATORS, random_generator, stock_log_probability
-from textfocus.core.locking import GPU_LOCKS
+from textfocus.core.locks import GPU_LOCKS
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.methods.registry import METHODS
-from textfocus.models.wrapping import load
+from textfocus.models.wrappers import load
 from tiny_models import FAMILIES, random_model
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")

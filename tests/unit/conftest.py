@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from textfocus.parsing.tree import Node
+from textfocus.text.tree import Node
 
 
 class PairingParser:

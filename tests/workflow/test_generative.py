@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 
 from random_generators import random_generator
-from textfocus.cli import main, running
+from textfocus.cli import main
+from textfocus.cli import workflow as running
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from tiny_models import SAMPLE
 
 TEXTS = [text for text, _ in SAMPLE]

@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 import textfocus
-from textfocus.cli import main, running
+from textfocus.cli import main, workflow
 from textfocus.methods.registry import method_settings
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from textfocus.pipeline.steps.inference import attribute_mosaics
-from textfocus.pipeline.steps.running import model_digest
+from textfocus.pipeline.steps.runner import model_digest
 from textfocus.ranking import schemas
 from tiny_models import SAMPLE, random_model
 
@@ -88,7 +88,7 @@ def test_a_function_gets_the_methods_that_it_can_run(tmp_path, monkeypatch, caps
     write_function(tmp_path)
     monkeypatch.chdir(tmp_path)
     configs = []
-    monkeypatch.setattr(running, "run_workflow", lambda config, *_: configs.append(config))
+    monkeypatch.setattr(workflow, "run_workflow", lambda config, *_: configs.append(config))
     command = ["run", "--model", "mine:score", "--data", "texts.txt", "--out", "out"]
     main(command)
     [config] = configs

@@ -14,8 +14,8 @@ from textfocus.pipeline import LIBRARY
 from textfocus.pipeline.config import NAME_PATTERN, load_config
 from textfocus.pipeline.jobs import RECORDS, Job
 from textfocus.pipeline.plan import Plan
-from textfocus.pipeline.scheduling import is_current, schedule_by_records
-from textfocus.pipeline.supervising import FAILURES, Supervisor, earlier_failures
+from textfocus.pipeline.schedule import is_current, schedule_by_records
+from textfocus.pipeline.supervisor import FAILURES, Supervisor, earlier_failures
 from textfocus.pipeline.versions import STAGE_VERSIONS
 from textfocus.ranking.tasks import Hardware, files_of_model
 from textfocus.report.commands import Invocation

@@ -42,7 +42,7 @@ rule parse_rows:
         runtime=doubling(30),
     params:
         job=job(
-            "experiments.phrases.parsing.parse_rows",
+            "experiments.phrases.trees.parse_rows",
             lambda wildcards: {
                 "parser": str(BENEPAR) if GRAMMAR.parser == "benepar" else GRAMMAR.parser,
                 "count": PLAN.task(wildcards.task).explained_texts,
@@ -71,7 +71,7 @@ rule explain_texts:
         runtime=doubling(720),
     params:
         job=job(
-            "experiments.phrases.explaining.explain_texts",
+            "experiments.phrases.explainers.explain_texts",
             lambda wildcards: {
                 "settings": explainer_settings(GRAMMAR, wildcards.explainer),
                 "seed": CONFIG.seed,

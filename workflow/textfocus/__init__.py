@@ -11,12 +11,12 @@ from textfocus.core.errors import TextFocusError
 if TYPE_CHECKING:
     from textfocus.api import attribute, build_mosaics, explain, rank, recommend, score
     from textfocus.explanations.explanation import Explanation, Phrase
+    from textfocus.explanations.grammar_explainer import GrammarSHAP
     from textfocus.methods.attribution import Attribution
-    from textfocus.methods.grammar_explainer import GrammarSHAP
     from textfocus.models.classifier import Classifier
     from textfocus.models.example import Example
     from textfocus.ranking.focus import text_focus
-    from textfocus.ranking.recommending import Recommendation
+    from textfocus.ranking.recommendation import Recommendation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,12 +40,12 @@ __all__ = [
 # Imported on first use: the Snakefile and `--help` run without NumPy or torch.
 _HOMES = {
     **dict.fromkeys(("attribute", "build_mosaics", "explain", "rank", "recommend", "score"), "api"),
-    "Recommendation": "ranking.recommending",
+    "Recommendation": "ranking.recommendation",
     "Attribution": "methods.attribution",
     "Example": "models.example",
     **dict.fromkeys(("Explanation", "Phrase"), "explanations.explanation"),
     "Classifier": "models.classifier",
-    "GrammarSHAP": "methods.grammar_explainer",
+    "GrammarSHAP": "explanations.grammar_explainer",
     "text_focus": "ranking.focus",
 }
 

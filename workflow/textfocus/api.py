@@ -8,15 +8,15 @@ import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import validated
+from textfocus.explanations.cautions import warn
+from textfocus.explanations.explainer import prepare_explaining
 from textfocus.explanations.explanation import Explanation
-from textfocus.methods.asking import prepare_explaining
-from textfocus.methods.cautions import warn
 from textfocus.methods.registry import CONTROLS, DEFAULT_METHODS, DEFAULTS_WITHOUT_GRADIENTS
-from textfocus.methods.streaming import OwnMethod, check_offers, load_method, settings_for
-from textfocus.models.wrapping import LabelWords, as_model
+from textfocus.methods.stream import OwnMethod, check_offers, load_method, settings_for
+from textfocus.models.wrappers import LabelWords, as_model
 from textfocus.pipeline.config import Config
-from textfocus.ranking import in_memory, recommending
-from textfocus.ranking.attributing import attribute_given
+from textfocus.ranking import in_memory, recommendation
+from textfocus.ranking.attributions import attribute_given
 from textfocus.ranking.tasks import Task
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def recommend(
     seed: int = 0,
     template: str | None = None,
     label_words: LabelWords | None = None,
-) -> recommending.Recommendation:
+) -> recommendation.Recommendation:
     """Rank `methods` beside the controls, and name the one to use, by the rule of `textfocus run`.
 
     `model` is any that `explain` takes. The other arguments are those of `build_mosaics`, but
@@ -95,7 +95,7 @@ def recommend(
     if not loaded or not task.mosaics:
         raise TextFocusError("give at least one method and one mosaic.")
     built = in_memory.build_mosaics(wrapped, data, task, seed, _DEFAULTS["block_rows"])
-    return recommending.recommend(wrapped, built, loaded, _DEFAULTS["word_test_masks"], seed)
+    return recommendation.recommend(wrapped, built, loaded, _DEFAULTS["word_test_masks"], seed)
 
 
 def build_mosaics(

@@ -1,7 +1,7 @@
 import pytest
 
 from textfocus import TextFocusError
-from textfocus.core.decoding import to_text
+from textfocus.core.encodings import to_text
 
 TEXT = "Очень хороший фильм.\r\nСкучный и слишком длинный.\n"
 

@@ -1,7 +1,7 @@
 from textfocus import Classifier, GrammarSHAP
 from textfocus.experiments.phrase_evaluation.probes import deletion_and_insertion, separator_share
-from textfocus.models.wrapping import as_model
-from textfocus.parsing.levels import Hierarchy
+from textfocus.models.wrappers import as_model
+from textfocus.text.levels import Hierarchy
 
 
 def test_probes_on_a_model_that_adds_up_its_tokens(tiny_model, pairs):

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from made_up import made_up, phrase, regression, with_levels
-from textfocus.core.pages import render
 from textfocus.explanations.explanation import PhraseValues
 from textfocus.explanations.page import viewer_data
+from textfocus.pages.render import render
 
 IDLE = "Point at or tap"
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"

@@ -8,7 +8,7 @@ from sklearn.linear_model import Lasso
 
 import textfocus
 from random_generators import random_generator, stock_log_probability
-from textfocus.shapley import sparse_regression
+from textfocus.methods.perturbation import sparse_regression
 from tiny_models import values
 
 

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 import textfocus
 from textfocus import Classifier, TextFocusError
-from textfocus.core.seeding import numpy_seed
-from textfocus.methods import deeplift_full
-from textfocus.methods.explaining import explain_each
+from textfocus.core.seeds import numpy_seed
+from textfocus.explanations.request import make_request
+from textfocus.explanations.run import explain_each
+from textfocus.methods.deeplift import full as deeplift_full
 from textfocus.methods.registry import METHODS
-from textfocus.methods.request import make_request
 from textfocus.models.memory import in_batches
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from tiny_models import FAMILIES, attribute, attribute_all, example_of, random_model, values
 
 TEXTS = ["a warm film", "dull", "the soup was cold", "a cold film", "not good, not bad", "good"]

@@ -9,8 +9,8 @@ from torch.nn import functional as F
 from transformers.activations import ACT2FN
 
 from textfocus import TextFocusError
-from textfocus.methods import deeplift_rules as rules
-from textfocus.methods.deeplift_passes import contributions
+from textfocus.methods.deeplift import rules
+from textfocus.methods.deeplift.passes import contributions
 from tiny_models import random_model
 
 

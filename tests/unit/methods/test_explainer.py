@@ -6,14 +6,14 @@ import shap
 
 from textfocus import GrammarSHAP, TextFocusError
 from textfocus.experiments.phrase_evaluation.plausibility import agreement
+from textfocus.explanations.cautions import TOLERANCE_MISSED
 from textfocus.explanations.records import dump_explanation, load_explanation
-from textfocus.methods.cautions import TOLERANCE_MISSED
 from textfocus.methods.game import Game
-from textfocus.models.wrapping import as_model
+from textfocus.methods.shapley.estimator import estimate_levels
+from textfocus.methods.shapley.exact import exact_values
+from textfocus.methods.shapley.game import CachedGame
+from textfocus.models.wrappers import as_model
 from textfocus.parsing import load_parser
-from textfocus.shapley.estimator import estimate_levels
-from textfocus.shapley.exact import exact_values
-from textfocus.shapley.game import CachedGame
 from tiny_models import example_of
 from train_benepar import train_toy
 

@@ -7,9 +7,9 @@ import torch
 from captum.attr import LayerIntegratedGradients
 
 from textfocus import Classifier
-from textfocus.methods.quadrature import integrate
+from textfocus.methods.gradients.quadrature import integrate
 from textfocus.methods.registry import METHODS
-from textfocus.ranking.attributing import _shared_evenly
+from textfocus.ranking.attributions import _shared_evenly
 from tiny_models import ENCODERS, FAMILIES, attribute, attribute_all, example_of, random_model
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")

@@ -4,10 +4,10 @@ import shap
 
 import textfocus
 from textfocus import Classifier, GrammarSHAP
-from textfocus.methods.explaining import explain_inputs
-from textfocus.methods.partition_shap import masker_trees
-from textfocus.methods.request import make_request
-from textfocus.models.wrapping import as_model
+from textfocus.explanations.request import make_request
+from textfocus.explanations.run import explain_inputs
+from textfocus.methods.shapley.partition_shap import masker_trees
+from textfocus.models.wrappers import as_model
 from tiny_models import random_model, values
 
 TEXT = "a warm but dull film"

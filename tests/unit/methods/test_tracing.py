@@ -13,8 +13,8 @@ from random_generators import GENERATORS, random_generator, stock_log_probabilit
 from textfocus import TextFocusError
 from textfocus.cli import main
 from textfocus.methods.registry import METHODS
-from textfocus.models.generator import Generator
-from textfocus.models.wrapping import as_model
+from textfocus.models.generative.generator import Generator
+from textfocus.models.wrappers import as_model
 from tiny_models import values
 
 SENTENCES = ["It opened in 1931.", "Voss built it.", "It is green."]

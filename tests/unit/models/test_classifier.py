@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from textfocus import Classifier, TextFocusError
 from textfocus.data.files import read_table
-from textfocus.models import packing
+from textfocus.models import packed_encoder
+from textfocus.models.base import Background
 from textfocus.models.encoders import Encoder
-from textfocus.models.model import Background
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from tiny_models import ENCODERS, FAMILIES, example_of, random_model
 
 TEXTS = ["A warm film.", "Dull", "The soup was watery and the bread stale.", "A cold film."]
@@ -62,7 +62,9 @@ def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
     deep_encoder, sequences, budget
 ):
     deep_encoder.batch_tokens = budget
-    with mock.patch.object(packing, "packed_logits", wraps=packing.packed_logits) as packed:
+    with mock.patch.object(
+        packed_encoder, "packed_logits", wraps=packed_encoder.packed_logits
+    ) as packed:
         found = deep_encoder.outputs(sequences)
     for logits, sequence in zip(found, sequences, strict=True):
         assert logits == pytest.approx(stock_logits(deep_encoder, sequence), abs=1e-4)
@@ -73,7 +75,9 @@ def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
 
 def test_a_fast_path_that_disagrees_is_not_used(monkeypatch):
     monkeypatch.setattr(Encoder, "logits", lambda self, words, *_: words[:, 0, :2])
-    monkeypatch.setattr(packing, "packed_logits", lambda encoder, ids, _: torch.ones(len(ids), 2))
+    monkeypatch.setattr(
+        packed_encoder, "packed_logits", lambda encoder, ids, _: torch.ones(len(ids), 2)
+    )
     classifier = Classifier(*random_model("distilbert"), device="cpu")
     expected = stock_logits(classifier, [2, 9, 3])
     assert classifier.outputs([np.array([2, 9, 3])])[0] == pytest.approx(expected, abs=1e-4)

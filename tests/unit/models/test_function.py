@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import textfocus
 from textfocus import GrammarSHAP, TextFocusError
-from textfocus.parsing.words import whole_words
+from textfocus.text.words import whole_words
 from tiny_models import SAMPLE, values
 
 TEXTS, LABELS = map(list, zip(*SAMPLE, strict=True))

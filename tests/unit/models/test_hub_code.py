@@ -7,7 +7,7 @@ import pytest
 from transformers import AutoModelForSequenceClassification
 
 from textfocus import Classifier, TextFocusError
-from textfocus.models.training import new_classifier
+from textfocus.models.trainer import new_classifier
 from tiny_models import random_model
 
 CODE = """

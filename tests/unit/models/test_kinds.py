@@ -14,7 +14,7 @@ from transformers.utils import logging
 import textfocus
 from textfocus import Classifier, TextFocusError
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.models import loading
+from textfocus.models import checkpoints
 from tiny_models import random_model, stock_logits, values
 
 TEXT, PAIR = "a warm but dull film", ("a warm film", "dull soup.")
@@ -136,7 +136,7 @@ def test_an_adapter_without_peft_or_without_a_head_is_refused(lora, tmp_path, mo
     peft.get_peft_model(base, peft.LoraConfig()).save_pretrained(tmp_path / "headless")
     with pytest.raises(TextFocusError, match="no trained weights for classifier"):
         Classifier.load(tmp_path / "headless")
-    monkeypatch.setattr(loading, "find_spec", lambda name: None)
+    monkeypatch.setattr(checkpoints, "find_spec", lambda name: None)
     with pytest.raises(TextFocusError, match="pip install peft"):
         Classifier.load(tmp_path / "adapter")
 

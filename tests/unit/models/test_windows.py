@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import textfocus
 from textfocus import Classifier, TextFocusError
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from tiny_models import SAMPLE, random_model, stock_logits, values
 
 LONG = " ".join(text for text, _ in SAMPLE[:7])

@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from textfocus.core.locking import try_lock
-from textfocus.pipeline import forking
+from textfocus.core.locks import try_lock
+from textfocus.pipeline import fork_server
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="not Linux")]
 JOB = f"""
@@ -27,7 +27,7 @@ def run(description):
     return job["status"] if job["status"] >= 0 else os.kill(os.getpid(), 9)
 
 if __name__ == "__main__":
-    sys.exit(runpy.run_path({forking.__file__!r})["run_in_fork"](sys.argv[1].encode()))
+    sys.exit(runpy.run_path({fork_server.__file__!r})["run_in_fork"](sys.argv[1].encode()))
 """
 
 
@@ -77,7 +77,7 @@ def test_a_job_ends_when_it_is_cancelled(preloaded, tmp_path):
 
 def test_the_server_ends_with_its_workflow(tmp_path):
     with tempfile.TemporaryDirectory() as folder:
-        with try_lock(Path(folder, forking.OWNER)):
-            client, seen = start(os.environ | {forking.FOLDER: folder}, tmp_path)
+        with try_lock(Path(folder, fork_server.OWNER)):
+            client, seen = start(os.environ | {fork_server.FOLDER: folder}, tmp_path)
             assert client.wait() == 0
         assert has_ended(seen["server"])

@@ -4,7 +4,7 @@ from textfocus import TextFocusError
 from textfocus.core.settings import Settings
 from textfocus.methods.own import local_modules
 from textfocus.pipeline.jobs import Job
-from textfocus.pipeline.steps.running import run_job
+from textfocus.pipeline.steps.runner import run_job
 
 
 class Old(Settings):

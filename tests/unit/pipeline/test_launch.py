@@ -31,7 +31,7 @@ def test_shards_keep_what_is_finished(tmp_path, count, finished, expected):
 @pytest.mark.parametrize(
     ("modules", "heavy"),
     [
-        (["pipeline.supervising", "pipeline.versions", "experiments.phrases", "cli"], "numpy"),
+        (["pipeline.supervisor", "pipeline.versions", "experiments.phrases", "cli"], "numpy"),
         (
             [f"pipeline.steps.{name}" for name in LIGHT_STEPS]
             + [f"experiments.{name}.analysis" for name in EXPERIMENTS],

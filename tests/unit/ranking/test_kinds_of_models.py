@@ -15,12 +15,12 @@ from textfocus import Classifier, TextFocusError
 from textfocus.core.settings import validated
 from textfocus.data.rows import order_rows
 from textfocus.data.unlabelled import read_rows
-from textfocus.experiments.second_opinions.measuring import perturb_texts
-from textfocus.models.wrapping import as_model
+from textfocus.experiments.second_opinions.measurements import perturb_texts
+from textfocus.models.wrappers import as_model
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.plan import Plan
 from textfocus.ranking import in_memory, schemas
-from textfocus.ranking.attributing import examples_of
+from textfocus.ranking.attributions import examples_of
 from textfocus.ranking.tasks import Task, files_of_model
 from tiny_models import SAMPLE, random_model, stock_logits
 

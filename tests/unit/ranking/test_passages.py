@@ -8,9 +8,9 @@ from random_generators import random_generator, stock_log_probability
 from textfocus import TextFocusError
 from textfocus.data.questions import order_questions
 from textfocus.models.example import Example
-from textfocus.models.wrapping import as_model
+from textfocus.models.wrappers import as_model
 from textfocus.ranking import passages
-from textfocus.ranking.attributing import examples_of
+from textfocus.ranking.attributions import examples_of
 from textfocus.ranking.focus import score_attributions
 from textfocus.ranking.gold import holds_gold
 from textfocus.ranking.passage_controls import attribute_passage_control

@@ -8,8 +8,8 @@ from scipy.stats import spearmanr
 
 import textfocus
 from textfocus.data import BUNDLED_SAMPLE
-from textfocus.models.wrapping import as_model
-from textfocus.ranking.attributing import examples_of
+from textfocus.models.wrappers import as_model
+from textfocus.ranking.attributions import examples_of
 from textfocus.ranking.controls import attribute_control
 from textfocus.ranking.word_test import (
     draw_masks,

@@ -6,7 +6,7 @@ from snakemake.cli import parse_config
 from snakemake.utils import update_config
 
 from textfocus.cli import explain
-from textfocus.methods.request import make_request
+from textfocus.explanations.request import make_request
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.plan import Plan
 from textfocus.report.commands import BY_COMMAND, BY_MAKE, Invocation

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from textfocus.ranking.sampling import draw_mosaics
+from textfocus.ranking.draws import draw_mosaics
 from textfocus.stats.comparison import compare_methods, holm, tiers
 from textfocus.stats.shared_texts import bootstrap_bounds, uncertainty
 from textfocus.stats.statistics import mean_interval

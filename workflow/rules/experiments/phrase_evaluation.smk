@@ -15,7 +15,7 @@ rule read_sentiment_trees:
         runtime=doubling(10),
     params:
         job=job(
-            "experiments.phrases.parsing.read_sentiment_trees",
+            "experiments.phrases.trees.read_sentiment_trees",
             lambda _: {
                 "file": TREES.file,
                 "count": TREES.texts,
@@ -48,7 +48,7 @@ rule measure_phrases:
         runtime=doubling(720),
     params:
         job=job(
-            "experiments.phrase_evaluation.measuring.measure_phrases",
+            "experiments.phrase_evaluation.measurements.measure_phrases",
             lambda _: {
                 "settings": explainer_settings(GRAMMAR, "grammar_shap_background"),
                 "positive_class": TREES.positive_class,

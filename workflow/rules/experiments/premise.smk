@@ -20,7 +20,7 @@ rule value_texts:
         runtime=doubling(60),
     params:
         job=job(
-            "experiments.premise.measuring.value_texts",
+            "experiments.premise.measurements.value_texts",
             lambda wildcards: {"count": PREMISE_MOSAICS[wildcards.task]},
             version=version_of("premise"),
         ),

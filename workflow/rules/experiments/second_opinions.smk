@@ -17,7 +17,7 @@ rule perturb_texts:
         runtime=doubling(120),
     params:
         job=job(
-            "experiments.second_opinions.measuring.perturb_texts",
+            "experiments.second_opinions.measurements.perturb_texts",
             lambda _: {"seed": CONFIG.seed},
             version=version_of("second_opinions"),
         ),

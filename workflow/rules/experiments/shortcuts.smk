@@ -34,7 +34,7 @@ rule train_on_shortcut:
         runtime=doubling(120),
     params:
         job=job(
-            "experiments.shortcuts.training.train_on_shortcut",
+            "experiments.shortcuts.planted_model.train_on_shortcut",
             lambda _: {
                 "settings": SHORTCUTS.model_dump(exclude={"task", "model", "texts"}),
                 "seed": CONFIG.seed,

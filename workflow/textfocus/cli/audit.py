@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from textfocus.cli.running import TASK, cores_to_use, run_audit
+    from textfocus.cli.workflow import TASK, cores_to_use, run_audit
 
     method = args.method
     config = {

@@ -18,7 +18,7 @@ from textfocus.methods.own import load_own_model
 from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS, EXPLAIN_FLAGS, METHODS, is_own
 
 if TYPE_CHECKING:
-    from textfocus.models.model import Model
+    from textfocus.models.base import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -87,10 +87,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from textfocus.core.decoding import to_text
+    from textfocus.core.encodings import to_text
+    from textfocus.explanations.explainer import prepare_explaining
+    from textfocus.explanations.request import read_input
     from textfocus.explanations.terminal import explanation_lines
-    from textfocus.methods.asking import prepare_explaining
-    from textfocus.methods.request import read_input
 
     text = to_text(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
     texts = read_input(text if args.pair is None else (text, args.pair), "the text")
@@ -134,7 +134,7 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _model(args: argparse.Namespace, names_object: bool) -> Model:
-    from textfocus.models.wrapping import as_model, load
+    from textfocus.models.wrappers import as_model, load
 
     if names_object:
         return as_model(load_own_model(args.model), budget=args.budget, **prompt_options(args))
@@ -143,7 +143,7 @@ def _model(args: argparse.Namespace, names_object: bool) -> Model:
 
 
 def _read_background(path: Path) -> list[str]:
-    from textfocus.core.decoding import to_text
+    from textfocus.core.encodings import to_text
 
     try:
         lines = to_text(path.read_bytes(), str(path)).replace("\r", "\n").split("\n")

@@ -86,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from textfocus.cli.running import TASK, cores_to_use, run_workflow
+    from textfocus.cli.workflow import TASK, cores_to_use, run_workflow
 
     threads = cores_to_use(args.cores)
     if args.mosaics is not None and args.mosaics < 1:

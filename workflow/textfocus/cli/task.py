@@ -108,8 +108,8 @@ def choose_size(given: dict[str, Any], mirror: Path | None, seed: int) -> tuple[
     parts = [rows[name].str.len_bytes() for name in ("text", "pair") if name in rows]
     if (is_short := median(map(sum, zip(*parts, strict=True))) <= _SURELY_SHORT) or not is_open:
         return task.design.size, is_short
-    from textfocus.models.wrapping import as_model, load
-    from textfocus.ranking.predicting import are_mostly_too_long
+    from textfocus.models.wrappers import as_model, load
+    from textfocus.ranking.predictions import are_mostly_too_long
 
     source = _mirrored(task.model, mirror)
     loaded = load(source, trust_remote_code=task.trust_remote_code, device="cpu")
@@ -122,8 +122,8 @@ def choose_size(given: dict[str, Any], mirror: Path | None, seed: int) -> tuple[
 
 def check_methods(model: str, methods: list[str]) -> None:
     """Refuse at once what a model of the user's own cannot do."""
-    from textfocus.methods.streaming import check_offers, load_method
-    from textfocus.models.wrapping import as_model
+    from textfocus.methods.stream import check_offers, load_method
+    from textfocus.models.wrappers import as_model
 
     loaded = as_model(load_own_model(model))
     for method in methods:

@@ -11,9 +11,9 @@ from typing import Any
 
 import polars as pl
 
-from textfocus.core.decoding import decode
+from textfocus.core.encodings import decode
 from textfocus.core.errors import TextFocusError
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.data.files import Table, read_table
 from textfocus.data.files.json_rows import is_json
 from textfocus.data.files.table import LIMITS

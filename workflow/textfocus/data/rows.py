@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 
 
 def order_rows(

@@ -4,8 +4,8 @@ import numpy as np
 
 from textfocus.core.settings import Output
 from textfocus.methods.game import Game
-from textfocus.models.model import Removal, Subject
-from textfocus.shapley.game import CachedGame
+from textfocus.methods.shapley.game import CachedGame
+from textfocus.models.base import Removal, Subject
 
 
 def probability_games(

@@ -10,7 +10,7 @@ import numpy as np
 
 from textfocus.core.errors import TextFocusError, unknown
 from textfocus.core.files import FORMAT_VERSION
-from textfocus.parsing.tree import Span
+from textfocus.text.tree import Span
 
 if TYPE_CHECKING:
     import polars as pl

@@ -8,8 +8,8 @@ from html import escape
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from textfocus.core.pages import render, visible
 from textfocus.explanations.summary import Summary, decimals_for, percent
+from textfocus.pages.render import render, visible
 
 if TYPE_CHECKING:
     from textfocus.explanations.explanation import Explanation

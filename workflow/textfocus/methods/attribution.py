@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textfocus.shapley.game import Estimate
+from textfocus.methods.shapley.game import Estimate
 
 
 @dataclass(frozen=True)

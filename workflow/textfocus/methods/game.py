@@ -6,7 +6,7 @@ import numpy as np
 
 from textfocus.core.settings import Output
 from textfocus.methods.attribution import Attribution
-from textfocus.models.model import Background, Removal, Subject
+from textfocus.models.base import Background, Removal, Subject
 
 
 class Game:

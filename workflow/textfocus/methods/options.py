@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from textfocus.core.settings import Output, Precision, Settings, SpecialToken
-from textfocus.shapley.options import ExplainerSettings
+from textfocus.methods.shapley.options import ExplainerSettings
 
 _BASELINE = "The token that replaces each of the text's tokens."
 

@@ -23,20 +23,22 @@ class Entry(NamedTuple):
 EXPLAIN_FLAGS = ("baseline", "output", "budget", "tolerance", "parser", "estimator")
 
 METHODS = {
-    "gradient": Entry("Gradient", "gradients"),
-    "gradient_l2": Entry("Gradient L2", "gradients"),
-    "gradient_x_activation": Entry("Gradient × activation", "gradients"),
+    "gradient": Entry("Gradient", "gradients.one_pass"),
+    "gradient_l2": Entry("Gradient L2", "gradients.one_pass"),
+    "gradient_x_activation": Entry("Gradient × activation", "gradients.one_pass"),
     "integrated_gradients": Entry(
         "Integrated Gradients",
-        "integrated_gradients",
+        "gradients.integrated_gradients",
         settings=options.IntegratedGradientsSettings,
         passes=90,
         is_complete=True,
     ),
-    "deeplift": Entry("DeepLIFT", "deeplift", settings=options.BaselineSettings, passes=10),
+    "deeplift": Entry(
+        "DeepLIFT", "deeplift.by_captum", settings=options.BaselineSettings, passes=10
+    ),
     "deeplift_full": Entry(
         "Full DeepLIFT",
-        "deeplift_full",
+        "deeplift.full",
         settings=options.FullDeepLiftSettings,
         passes=5,
         is_complete=True,
@@ -44,17 +46,21 @@ METHODS = {
     ),
     "gradient_shap": Entry(
         "GradientSHAP",
-        "gradient_shap",
+        "gradients.gradient_shap",
         settings=options.GradientShapSettings,
         passes=130,
         is_random=True,
         is_complete=True,
     ),
-    "lime": Entry("LIME", "lime", "coalitions", options.LimeSettings, passes=260, is_random=True),
-    "occlusion": Entry("Occlusion", "occlusion", "coalitions", options.ReplacementSettings, 100),
+    "lime": Entry(
+        "LIME", "perturbation.lime", "coalitions", options.LimeSettings, passes=260, is_random=True
+    ),
+    "occlusion": Entry(
+        "Occlusion", "perturbation.occlusion", "coalitions", options.ReplacementSettings, 100
+    ),
     "kernel_shap": Entry(
         "KernelSHAP",
-        "kernel_shap",
+        "shapley.kernel_shap",
         "coalitions",
         options.KernelShapSettings,
         passes=2200,
@@ -63,7 +69,7 @@ METHODS = {
     ),
     "partition_shap": Entry(
         "PartitionSHAP",
-        "partition_shap",
+        "shapley.partition_shap",
         "coalitions",
         options.PartitionShapSettings,
         passes=500,
@@ -71,7 +77,7 @@ METHODS = {
     ),
     "grammar_shap": Entry(
         "GrammarSHAP",
-        "grammar_shap",
+        "shapley.grammar_shap",
         "coalitions",
         options.GrammarShapSettings,
         version=2,
@@ -81,7 +87,7 @@ METHODS = {
     ),
     "context_cite": Entry(
         "ContextCite",
-        "context_cite",
+        "perturbation.context_cite",
         "coalitions",
         options.ContextCiteSettings,
         passes=36,
@@ -89,7 +95,7 @@ METHODS = {
     ),
     "guided_ablation": Entry(
         "Guided ablation",
-        "guided_ablation",
+        "perturbation.guided_ablation",
         "coalitions",
         options.GuidedAblationSettings,
         passes=9,

@@ -12,10 +12,10 @@ import torch
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision
 from textfocus.data.hub import locate_model
-from textfocus.models import packing
+from textfocus.models import packed_encoder
+from textfocus.models.checkpoints import check_parts, choose_device, load_pretrained, max_tokens
 from textfocus.models.heads import head_of, link
 from textfocus.models.lines import Line
-from textfocus.models.loading import check_parts, choose_device, load_pretrained, max_tokens
 from textfocus.models.memory import Sharing, default_budget, in_batches, padded
 from textfocus.models.network import Network, Route
 from textfocus.models.products import fast_products
@@ -143,14 +143,14 @@ class Classifier:
         """Always in float32: Integrated Gradients would take rounding for integration error."""
         assert self._network.encoder is not None
         types = self._types_of([len(line.start) for line in lines], types)
-        return packing.packed_logits_on_lines(self._network.encoder, lines, types)
+        return packed_encoder.packed_logits_on_lines(self._network.encoder, lines, types)
 
     def _logits(self, batch: Sequence[np.ndarray], types: Sequence[Any] | None) -> torch.Tensor:
         network, lengths = self._network, list(map(len, batch))
         if self._packs and network.encoder:
             with self._autocast():
                 types = self._types_of(lengths, types)
-                return packing.packed_logits(network.encoder, batch, types).float()
+                return packed_encoder.packed_logits(network.encoder, batch, types).float()
         if network.plain is None and not self._has_own_forward:
             table = padded(self._types_of(lengths, types))
             return self._run(network.from_ids, padded(batch), table, None)

@@ -13,10 +13,10 @@ from torch.nn.utils.rnn import pad_sequence
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output, SpecialToken
+from textfocus.models.base import Removal, Subject
 from textfocus.models.example import Example
 from textfocus.models.lines import Line
 from textfocus.models.memory import Budgeted, in_batches, padded
-from textfocus.models.model import Removal, Subject
 from textfocus.models.tokens import Tokens
 
 _TOKENS_BETWEEN_PROGRESS_LINES = 100_000

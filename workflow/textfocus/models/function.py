@@ -13,9 +13,9 @@ import numpy as np
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output
+from textfocus.models.base import Background, Model, Parse, Removal, Subject, Texts
 from textfocus.models.example import Example, text_starts
-from textfocus.models.model import Background, Model, Parse, Removal, Subject, Texts
-from textfocus.parsing.words import whole_words
+from textfocus.text.words import whole_words
 
 # From a list of texts, or of pairs as tuples, to a score or a row of scores for each.
 ScoreFunction = Callable[[list[Any]], Any]

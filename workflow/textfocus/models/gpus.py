@@ -10,9 +10,9 @@ from typing import TextIO
 import torch
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.locking import GPU_LOCKS, GPU_REQUIRED, try_lock
+from textfocus.core.locks import GPU_LOCKS, GPU_REQUIRED, try_lock
 from textfocus.core.progress import log
-from textfocus.models.loading import choose_device
+from textfocus.models.checkpoints import choose_device
 
 _SECONDS_BETWEEN_TRIES = 0.5
 _HELD: list[TextIO] = []  # open for as long as the job lives

@@ -6,7 +6,7 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output
-from textfocus.models.model import Head
+from textfocus.models.base import Head
 
 
 def head_of(config: Any) -> Head:

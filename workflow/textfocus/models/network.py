@@ -11,9 +11,9 @@ import numpy as np
 import torch
 
 from textfocus.core.errors import TextFocusError
-from textfocus.models import packing
+from textfocus.models import packed_encoder
 from textfocus.models.encoders import Encoder
-from textfocus.models.freezing import frozen
+from textfocus.models.frozen import frozen
 from textfocus.models.lines import Line
 from textfocus.models.memory import padded
 from textfocus.models.tokens import Tokens
@@ -202,8 +202,10 @@ class Network:
         if plain is None or (encoder := Encoder.of(self.inner)) is None:
             return plain, plain, None
         types = self.types_of(list(map(len, probes)), None)
-        can_pack = matches(lambda: packing.packed_logits(encoder, probes, types)) and matches(
-            lambda: packing.packed_logits_on_lines(encoder, self._lines(probes), types[1:])
+        can_pack = matches(
+            lambda: packed_encoder.packed_logits(encoder, probes, types)
+        ) and matches(
+            lambda: packed_encoder.packed_logits_on_lines(encoder, self._lines(probes), types[1:])
         )
         return plain, route(partial(self._pooled, encoder)) or plain, encoder if can_pack else None
 

@@ -10,17 +10,17 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision, SpecialToken
+from textfocus.models.base import Background, Model, Parse, Removal, Texts
+from textfocus.models.checkpoints import fresh_copy
 from textfocus.models.classifier import Classifier
 from textfocus.models.embedded import EmbeddedSubject
 from textfocus.models.example import Example
 from textfocus.models.heads import link
 from textfocus.models.lines import Line
-from textfocus.models.loading import fresh_copy
 from textfocus.models.memory import halve_batches
-from textfocus.models.model import Background, Model, Parse, Removal, Texts
 from textfocus.models.network import TOLERANCE, stock_failure
 from textfocus.models.windows import fit_texts
-from textfocus.parsing.tree import Span
+from textfocus.text.tree import Span
 
 _Sequence = tuple[np.ndarray, np.ndarray | None]  # token ids, and a pair's token types
 

@@ -7,10 +7,10 @@ from math import ceil
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
-from textfocus.models.model import Texts
+from textfocus.models.base import Texts
 from textfocus.models.tokens import Tokens
-from textfocus.parsing.tree import Span
-from textfocus.parsing.words import sentences, whole_words
+from textfocus.text.tree import Span
+from textfocus.text.words import sentences, whole_words
 
 # A pair's longer text must be left at least this share of the model's tokens.
 _LEAST_SHARE = 0.25

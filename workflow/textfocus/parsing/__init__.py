@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from textfocus.core.errors import TextFocusError, unknown
-from textfocus.parsing.tree import Parser
+from textfocus.text.tree import Parser
 
 _ENGLISH_PIPELINE = "en_core_web_sm"
 # spaCy names every package by its language, as in de_core_news_sm.

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.parsing.benepar_download import fetch_model
-from textfocus.parsing.nesting import Phrase
-from textfocus.parsing.tree import Node
+from textfocus.parsing.nested_phrases import Phrase
+from textfocus.text.tree import Node
 
 if TYPE_CHECKING:
     from textfocus.parsing.segmenter import Sentence

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from textfocus.core.errors import TextFocusError
-from textfocus.parsing.characters import (
+from textfocus.parsing.nested_phrases import parent_of
+from textfocus.parsing.treebank import read_trees
+from textfocus.text.characters import (
     CHARACTER_ESCAPE,
     LINE_BREAK_LABEL,
     LINE_BREAK_TAG,
     is_visible,
     unescape,
 )
-from textfocus.parsing.nesting import parent_of
-from textfocus.parsing.tree import Node
-from textfocus.parsing.treebank import read_trees
+from textfocus.text.tree import Node
 
 __all__ = ["BracketedParser", "read_trees"]
 

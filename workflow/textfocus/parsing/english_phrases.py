@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from spacy.tokens import Token
 
-from textfocus.parsing.nesting import Phrase
+from textfocus.parsing.nested_phrases import Phrase
 from textfocus.parsing.projection import PHRASE_LABELS, subtree
 
 _SUBJECTS = {"nsubj", "nsubjpass", "csubj", "csubjpass", "expl"}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from spacy.tokens import Doc, Token
 
-from textfocus.parsing.nesting import Phrase
+from textfocus.parsing.nested_phrases import Phrase
 
 # By the head's universal part of speech.
 PHRASE_LABELS = {"ADJ": "ADJP", "ADV": "ADVP", "ADP": "PP", "SCONJ": "PP", "INTJ": "INTJ"}

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import spacy
 from spacy.tokens import Doc
 
-from textfocus.parsing.characters import (
+from textfocus.parsing.nested_phrases import Phrase, nest, parent_of
+from textfocus.text.characters import (
     LINE_BREAK_LABEL,
     LINE_BREAK_TAG,
     is_visible,
     unescape,
 )
-from textfocus.parsing.nesting import Phrase, nest, parent_of
-from textfocus.parsing.tree import Node
+from textfocus.text.tree import Node
 
 # spaCy's own rules would split these, which pre-tokenised and lower-cased text is full of.
 _WHOLE_WORDS = [

@@ -10,7 +10,7 @@ from textfocus.core.errors import TextFocusError
 from textfocus.parsing.english_phrases import english_phrases
 from textfocus.parsing.projection import project, subtree_phrases
 from textfocus.parsing.segmenter import Segmenter, Sentence
-from textfocus.parsing.tree import Node
+from textfocus.text.tree import Node
 
 
 class SpacyParser:

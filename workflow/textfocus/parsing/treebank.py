@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from textfocus.core.decoding import to_text
+from textfocus.core.encodings import to_text
 from textfocus.core.errors import TextFocusError
-from textfocus.parsing.characters import is_visible, unescape
-from textfocus.parsing.nesting import parent_of
-from textfocus.parsing.tree import Node
+from textfocus.parsing.nested_phrases import parent_of
+from textfocus.text.characters import is_visible, unescape
+from textfocus.text.tree import Node
 
 # ASCII spaces only: treebanks put no-break spaces inside words such as "8 1/2".
 _TOKEN = re.compile(r"[()]|[^\s()]+", re.ASCII)

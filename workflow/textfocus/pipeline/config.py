@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from textfocus.audit.options import AuditSettings
+from textfocus.audits.options import AuditSettings
 from textfocus.core.errors import unknown
 from textfocus.core.settings import validated
 from textfocus.experiments.phrases import GrammarSettings

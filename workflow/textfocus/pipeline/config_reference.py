@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from textfocus.audit.options import AuditSettings
+from textfocus.audits.options import AuditSettings
 from textfocus.experiments.phrases import GrammarSettings, SentimentTrees
 from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings, OwnSettings

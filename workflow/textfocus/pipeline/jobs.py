@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from textfocus.core.files import check_format, write_json
-from textfocus.core.hashing import checksum, file_state
+from textfocus.core.hashes import checksum, file_state
 from textfocus.ranking.tasks import Hardware
 
 RECORDS = "records"

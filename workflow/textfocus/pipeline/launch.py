@@ -17,7 +17,9 @@ from typing import Any
 
 def main() -> int:
     description = sys.stdin.buffer.read()
-    status = runpy.run_path(str(Path(__file__).with_name("forking.py")))["run_in_fork"](description)
+    status = runpy.run_path(str(Path(__file__).with_name("fork_server.py")))["run_in_fork"](
+        description
+    )
     return run(description) if status is None else status
 
 
@@ -28,7 +30,7 @@ def run(description: bytes) -> int:
     log = _send_output_to(log_file)
     try:
         from textfocus.pipeline.jobs import Job
-        from textfocus.pipeline.steps.running import run_job
+        from textfocus.pipeline.steps.runner import run_job
 
         job = Job.model_validate_json(description)
         job.hardware = job.hardware.model_copy(update={"threads": threads})

@@ -8,7 +8,7 @@ from typing import Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json
-from textfocus.core.locking import GPU_LOCKS, GPU_REQUIRED
+from textfocus.core.locks import GPU_LOCKS, GPU_REQUIRED
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.experiments.base import Experiment
 from textfocus.experiments.planner import Planner
@@ -20,8 +20,8 @@ from textfocus.pipeline import LIBRARY
 from textfocus.pipeline.config import Config
 from textfocus.pipeline.jobs import RECORDS, read_record
 from textfocus.ranking.arms import MAIN_DESIGN
+from textfocus.ranking.draws import blocks_needed
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.sampling import blocks_needed
 from textfocus.ranking.tasks import DataSource, Training
 
 

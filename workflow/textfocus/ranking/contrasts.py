@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.data.labels import listed, map_labels, split_label
-from textfocus.models.model import Model
+from textfocus.models.base import Model
 
 Names = Mapping[str, str] | None
 

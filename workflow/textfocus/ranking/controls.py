@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.ranking import schemas
 
 CONTROLLED_COLUMNS = ("mosaic", "targets", "rows", "classes", "token_ids", "segments")

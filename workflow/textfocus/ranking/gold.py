@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import regex
 
-from textfocus.parsing.words import plain_words
+from textfocus.text.words import plain_words
 
 _PUNCTUATION = regex.compile(rf"[\p{{Punctuation}}{regex.escape(string.punctuation)}]")
 # SQuAD drops the English articles, and MLQA (Lewis et al. 2020) the German ones.

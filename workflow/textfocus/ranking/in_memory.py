@@ -14,15 +14,15 @@ from textfocus.data.frames import as_polars, is_frame, spelt_out
 from textfocus.data.labels import canonical_label
 from textfocus.data.rows import order_rows
 from textfocus.data.unlabelled import read_rows
-from textfocus.models.model import Model
+from textfocus.models.base import Model
 from textfocus.ranking import schemas
+from textfocus.ranking.draws import blocks_needed
 from textfocus.ranking.focus import SCORED_COLUMNS, score_attributions
 from textfocus.ranking.layout import Layout
 from textfocus.ranking.leaderboard import leaderboard
 from textfocus.ranking.mosaics import mosaics_from_pools
 from textfocus.ranking.pools import Block, class_counts, classify_block, filter_block
-from textfocus.ranking.predicting import are_mostly_too_long
-from textfocus.ranking.sampling import blocks_needed
+from textfocus.ranking.predictions import are_mostly_too_long
 from textfocus.ranking.tasks import Task
 from textfocus.stats.comparison import compare_methods
 

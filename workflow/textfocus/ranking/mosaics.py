@@ -10,9 +10,9 @@ import polars as pl
 from textfocus.core.errors import TextFocusError
 from textfocus.models.vocabulary import Frame
 from textfocus.ranking import schemas
+from textfocus.ranking.draws import Draw, draw_mosaics, usable_classes
 from textfocus.ranking.layout import Layout
 from textfocus.ranking.pools import SAMPLE_ROWS, SINGLE_INPUTS, Block, count_by_class, max_tokens_of
-from textfocus.ranking.sampling import Draw, draw_mosaics, usable_classes
 
 
 def mosaics_from_pools(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.ranking import schemas
 from textfocus.ranking.gold import normalised_words
 from textfocus.ranking.passage_focus import OWN

@@ -11,19 +11,19 @@ import numpy as np
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.core.progress import with_progress
-from textfocus.methods.grouping import group_tokens
+from textfocus.methods.groups import group_tokens
 from textfocus.models.example import Answer, Example
-from textfocus.parsing.words import sentences
 from textfocus.ranking import schemas
 from textfocus.ranking.gold import holds_gold
 from textfocus.ranking.passage_focus import OTHER, OWN
 from textfocus.ranking.pools import Block
 from textfocus.ranking.tasks import Questions
+from textfocus.text.words import sentences
 
 if TYPE_CHECKING:
-    from textfocus.models.answering import AnsweringModel
+    from textfocus.models.generative.answer_model import AnsweringModel
 
 _BETWEEN = "\n\n"
 _DRAWS = 30  # of other passages for one question, until a mosaic fits the model

@@ -11,12 +11,12 @@ import polars as pl
 from textfocus.core.errors import TextFocusError
 from textfocus.data.labels import listed
 from textfocus.data.rows import with_blocks
-from textfocus.models.model import Model
+from textfocus.models.base import Model
 from textfocus.models.vocabulary import Frame
 from textfocus.ranking import schemas
 from textfocus.ranking.contrasts import Classes, contrast_of
 from textfocus.ranking.layout import Layout
-from textfocus.ranking.predicting import with_outputs
+from textfocus.ranking.predictions import with_outputs
 
 IS_CORRECT = pl.col("predicted") == pl.col("label_index")
 SINGLE_INPUTS = "Judge them as single inputs: --mosaic-size 1 (`design.size: 1`, or size=1)."

@@ -10,18 +10,18 @@ import polars as pl
 import torch
 
 from textfocus.core.files import cannot_write, write_json
-from textfocus.core.hashing import checksum
+from textfocus.core.hashes import checksum
 from textfocus.core.progress import log
 from textfocus.data.hub import locate_model
 from textfocus.methods.own import load_own_model
+from textfocus.models.base import Model
+from textfocus.models.checkpoints import describe_device
 from textfocus.models.classifier import Classifier
 from textfocus.models.gpus import claim_device
-from textfocus.models.loading import describe_device
-from textfocus.models.model import Model
-from textfocus.models.training import new_classifier, train
-from textfocus.models.wrapping import as_classifier, as_model, load
+from textfocus.models.trainer import new_classifier, train
+from textfocus.models.wrappers import as_classifier, as_model, load
 from textfocus.ranking.pools import IS_CORRECT
-from textfocus.ranking.predicting import classify
+from textfocus.ranking.predictions import classify
 from textfocus.ranking.tasks import Hardware, is_own_model, prompt_of, read_model_file
 
 _PACKAGES = ("torch", "transformers", "captum", "shap", "scikit-learn", "numpy", "polars")

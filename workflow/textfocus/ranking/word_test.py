@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.core.progress import with_progress
+from textfocus.models.base import Model, Removal
 from textfocus.models.example import Example
-from textfocus.models.model import Model, Removal
 from textfocus.ranking import schemas
 from textfocus.ranking.passage_focus import by_sentence
 

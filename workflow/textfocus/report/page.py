@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from textfocus.core.pages import render
 from textfocus.methods.registry import METHODS
+from textfocus.pages.render import render
 from textfocus.ranking import schemas
 from textfocus.ranking.names import method_title
 from textfocus.report.examples import colour_mosaic

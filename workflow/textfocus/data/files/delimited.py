@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from typing import Any
 
-from textfocus.core.decoding import Text
+from textfocus.core.encodings import Text
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files import columns
 from textfocus.data.files.columns import SAMPLE_CHARACTERS, TEXT_NAMES, Row, name_key

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from textfocus.core.decoding import decode
+from textfocus.core.encodings import decode
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import choose_columns
 from textfocus.data.files.table import Table, check_limit, collect

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from textfocus.core.decoding import decode
+from textfocus.core.encodings import decode
 from textfocus.core.errors import TextFocusError
 from textfocus.core.terminal import printable
 from textfocus.data.files.delimited import read_delimited

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from textfocus.core.decoding import Text
+from textfocus.core.encodings import Text
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import SAMPLE_CHARACTERS, SAMPLE_ROWS, choose_columns, name_key
 from textfocus.data.files.grid import read_grid

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from textfocus.explanations.explanation import Explanation
-from textfocus.parsing.tree import Span
+from textfocus.text.tree import Span
 
 _NEUTRAL = 2  # on the treebank's scale from 0 to 4
 

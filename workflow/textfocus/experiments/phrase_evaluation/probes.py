@@ -10,10 +10,10 @@ from textfocus.experiments.phrase_evaluation.plausibility import phrase_value
 from textfocus.experiments.removal import probability_games
 from textfocus.explanations.explanation import Explanation
 from textfocus.methods.game import Game
-from textfocus.models.model import Subject
-from textfocus.parsing.levels import Hierarchy, group_of_word
+from textfocus.methods.shapley.estimator import estimate_levels, fewest_coalitions
+from textfocus.models.base import Subject
 from textfocus.ranking.perturbation import perturbation_scores
-from textfocus.shapley.estimator import estimate_levels, fewest_coalitions
+from textfocus.text.levels import Hierarchy, group_of_word
 
 _WORDS_IN_A_PHRASE = 3
 _RANDOM_ORDERS = 5

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from textfocus.core.store import Schema
-from textfocus.parsing.tree import Node
+from textfocus.text.tree import Node
 
 # A text without trees is a candidate for the background set.
 TEXTS = Schema("texts", {"text": pl.String, "trees": pl.String, "seconds": pl.Float64})

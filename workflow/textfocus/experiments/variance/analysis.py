@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.experiments.evidence import STATED, Claim, Evidence, near
 from textfocus.experiments.variance import VarianceSettings
 from textfocus.ranking.focus import text_focus

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import polars as pl
 
-from textfocus.audit import schemas
-from textfocus.audit.findings import Audit, Facts
-from textfocus.audit.page import audit_page
-from textfocus.audit.tables import prediction_table, word_table
+from textfocus.audits import schemas
+from textfocus.audits.findings import Audit, Facts
+from textfocus.audits.page import audit_page
+from textfocus.audits.tables import prediction_table, word_table
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json, write_json, write_text
-from textfocus.core.hashing import checksum
+from textfocus.core.hashes import checksum
 from textfocus.core.progress import log
 from textfocus.data.every_row import read_every_row
 from textfocus.pipeline.steps.fetch_data import locate_source

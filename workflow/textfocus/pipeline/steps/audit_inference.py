@@ -6,24 +6,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from textfocus.audit import explaining, schemas
-from textfocus.audit.classes import Classes, classes_of
-from textfocus.audit.effects import measure_effects
-from textfocus.audit.guarding import guard
-from textfocus.audit.mistakes import measure_mistakes
-from textfocus.audit.words import distinct_texts, twin_share
+from textfocus.audits import rows as explaining
+from textfocus.audits import schemas
+from textfocus.audits.classes import Classes, classes_of
+from textfocus.audits.effects import measure_effects
+from textfocus.audits.guarding import guard
+from textfocus.audits.mistakes import measure_mistakes
+from textfocus.audits.words import distinct_texts, twin_share
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import write_json
-from textfocus.core.hashing import stable_hash
+from textfocus.core.hashes import stable_hash
 from textfocus.core.progress import log
+from textfocus.explanations.request import Request, make_request
 from textfocus.methods.registry import IMPORTED
-from textfocus.methods.request import Request, make_request
-from textfocus.methods.streaming import check_offers
-from textfocus.models.model import Model
-from textfocus.parsing.words import whole_words
+from textfocus.methods.stream import check_offers
+from textfocus.models.base import Model
 from textfocus.pipeline.steps.audit_method import choose_method
 from textfocus.ranking.task_models import runtime_notes
 from textfocus.ranking.tasks import read_model_file
+from textfocus.text.words import whole_words
 
 # Where a score counts as high is set on so many rows. Other models need only be seen to work.
 _SAMPLE_ROWS, _TRIED_ROWS = 200, 8

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textfocus.core.files import read_json
-from textfocus.core.hashing import checksum
+from textfocus.core.hashes import checksum
 from textfocus.methods.registry import IMPORTED, without_defaults
 from textfocus.pipeline.jobs import read_record
 from textfocus.ranking.tasks import is_own_model

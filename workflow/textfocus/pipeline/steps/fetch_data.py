@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.hashing import checksum
+from textfocus.core.hashes import checksum
 from textfocus.core.progress import log
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.data.files import Table

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import write_json
-from textfocus.core.hashing import checksum_of_all
+from textfocus.core.hashes import checksum_of_all
 from textfocus.data.hub import locate_model
 from textfocus.ranking.tasks import files_of_model, is_own_model
 

@@ -7,12 +7,12 @@ import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.registry import method_settings, without_defaults
-from textfocus.methods.streaming import load_method
-from textfocus.models.answering import AnsweringModel
-from textfocus.models.model import Model
-from textfocus.models.prompted_classifier import PromptedClassifier
+from textfocus.methods.stream import load_method
+from textfocus.models.base import Model
+from textfocus.models.generative.answer_model import AnsweringModel
+from textfocus.models.generative.prompted_classifier import PromptedClassifier
 from textfocus.ranking import schemas, word_test
-from textfocus.ranking.attributing import examples_of, run_method
+from textfocus.ranking.attributions import examples_of, run_method
 from textfocus.ranking.contrasts import with_classes
 from textfocus.ranking.passages import answer_block
 from textfocus.ranking.pools import classify_block

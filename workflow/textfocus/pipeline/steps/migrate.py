@@ -13,9 +13,9 @@ from typing import Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json, write_json
-from textfocus.core.hashing import checksum, checksum_of_all
+from textfocus.core.hashes import checksum, checksum_of_all
 from textfocus.pipeline.jobs import Record, read_record
-from textfocus.pipeline.steps.running import content_digest, model_digest
+from textfocus.pipeline.steps.runner import content_digest, model_digest
 from textfocus.ranking import schemas
 from textfocus.ranking.tasks import files_of_model
 

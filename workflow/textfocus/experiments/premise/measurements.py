@@ -1,0 +1,30 @@
+"""Check what the score assumes: that a text is evidence for its class, and against others."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from textfocus.core.progress import with_progress
+from textfocus.experiments.premise.analysis import PREMISE
+from textfocus.methods.game import Game
+from textfocus.methods.shapley.exact import exact_values
+from textfocus.models.base import Model
+from textfocus.ranking import schemas
+from textfocus.ranking.attributions import examples_of
+
+
+def value_texts(task_model: Model, mosaics: list[Path], count: int, premise: Path) -> None:
+    """Each text's exact Shapley value for its mosaic's target, with absent texts masked."""
+    table, values = schemas.MOSAICS.read_all(mosaics).head(count), []
+    for example in with_progress(examples_of(table), table.height, "Shapley values of texts"):
+        game = Game(task_model.bind(example), players=example.segments)
+        values += exact_values(game, np.arange(game.size)).values[:, example.targets[0]].tolist()
+    texts = table.select(
+        "mosaic", pl.col("targets").list.first().alias("target"), "rows", "classes"
+    )
+    texts = texts.explode("rows", "classes", empty_as_null=False).with_columns(
+        value=pl.Series(values)
+    )
+    notes = {"of_passages": True} if "question" in table else {}
+    PREMISE.write(texts.rename({"rows": "row", "classes": "class"}), premise, **notes)

@@ -1,0 +1,38 @@
+"""Comprehensiveness and sufficiency of each method's attributions, on single texts."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from textfocus.core.hashes import stable_hash
+from textfocus.core.progress import with_progress
+from textfocus.core.settings import Output
+from textfocus.experiments.removal import probability_games
+from textfocus.models.base import Model
+from textfocus.ranking import schemas
+from textfocus.ranking.attributions import examples_of
+from textfocus.ranking.perturbation import eraser_scores, ranked_tokens
+
+
+def perturb_texts(
+    task_model: Model, attributions: list[Path], mosaics: list[Path], seed: int, measures: Path
+) -> None:
+    explained = pl.concat(
+        schemas.ATTRIBUTIONS.read(path).with_columns(variant=pl.lit(path.parent.name))
+        for path in attributions
+    )
+    texts = schemas.MOSAICS.read_all(mosaics).join(explained, on="mosaic", how="semi")
+    examples, rows = zip(texts["mosaic"], examples_of(texts), strict=True), []
+    # A regression model has only a score.
+    output: Output = "logit" if task_model.head == "regression" else "probability"
+    for number, example in with_progress(examples, texts.height, "removing tokens, texts"):
+        methods = explained.filter(mosaic=number).select("variant", "values").rows()
+        games = probability_games(task_model.bind(example), example.targets[0], output=output)
+        for way, game in games.items():
+            for variant, values in methods:
+                order = ranked_tokens(np.array(values)[example.is_text], stable_hash(seed, number))
+                scores = eraser_scores(game, order)
+                rows += [(number, variant, f"{name}_by_{way}", one) for name, one in scores.items()]
+    table = pl.DataFrame(rows, schema=schemas.MEASURES.columns, orient="row")
+    schemas.MEASURES.write(table, measures)

@@ -1,0 +1,122 @@
+"""Trace a generative model's answers to their contexts, by any method."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from textfocus.core.errors import TextFocusError
+from textfocus.explanations import cautions
+from textfocus.explanations.explanation import AnswerFacts, Explanation, of_answer
+from textfocus.explanations.request import Request, read_input, read_inputs
+from textfocus.explanations.run import explain_each
+from textfocus.models.base import Texts
+from textfocus.text.tree import Node
+
+if TYPE_CHECKING:
+    from textfocus.models.generative.answer_model import AnsweringModel
+
+_BETWEEN_PASSAGES = "\n\n"
+
+
+class Query(NamedTuple):
+    passages: Texts  # a plain context is a single one
+    question: str
+    answer: str | None = None  # without one, the model writes its own
+
+
+def read_queries(contexts: Any, question: Any, answer: Any) -> list[Query]:
+    """A context is a text, or a tuple of passages. For several, a single `question` or `answer`
+    serves them all."""
+    if isinstance(contexts, str | tuple):
+        contexts = [contexts]
+    passages = read_inputs(contexts, _read_context)
+    questions, answers = (
+        _for_each(given, name, len(passages))
+        for given, name in ((question, "question"), (answer, "answer"))
+    )
+    return [Query(*query) for query in zip(passages, questions, answers, strict=True)]
+
+
+def _read_context(given: Any, name: str) -> Texts:
+    passages = given if isinstance(given, tuple | list) and given else [given]
+    return tuple(_read_text(passage, name) for passage in passages)
+
+
+def _read_text(given: Any, name: str) -> str:
+    if not isinstance(given, str):
+        raise TextFocusError(f"{name} holds {given!r:.60}. Give a text there.")
+    return read_input(given, name)[0]
+
+
+def _for_each(given: Any, name: str, count: int) -> list[Any]:
+    if given is None or isinstance(given, str) or not hasattr(given, "__len__"):
+        given = [given] * count
+    if len(given) != count:
+        raise TextFocusError(f"give one {name}, or one for each of the {count:,} contexts.")
+    is_optional = name == "answer"
+    return [
+        None if is_optional and one is None else _read_text(one, f"the {name}") for one in given
+    ]
+
+
+def trace_answers(
+    model: "AnsweringModel", queries: Sequence[Query], request: Request, most_tokens: int
+) -> Iterator[Explanation]:
+    """`most_tokens` limits the answers that the model writes."""
+    if request.windows or request.truncate:
+        raise TextFocusError("a context is read whole. Leave out --windows and --truncate.")
+    if "question" not in model.template.fields:
+        raise TextFocusError("the template has no {question}. Add it where the question goes.")
+    for number, query in enumerate(queries):
+        try:
+            yield _trace(model, query, request, most_tokens)
+        except TextFocusError as error:
+            raise TextFocusError(f"input {number}: {error}") if queries[1:] else error from None
+
+
+def _trace(model: "AnsweringModel", query: Query, request: Request, most: int) -> Explanation:
+    context = _BETWEEN_PASSAGES.join(query.passages)
+    example = model.prompt(context, query.question)
+    if query.answer is None:
+        [example] = model.generate([example], most)
+    else:
+        example = model.with_answer(example, query.answer)
+    if example.answer is None:
+        raise TextFocusError("the model wrote no answer. Give one to trace, or another template.")
+    if request.unit == "passage" and query.passages[1:]:
+        request = replace(request, parse=lambda _: _as_given(query.passages))
+    asked = model.asked(example)
+    [found] = explain_each(asked, [(context,)], request, lambda _, outputs: range(len(outputs)))
+    if isinstance(found, TextFocusError):
+        raise found
+    subject = asked.bind(example)
+    with asked.in_use():
+        [bare] = subject.evaluate(~example.is_text[None], "deleted", "logit")
+        whole = np.array([found.for_class(name).output for name in found.classes])
+        if request.settings.output != "logit":  # a long answer's probability rounds to zero
+            [whole] = subject.evaluate(
+                np.ones((1, len(example.token_ids)), bool), "deleted", "logit"
+            )
+    facts = AnswerFacts(
+        question=query.question,
+        spans=subject.spans,
+        is_given=query.answer is not None,
+        with_context=whole.tolist(),
+        without_context=bare.tolist(),
+        needs_context=cautions.needs_context(whole - bare, subject.output_tokens()).tolist(),
+    )
+    was_cut = query.answer is None and len(example.answer.token_ids) == most
+    notes = [*cautions.answer_notes(facts, most if was_cut else None), *found.notes]
+    found = of_answer(replace(found, notes=tuple(notes)), example.answer.text, facts)
+    return found if request.target is None else found.for_class(request.target)
+
+
+def _as_given(passages: Texts) -> list[Node]:
+    starts = accumulate((len(text) + len(_BETWEEN_PASSAGES) for text in passages), initial=0)
+    return [
+        Node("", start + len(text) - len(text.lstrip()), start + len(text.rstrip()))
+        for start, text in zip(starts, passages, strict=False)
+    ]

@@ -1,0 +1,1 @@
+"""DeepLIFT: as Captum has it, and with a rule for every operation."""

@@ -1,0 +1,76 @@
+"""DeepLIFT's rule for a mixture of experts, whose two passes choose different experts.
+
+The baseline is sent to the input's experts, so that the usual rules apply. What that changes at the
+baseline is then shared out within each token, along the change of its hidden state.
+"""
+
+import inspect
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode, wrap_torch_function
+from torch.utils._pytree import tree_leaves, tree_map
+
+from textfocus.methods.deeplift.rules import Pair, with_multipliers
+from textfocus.models.recomputation import wrapped_forwards
+
+
+@wrap_torch_function(lambda forward, hidden: (hidden,))
+def mixture_of_experts(forward: Callable[[Tensor], Any], hidden: Tensor) -> Any:
+    """A block's forward pass, which a `TorchFunctionMode` sees as one operation."""
+    return forward(hidden)
+
+
+def mixtures_as_operations(function: Any) -> AbstractContextManager[None]:
+    """Marks each block within `function` that has `experts` and takes only hidden states."""
+    blocks = [
+        block
+        for block in (function.modules() if isinstance(function, torch.nn.Module) else ())
+        if hasattr(block, "experts") and len(inspect.signature(block.forward).parameters) == 1
+    ]
+    return wrapped_forwards(blocks, lambda forward: partial(_as_operation, forward))
+
+
+def _as_operation(forward: Callable[[Tensor], Any], *args: Tensor, **kwargs: Tensor) -> Any:
+    return mixture_of_experts(forward, *args, *kwargs.values())
+
+
+def mixture_rule(both_passes: Callable[..., Pair], forward: Callable[..., Any], x: Pair) -> Pair:
+    """`both_passes(function, x)` applies the other rules. A block may return more than states."""
+    choices: list[Tensor] = []
+
+    def with_the_inputs_experts(hidden: Tensor) -> Any:
+        with _SameExperts(choices):
+            return forward(hidden)
+
+    with_the_inputs_experts(x.value.detach())
+    result, rerouted = both_passes(with_the_inputs_experts, x)
+    states, at_baseline = tree_leaves(result)[0], tree_leaves(forward(x.baseline))[0]
+    jump = tree_leaves(rerouted)[0] - at_baseline
+    step = x.value.detach() - x.baseline
+    direction = (step / step.square().sum(-1, keepdim=True)).nan_to_num(0, 0, 0)
+    stand_in = states + jump * (direction * x.value).sum(-1, keepdim=True)
+    whole = with_multipliers(states.detach(), at_baseline, stand_in).value
+    return Pair(tree_map(lambda part: whole if part is states else part, result), at_baseline)
+
+
+class _SameExperts(TorchFunctionMode):
+    """Each `topk` chooses as in the first run with this list of choices."""
+
+    def __init__(self, choices: list[Tensor]):
+        super().__init__()
+        self._choices, self._made = choices, 0
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func.__name__ != "topk":
+            return func(*args, **kwargs)
+        if self._made == len(self._choices):
+            self._choices.append(func(*args, **kwargs).indices)
+        chosen, dim = self._choices[self._made], kwargs.get("dim", [*args[2:], -1][0])
+        self._made += 1
+        return torch.return_types.topk((args[0].gather(dim, chosen), chosen))

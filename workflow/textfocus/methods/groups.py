@@ -1,0 +1,80 @@
+"""Group an example's tokens into words, phrases or sentences. No group crosses a text's end."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from textfocus.models.base import Parse
+from textfocus.models.example import Example, text_starts
+from textfocus.text.levels import Hierarchy, Level, group_of_word
+from textfocus.text.tree import Node, Span
+from textfocus.text.words import plain_words
+
+ChooseLevels = Callable[[Hierarchy], list[Level]]
+
+
+class Group(NamedTuple):
+    segment: int
+    spans: tuple[Span, ...]  # within its own text
+    label: str
+
+
+class Grouping(NamedTuple):
+    of_token: np.ndarray  # each token's group, or -1 for a special token
+    groups: list[Group]
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """From targets × tokens to groups × targets."""
+        sums, grouped = np.zeros((len(self.groups), len(values))), self.of_token >= 0
+        np.add.at(sums, self.of_token[grouped], values.T[grouped])
+        return sums
+
+
+def group_tokens(
+    example: Example,
+    parse: Parse | None,
+    choose: ChooseLevels = Hierarchy.levels,
+    texts: Sequence[str] = (),
+) -> list[Grouping]:
+    """A grouping for each level of the texts' parses. A text with fewer levels repeats its last.
+
+    `texts` are those that the example was read from. Without them, each runs from its first
+    token to its last. Without `parse`, the groups are the tokens.
+    """
+    parsed = []
+    for segment in range(len(texts) or example.segments.max() + 1):
+        offsets = example.offsets[example.segments == segment]
+        start = text_starts(texts)[segment] if texts else offsets.min()
+        text = texts[segment] if texts else example.text[start : offsets.max()]
+        hierarchy = Hierarchy.build(
+            parse(text) if parse else _tokens(offsets - start), offsets - start
+        )
+        parsed.append((hierarchy, choose(hierarchy)))
+    groupings = []
+    for number in range(max(len(levels) for _, levels in parsed)):
+        of_token, groups = np.full(len(example.token_ids), -1), list[Group]()
+        for segment, (hierarchy, levels) in enumerate(parsed):
+            level = levels[min(number, len(levels) - 1)]
+            own = group_of_word(level)[hierarchy.word_of_token]
+            of_token[example.segments == segment] = len(groups) + own
+            groups += [Group(segment, hierarchy.spans(group), group.label) for group in level]
+        groupings.append(Grouping(of_token, groups))
+    return groupings
+
+
+def word_players(example: Example) -> np.ndarray:
+    """Each token's group if the example has groups, and otherwise its word."""
+    if example.groups is not None:
+        return example.groups
+    return group_tokens(example, plain_words)[0].of_token
+
+
+def _tokens(offsets: np.ndarray) -> list[Node]:
+    """Tokens that add no character, such as an emoji's later bytes, then join a neighbour."""
+    nodes, covered = [], 0
+    for start, end in offsets.tolist():
+        if end > max(start, covered):
+            nodes.append(Node("", max(start, covered), end))
+            covered = end
+    return nodes

@@ -1,0 +1,1 @@
+"""Methods that remove parts of the input, and fit or compare the outputs."""

@@ -1,0 +1,51 @@
+"""LIME: a sparse linear model of what deleting tokens does to the output."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.linear_model import Lasso
+
+from textfocus.methods.attribution import Attribution
+from textfocus.methods.game import Game
+from textfocus.methods.options import LimeSettings
+from textfocus.models.base import Subject
+
+_MAX_ITERATIONS = 10_000
+
+
+def lime(subjects: Sequence[Subject], settings: LimeSettings) -> Iterator[Attribution]:
+    for subject in subjects:
+        game = Game(subject, settings.output, "deleted")
+        kept = draw_samples(game.size, subject.example.seed, settings)
+        weights = _similarity(game, kept) if settings.weighting == "cosine" else None
+        fits = []
+        # The same samples serve every target.
+        for outputs in game.of_targets(game(kept)).T:
+            strength = settings.lasso * ((outputs.std() or 1) if settings.standardise else 1)
+            lasso = Lasso(strength, max_iter=_MAX_ITERATIONS, random_state=0)
+            fits.append(lasso.fit(kept.astype(float), outputs, sample_weight=weights))
+        attribution = game.attribution(np.column_stack([fit.coef_ for fit in fits]))
+        yield replace(attribution, converged=np.less([f.n_iter_ for f in fits], _MAX_ITERATIONS))
+
+
+def draw_samples(players: int, seed: int, settings: LimeSettings) -> np.ndarray:
+    """Samples × players: whether each is kept."""
+    shape = (settings.samples, players)
+    return np.random.default_rng(seed).random(shape) >= settings.deletion_probability
+
+
+def _similarity(game: Game, kept: np.ndarray) -> np.ndarray | None:
+    """The cosine between each sample's mean word embedding and the whole text's.
+
+    None, for equal weights, if there are no embeddings or only one player: the empty sample has
+    no cosine, and a single player has no other to be compared with.
+    """
+    vectors, is_text = game.subject.token_vectors(), game.players >= 0
+    if vectors is None or game.size == 1:
+        return None
+    words = vectors[is_text].astype(float)
+    samples, whole = game.tokens(kept)[:, is_text] @ words, words.sum(0)
+    norms = np.linalg.norm(samples, axis=1) * np.linalg.norm(whole)
+    cosines = np.divide(samples @ whole, norms, out=np.zeros(len(kept)), where=norms > 0)
+    return cosines.clip(min=0) if (cosines > 0).any() else None

@@ -1,0 +1,1 @@
+"""Words, sentences and phrases of a text. Nothing here knows a model."""
