@@ -2,10 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from textfocus.methods.shapley.game import Estimate
+
+class Estimate(NamedTuple):
+    """The values of one level's phrases, with their standard errors."""
+
+    values: np.ndarray  # groups × outputs
+    stderr: np.ndarray  # groups × outputs, and zero where the values are exact
 
 
 @dataclass(frozen=True)

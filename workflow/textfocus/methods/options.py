@@ -2,12 +2,22 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from textfocus.core.settings import Output, Precision, Settings, SpecialToken
-from textfocus.methods.shapley.options import ExplainerSettings
 
 _BASELINE = "The token that replaces each of the text's tokens."
+
+Estimator = Literal["surrogate", "regression"]
+Budget = int | Literal["quick", "standard"]
+
+# The least number of coalitions, and how many for each word of a long text.
+NAMED_BUDGETS = {"quick": (400, 4), "standard": (1500, 12)}
+
+
+def default_kernel_samples(groups: int) -> int:
+    """What `shap.KernelExplainer` evaluates unless told otherwise."""
+    return min(2 * groups + 2048, 2**groups - 2)
 
 
 class MethodSettings(Settings):
@@ -144,6 +154,23 @@ class KernelShapSettings(BackgroundSettings):
 
 class PartitionShapSettings(ReplacementSettings):
     calls: int = Field(500, ge=4, description="Model calls for each input.")
+
+
+class ExplainerSettings(Settings):
+    budget: Budget = Field(
+        "standard", description="Model calls for all levels: a number, `quick` or `standard`."
+    )
+    estimator: Estimator = Field(
+        "surrogate", description="`regression` is the paper's, and needs more calls."
+    )
+    output: Output = Field("logit", description="What is explained, for each class.")
+
+    @field_validator("budget", mode="before")
+    @classmethod
+    def _check_budget(cls, budget: Any) -> Any:
+        if str(budget) not in NAMED_BUDGETS and not (str(budget).isdecimal() and int(budget) > 0):
+            raise ValueError(f"give a number of model calls, quick or standard, not {budget!r}.")
+        return budget
 
 
 class GrammarShapSettings(BackgroundSettings, ExplainerSettings):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
+from textfocus.methods.options import NAMED_BUDGETS, Budget, Estimator
 from textfocus.methods.shapley.design import is_covered, rounds, whole_levels
 from textfocus.methods.shapley.exact import exact_values
 from textfocus.methods.shapley.game import CachedGame, Estimate, Game
-from textfocus.methods.shapley.options import NAMED_BUDGETS, Budget, Estimator
 from textfocus.methods.shapley.regression import regression_values
 from textfocus.methods.shapley.samples import draw_sample
 from textfocus.methods.shapley.surrogate import surrogate_values

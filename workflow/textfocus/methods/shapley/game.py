@@ -1,17 +1,13 @@
 """A game that remembers its coalitions, and what an estimator says about it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
+from textfocus.methods.attribution import Estimate as Estimate
+
 # Coalitions × players, True where present, to coalitions × outputs.
 Game = Callable[[np.ndarray], np.ndarray]
-
-
-class Estimate(NamedTuple):
-    values: np.ndarray  # groups × outputs
-    stderr: np.ndarray  # groups × outputs, and zero where the values are exact
 
 
 class CachedGame:

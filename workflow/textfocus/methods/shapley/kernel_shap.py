@@ -9,8 +9,7 @@ from textfocus.core.seeds import numpy_seed
 from textfocus.methods.attribution import Attribution
 from textfocus.methods.game import Game
 from textfocus.methods.groups import word_players
-from textfocus.methods.options import KernelShapSettings
-from textfocus.methods.shapley.options import default_kernel_samples
+from textfocus.methods.options import KernelShapSettings, default_kernel_samples
 from textfocus.models.base import Subject
 
 
