@@ -1,11 +1,58 @@
-"""The error for mistakes that a user can correct."""
+"""The two errors of textfocus: a mistake that a user can correct, and a failure of their code."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class TextFocusError(ValueError):
     """Names the cause and the remedy in one line. Commands print it without a traceback."""
+
+
+class UserCodeError(RuntimeError):
+    """A user's function or method raised an exception, which is this error's `__cause__`.
+
+    That exception's text may hold a secret, such as a URL with its key. This error's message
+    names only its type and place, so it is safe to store, and a traceback on the terminal shows
+    both. It is no `TextFocusError`, so that code which skips a refused row cannot skip an outage.
+    """
+
+
+@contextmanager
+def user_code(what: str, hint: str = "") -> Iterator[None]:
+    """Turn an exception in the block into a `UserCodeError`. Put every call of a user's code in it.
+
+    `what` names the code, as in "the model's function", and `hint` is a sentence for the end of
+    the message. The errors of textfocus itself pass through unchanged.
+    """
+    try:
+        yield
+    except (TextFocusError, UserCodeError):
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        library = Path(__file__).parents[1]
+        theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(library)]
+        place = f" in {_place(theirs[0])}" if theirs else ""
+        message = f"{what} raised {type(error).__name__}{place}. {hint}"
+        raise UserCodeError(message.strip()) from error
+
+
+def storable_traceback(error: BaseException) -> str:
+    """Return the places and types of an exception and its causes, for a log that is kept.
+
+    It leaves out their messages, their lines of source and their folders, which may all be private.
+    """
+    cause = error.__cause__ or error.__context__
+    places = [f"  {_place(frame)}\n" for frame in traceback.extract_tb(error.__traceback__)]
+    earlier = storable_traceback(cause) if cause else ""
+    return "".join([earlier, "Traceback:\n", *places, f"{type(error).__name__}\n"])
+
+
+def _place(frame: traceback.FrameSummary) -> str:
+    return f"{frame.name} ({Path(frame.filename).name}, line {frame.lineno})"
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> TextFocusError:
