@@ -2,19 +2,44 @@
 
 import base64
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
 
-from textfocus.core.terminal import printable
+from textfocus.pages import highlights, numbers
+from textfocus.pages.highlights import visible
 
 _LIBRARY = Path(__file__).parents[1]
-_POSITIVE, _NEGATIVE = "0 114 178", "213 94 0"
 _HEADING = re.compile(r'<h2 id="([^"]+)">([^<]*)')
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill the template of that name, which may lie in any package's `templates` folder."""
+    return _environment().get_template(template).render(values)
+
+
+def link(section: str, **choices: Any) -> str:
+    """A link to the element `section` of the same page, which also makes `choices`.
+
+    A choice of None goes back to its default. `templates/address.js` follows the link.
+    """
+    settings = (
+        name if value is None else f"{name}={quote(str(value), safe='')}"
+        for name, value in choices.items()
+    )
+    return "#" + "&".join([quote(section, safe=""), *settings])
+
+
+def shade(share: float) -> str:
+    """The background for a value, given as its share of the largest magnitude."""
+    return f"rgb(var(--{'for' if share > 0 else 'against'}) / {highlights.opacity(share, 1):.2f})"
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([_LIBRARY, *sorted(_LIBRARY.glob("*/templates"))]),
         autoescape=True,
@@ -22,35 +47,18 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(link=link, highlights=highlights)
     environment.filters.update(
-        number=_number,
-        seconds=_seconds,
+        number=numbers.number,
+        probability=numbers.probability,
+        signed=numbers.signed,
+        seconds=numbers.seconds,
         image=_image,
         shade=shade,
         visible=visible,
         headings=_HEADING.findall,
     )
-    return environment.get_template(template).render(values)
-
-
-def shade(share: float) -> str:
-    """The background for a value, given as its share of the largest magnitude."""
-    return f"rgb({_POSITIVE if share > 0 else _NEGATIVE} / {0.65 * min(1, abs(share)):.2f})"
-
-
-def visible(text: str) -> str:
-    """A bidirectional override would otherwise reorder the page's text around it."""
-    return printable(re.sub(r"\s", " ", text))
-
-
-def _number(value: float | None, form: str = ".3f") -> str:
-    return "–" if value is None else format(value, form).replace("-", "−")
-
-
-def _seconds(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+    return environment
 
 
 def _image(path: Path) -> str:
