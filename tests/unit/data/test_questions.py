@@ -22,6 +22,15 @@ FORMS = {
     "b.json": lambda path: path.write_text(json.dumps(SQUAD, ensure_ascii=False), "utf-16"),
     "c.json.gz": lambda path: path.write_bytes(gzip.compress(json.dumps(SQUAD).encode())),
     "d.jsonl": lambda path: path.write_text("\n".join(map(json.dumps, HUB))),
+    "f.csv": lambda path: pl.DataFrame(
+        [row | {"answers": repr(row["answers"])} for row in HUB]
+    ).write_csv(path),
+    "g.jsonl": lambda path: path.write_text(
+        "\n".join(
+            json.dumps({"title": "Swiss", "passage": CONTEXT, "question": q, "answer": answers})
+            for q, answers in ASKED
+        )
+    ),
     "e.parquet": pl.DataFrame(HUB).write_parquet,
 }
 
@@ -45,7 +54,7 @@ def test_a_table_is_read_by_its_columns_names_or_by_those_given(tmp_path):
 
 def test_a_damaged_squad_file_names_what_it_lacks(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(SQUAD).replace('"context"', '"body"'))
-    with pytest.raises(TextFocusError, match="as SQuAD: an entry has no 'context'"):
+    with pytest.raises(TextFocusError, match="SQuAD's article 1 has no 'context'"):
         read_questions(tmp_path / "a.json")
 
 
@@ -64,3 +73,24 @@ def test_inspect_shows_a_squad_file(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "questions: 2\ndropped, no answer: 1\n" in printed
     assert "[12] How many?" in printed
+
+
+@pytest.mark.parametrize(
+    ("content", "shown"),
+    [
+        ("passage,question,answer\nA spy.,Who?,Bond\n", "[Bond] Who?"),
+        ("My set\n\n,query,text,answer,topic\n0,Who?,A spy.,[sic],film\n", "[[sic]] Who?"),
+        ('{"context": "A spy.", "question": "When?", "answer": [1952, "then"]}', "[1952] When?"),
+        ('{"context": "A spy.", "question": "Who?"}', "no column is called 'answers' or 'answer'"),
+        ("question,answer\nWho is it?,Bond\n", "no column is called 'context' or 'passage'"),
+        (
+            '{"text": "A spy.", "question": "Who?", "answer": [["a"]]}\n' * 2,
+            "the answer of row 1 is",
+        ),
+        ("question,sentence,label\nWho?,A spy did it.,yes\n", "[yes] A spy did it."),
+    ],
+)
+def test_inspect_reads_questions_or_names_what_they_lack(tmp_path, capsys, content, shown):
+    (tmp_path / "file").write_text(content)
+    main(["inspect", str(tmp_path / "file")])
+    assert shown in "".join(capsys.readouterr())

@@ -1,4 +1,4 @@
-"""Show how a file of labelled texts, or of questions, is read."""
+"""Show how a file of texts, or of questions, is read."""
 
 from __future__ import annotations
 
@@ -28,15 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file",
         type=Path,
         metavar="FILE",
-        help="a file of labelled texts or of questions, or a folder of class folders",
+        help="a file of texts or of questions, or a folder of class folders",
     )
     parser.add_argument(
         "--jsonl", action="store_true", help="print each row's text and label as JSON Lines"
     )
     add_read_options(parser)
+    for role in ("question", "answer"):
+        parser.add_argument(
+            f"--{role}-column", metavar="COLUMN", help=f"Column of the {role}s, if it has them."
+        )
 
 
 def add_read_options(parser: argparse.ArgumentParser) -> None:
+    """Add a flag for each field of `ReadOptions`."""
     group = parser.add_argument_group("reading the data", "Each is detected unless given.")
     for key, field in ReadOptions.model_fields.items():
         action = "append" if key == "text_column" else "store"
@@ -45,6 +50,7 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
+    """Return the options that the flags of `add_read_options` give."""
     given = {key: getattr(args, key) for key in ReadOptions.model_fields}
     if len(given["text_column"] or []) == 1:
         [given["text_column"]] = given["text_column"]
@@ -57,71 +63,57 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
 
 
 def run(args: argparse.Namespace) -> None:
-    from textfocus.data.files import read_table
+    from textfocus.data.questions import holds_questions, read_questions
+    from textfocus.data.rows import read_rows
 
-    options = read_options(args)
-    if (questions := _questions(args.file, options)) is not None:
-        _show_questions(questions, args.jsonl)
-        return
-    found = read_table(args.file, options)
-    if not args.jsonl:
-        for line in _summary(found):
-            print(writable(printable(line)))
-        return
-    # JSON's ASCII escapes keep control characters off the terminal, in any locale.
-    for row in found.rows.select("text", "label").iter_rows(named=True):
-        print(json.dumps(row))
-    for line in [*found.notices, *_dropped(found)]:
-        print(printable(line), file=sys.stderr)
-
-
-def _questions(file: Path, options: ReadOptions) -> Table | None:
-    """Those of a SQuAD file, or of a table with `context`, `question` and `answer`."""
-    from textfocus.data.questions import read_questions, read_squad
-
-    if options.text_column or options.label_column:
-        return None
-    if squad := read_squad(file, options.encoding):
-        return squad
-    try:
-        return read_questions(file, options)
-    except TextFocusError:
-        return None
-
-
-def _show_questions(found: Table, as_json: bool) -> None:
-    rows = found.rows.rename({"text": "context"})
-    if as_json:
-        for row in rows.iter_rows(named=True):
+    options, columns = read_options(args), (args.question_column, args.answer_column)
+    if any(columns) or (not options.label_column and holds_questions(args.file, options)):
+        try:
+            found, summarise = read_questions(args.file, options, *columns), _questions
+        except TextFocusError as error:
+            raise TextFocusError(f"{error} For texts to classify, pass --label-column.") from None
+        found.rows = found.rows.rename({"text": "context"})
+    else:
+        found, summarise = read_rows(args.file, options), _texts
+    if args.jsonl:
+        # JSON's ASCII escapes keep control characters off the terminal, in any locale.
+        for row in found.rows.drop("line", strict=False).iter_rows(named=True):
             print(json.dumps(row))
         for line in [*found.notices, *_dropped(found)]:
             print(printable(line), file=sys.stderr)
         return
-    lines = [f"{name}: {value}" for name, value in found.how.items()] + found.notices
-    lines += [f"questions: {rows.height:,}", *(_dropped(found) or ["dropped: 0"])]
-    lines += [f"contexts: {rows['context'].n_unique():,}", "first questions:"]
-    for question, answers in rows["question", "answers"].head(_SHOWN_ROWS).iter_rows():
-        lines.append(f"  [{_shortened(answers[0])}] {_shortened(question)}")
-    for line in lines:
+    choices = [f"{name}: {value}" for name, value in found.how.items()]
+    for line in [*choices, *found.notices, *summarise(found)]:
         print(writable(printable(line)))
 
 
-def _summary(found: Table) -> Iterator[str]:
-    yield from (f"{name}: {value}" for name, value in found.how.items())
-    yield from found.notices
+def _questions(found: Table) -> Iterator[str]:
+    yield f"questions: {len(found.rows):,}"
+    yield from _dropped(found) or ["dropped: 0"]
+    yield f"contexts: {found.rows['context'].n_unique():,}"
+    yield "first questions:"
+    for question, answers in found.rows["question", "answers"].head(_SHOWN_ROWS).iter_rows():
+        yield f"  [{_shortened(answers[0])}] {_shortened(question)}"
+
+
+def _texts(found: Table) -> Iterator[str]:
     if found.label_names:
         yield "label names: " + ", ".join(f"{n}={name}" for n, name in found.label_names.items())
     yield f"rows: {len(found.rows):,}"
     yield from _dropped(found) or ["dropped: 0"]
-    counts = found.rows["label"].value_counts().sort("count", "label", descending=[True, False])
-    yield f"labels: {len(counts):,}"
-    for label, count in counts.head(_SHOWN_LABELS).iter_rows():
-        yield f"  {_shortened(label)}: {count:,}"
-    if len(counts) > _SHOWN_LABELS:
-        yield f"  and {len(counts) - _SHOWN_LABELS:,} more"
+    if "label" in found.rows:
+        counts = found.rows["label"].value_counts().sort("count", "label", descending=[True, False])
+        yield f"labels: {len(counts):,}"
+        for label, count in counts.head(_SHOWN_LABELS).iter_rows():
+            yield f"  {_shortened(label)}: {count:,}"
+        if len(counts) > _SHOWN_LABELS:
+            yield f"  and {len(counts) - _SHOWN_LABELS:,} more"
+    else:
+        yield "labels: none. If the file has some, pass --label-column or --delimiter."
     yield "first rows:"
-    for text, label in found.rows["text", "label"].head(_SHOWN_ROWS).iter_rows():
-        yield f"  [{_shortened(label)}] {_shortened(text)}"
+    for row in found.rows.head(_SHOWN_ROWS).iter_rows(named=True):
+        label = f"[{_shortened(row['label'])}] " if "label" in row else ""
+        yield f"  {label}{_shortened(row['text'])}"
 
 
 def _dropped(found: Table) -> list[str]:

@@ -17,7 +17,7 @@ _SAMPLE = re.compile(r"\w{0,20}[^\x00-\x7f].{0,30}")
 _UTF8_BY_CHANCE = 0.05
 
 
-class Text(NamedTuple):
+class EncodedText(NamedTuple):
     content: bytes
     encoding: str
     notice: str | None = None  # for the user, if the encoding was detected and is not UTF-8
@@ -41,18 +41,24 @@ def to_text(content: bytes, source: str) -> str:
     return text.open(newline="").read()
 
 
-def decode(content: bytes, encoding: str | None, remedy: str) -> Text:
+def decode(content: bytes, encoding: str | None, remedy: str) -> EncodedText:
     """`content` in the given encoding, or else as UTF-8, or else in the one that chardet detects.
 
     Show the result's `notice` to the user. It ends with `remedy`, as does an error.
     """
-    text = Text(content, encoding or "utf-8")
+    text = EncodedText(content, encoding or "utf-8")
     if _is_valid(text):
         return text
-    if encoding is None and (name := _detect(content)) and _is_valid(found := Text(content, name)):
+    if (
+        encoding is None
+        and (name := _detect(content))
+        and _is_valid(found := EncodedText(content, name))
+    ):
         sample = next(filter(None, map(_SAMPLE.search, found.open())), None)
         letters = f", as in {sample[0]!r}" if sample else ""
-        return Text(content, name, f"Read as {name}{letters}. If that looks wrong, {remedy}.")
+        return EncodedText(
+            content, name, f"Read as {name}{letters}. If that looks wrong, {remedy}."
+        )
     valid = re.split("[\ufffd\0]", content.decode(text.encoding, "replace"), maxsplit=1)[0]
     line = valid.count("\n") + 1
     raise TextFocusError(
@@ -60,7 +66,7 @@ def decode(content: bytes, encoding: str | None, remedy: str) -> Text:
     )
 
 
-def _is_valid(text: Text) -> bool:
+def _is_valid(text: EncodedText) -> bool:
     try:
         blocks = iter(partial(text.open().read, 2**20), "")
         return not any("\0" in block for block in blocks)

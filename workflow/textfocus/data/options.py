@@ -1,7 +1,6 @@
 """What a user can say about a data file, where its content leaves a doubt."""
 
-from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -67,24 +66,36 @@ class ReadOptions(BaseModel):
         return value
 
 
-class Request(ReadOptions):
-    """The user's options, with the columns that the caller needs."""
+class WantedColumn(NamedTuple):
+    """A column that a caller needs, and how to find it."""
 
-    needs_labels: bool = True
-    others: dict[str, str] = {}  # each further column's role, with its name or position
+    names: tuple[str, ...]  # names, or positions from 1. The first that the file has is taken
+    is_required: bool = True
+    may_nest: bool = False  # whether a list or an object is returned as JSON, and not refused
+
+
+class TableRequest(ReadOptions):
+    """The user's options for a file, together with the columns that the caller needs from it."""
+
+    labels: Literal["needed", "optional", "ignored"] = "needed"
+    others: dict[str, WantedColumn] = {}  # by role, which is the column's name in the result
+    keep_columns: bool = False  # whether the columns that have no role are returned too
 
     @classmethod
-    def of(
-        cls, options: ReadOptions | None, needs_labels: bool, others: Mapping[str, str] | None
-    ) -> Self:
+    def of(cls, options: ReadOptions | None, **needs: Any) -> Self:
         given = options.model_dump(include=set(ReadOptions.model_fields)) if options else {}
-        return cls(**given, needs_labels=needs_labels, others=dict(others or {}))
+        return cls(**given, **needs)
 
-    def given_columns(self) -> list[tuple[str, str]]:
-        """The role and the name of each column that is not to be detected."""
+    @property
+    def needs_labels(self) -> bool:
+        return self.labels == "needed"
+
+    def wanted_columns(self) -> list[tuple[str, WantedColumn]]:
+        """Return the role of each column that is found by its name, and not by its values."""
         texts = self.text_column if isinstance(self.text_column, list) else [self.text_column]
         given = [*(("text", name) for name in texts), ("label", self.label_column)]
-        return [(role, name) for role, name in [*given, *self.others.items()] if name is not None]
+        chosen = [(role, WantedColumn((name,))) for role, name in given if name is not None]
+        return chosen + [other for other in self.others.items() if other[0] not in dict(chosen)]
 
 
 def flag(key: str) -> str:

@@ -10,11 +10,11 @@ def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
 
     def read(
-        content, name='it\'s {a} "[data]" *', needs_labels=True, others=None, lines=False, **options
+        content, name='it\'s {a} "[data]" *', labels="needed", others=None, lines=False, **options
     ):
         path = folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        table = read_table(path, ReadOptions(**options), needs_labels=needs_labels, others=others)
+        table = read_table(path, ReadOptions(**options), labels=labels, others=others)
         table.rows = table.rows if lines else table.rows.drop("line")
         return table
 

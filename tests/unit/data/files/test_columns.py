@@ -17,6 +17,8 @@ def _table(header, pattern, rows=ROWS):
         ("label,title,content", "{label},the title,{text}"),
         ("text,label_text,label", "{text},name,{label}"),
         ("id,Kritik,Urteil", "{n},{text},{label}"),
+        (",kind,case_id,test_case,label_gold", "{n},praise,1{n},{text},{label}"),
+        (",Kritik,Urteil", "{n},{text},{label}"),
         ("0,1", "{text},{label}"),
         ("Reviews, May 2024\ntext,label", "{text},{label}"),
         ("text,label,note", "{text},{label}"),
@@ -53,6 +55,18 @@ def test_row_numbers_are_not_labels(read):
 def test_a_missing_column_lists_those_that_exist(read):
     with pytest.raises(TextFocusError, match=r"called 'body'. Columns: 'text', 'label'"):
         read(_table("text,label", "{text},{label}"), text_column="body")
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern"),
+    [
+        (",premise,claim,verdict", "{n},text {n} here,{text} {n},{label}"),
+        ("premise,claim,verdict", "text {n} here,{text} {n},yes"),
+    ],
+)
+def test_doubtful_columns_are_listed_by_their_own_names(read, header, pattern):
+    with pytest.raises(TextFocusError, match=r"Columns: .*'premise', 'claim', 'verdict'"):
+        read(_table(header, pattern))
 
 
 def test_a_first_row_that_could_be_either(read):

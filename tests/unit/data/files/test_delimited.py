@@ -131,7 +131,7 @@ def test_stray_quotes_swallow_no_rows_whatever_the_columns(read, order, column):
     with pytest.raises(TextFocusError, match="--quotes text"):
         read(content)
     with pytest.raises(TextFocusError, match="--quotes text"):
-        read(content.replace("label", "source"), needs_labels=False)
+        read(content.replace("label", "source"), labels="optional")
     assert len(read(content, quotes="text").rows) == 8
 
 
@@ -149,15 +149,15 @@ TEXTS = ["Slow, but sweet", "Well, no", 'He said "never"; so do I', "Fine"]
     ],
 )
 def test_texts_without_labels(read, content):
-    found = read(content, needs_labels=False)
+    found = read(content, labels="optional")
     assert found.rows.to_dict(as_series=False) == {"text": TEXTS}
 
 
 def test_where_labels_are_optional_a_row_without_one_stays(read):
     content = "Reviews\ntext,label\nfine,1\n,0\nunsure,NA\nnew,\n"
-    found = read(content, needs_labels=False, lines=True)
+    found = read(content, labels="optional", lines=True)
     assert found.rows.rows() == [(1, "fine", "1"), (3, "unsure", None), (4, "new", None)]
-    assert read(_bare(PLAIN, ";"), needs_labels=False).rows.rows() == PLAIN
+    assert read(_bare(PLAIN, ";"), labels="optional").rows.rows() == PLAIN
 
 
 def test_a_file_cut_inside_quotes_is_refused(read):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files import read_table
 from textfocus.data.files.table import LIMITS
-from textfocus.data.options import ReadOptions
+from textfocus.data.options import ReadOptions, WantedColumn
 
 ROWS = [("a fine\nfilm é", "1"), ("NA", "0"), ("null", "1"), ("007", "0"), ("007", "0")]
 
@@ -92,8 +92,12 @@ UNLABELLED = {
 
 @pytest.mark.parametrize("kind", UNLABELLED)
 def test_any_named_columns_come_in_the_files_order_without_labels(read, kind):
-    asked = {"text_column": ["title", "3"], "others": {"pair": "Answer"}, "lines": True}
-    found = read(UNLABELLED[kind], needs_labels=False, **asked)
+    asked = {
+        "text_column": ["title", "3"],
+        "others": {"pair": WantedColumn(("Answer",))},
+        "lines": True,
+    }
+    found = read(UNLABELLED[kind], labels="optional", **asked)
     assert found.rows.columns == ["line", "text", "pair"]
     assert found.rows.rows() == [
         (1, "Rain It is wet, again.", "yes"),
@@ -102,7 +106,12 @@ def test_any_named_columns_come_in_the_files_order_without_labels(read, kind):
     ]
     assert (found.how["text column"], found.dropped) == ("title + body", {"empty row": 1})
     with pytest.raises(TextFocusError, match=r"no column is called 'reply'.*--pair-column"):
-        read(UNLABELLED[kind], needs_labels=False, text_column="body", others={"pair": "reply"})
+        read(
+            UNLABELLED[kind],
+            labels="optional",
+            text_column="body",
+            others={"pair": WantedColumn(("reply",))},
+        )
 
 
 _TEXTS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1).map(str.strip)
@@ -204,7 +213,7 @@ _HUB = {"huggingface": json.dumps({"info": {"features": {"label": {"names": ["ne
     ("labels", "metadata", "kept"),
     [
         ([-1, 0, 1], _HUB, ["0", "1"]),
-        ([-1, 0, 1, 2], None, ["0", "1", "2"]),
+        ([-1, 0, 1, 2], None, ["-1", "0", "1", "2"]),
         ([-1, 0, 1], None, ["-1", "0", "1"]),
         ([-2, -1, 0, 1, 2], None, ["-2", "-1", "0", "1", "2"]),
         ([float("nan"), None, 1.0], None, ["1"]),

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 from typing import Any
 
-from textfocus.core.encodings import Text
+from textfocus.core.encodings import EncodedText
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files import columns
-from textfocus.data.files.columns import SAMPLE_CHARACTERS, TEXT_NAMES, Row, name_key
+from textfocus.data.files.columns import SAMPLE_CHARACTERS, TEXT_NAMES, Cells, name_key
 from textfocus.data.files.grid import read_grid
 from textfocus.data.files.header import filled_cells, named_header
 from textfocus.data.files.table import LIMITS, Table
-from textfocus.data.options import DELIMITERS, NoLabelsError, Request, setting
+from textfocus.data.options import DELIMITERS, NoLabelsError, TableRequest, setting
 
 _SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
@@ -24,7 +24,7 @@ _ONE_COLUMN = "\0"  # a delimiter that no text file holds
 _NAMES = {_ONE_COLUMN: "none", **{character: name for name, character in DELIMITERS.items()}}
 
 
-def read_delimited(text: Text, request: Request) -> Table:
+def read_delimited(text: EncodedText, request: TableRequest) -> Table:
     csv_limit = csv.field_size_limit(LIMITS["bytes"])  # it is global, and below ours
     try:
         start = text.open().read(SAMPLE_CHARACTERS)
@@ -39,7 +39,7 @@ def read_delimited(text: Text, request: Request) -> Table:
         csv.field_size_limit(csv_limit)
 
 
-def _split(lines: Iterable[str], sep: str, quotes: str, **dialect: Any) -> Iterator[Row]:
+def _split(lines: Iterable[str], sep: str, quotes: str, **dialect: Any) -> Iterator[Cells]:
     dialect["quoting"] = csv.QUOTE_MINIMAL if quotes == "csv" else csv.QUOTE_NONE
     reader, last_good_line = csv.reader(lines, delimiter=sep, **dialect), 0
     try:
@@ -53,7 +53,7 @@ def _split(lines: Iterable[str], sep: str, quotes: str, **dialect: Any) -> Itera
         ) from None
 
 
-def _find_delimiter(start: str, request: Request) -> str:
+def _find_delimiter(start: str, request: TableRequest) -> str:
     if hint := _EXCEL_HINT.match(start):
         return hint[1]
     # How quotes are used is not known yet, so a delimiter may prove itself either way.
@@ -74,24 +74,24 @@ def _find_delimiter(start: str, request: Request) -> str:
     )
 
 
-def _sample(start: str, sep: str, quotes: str) -> list[Row]:
+def _sample(start: str, sep: str, quotes: str) -> list[Cells]:
     return list(islice(filter(filled_cells, _split(io.StringIO(start), sep, quotes)), _SAMPLE_ROWS))
 
 
-def _mostly_split(rows: list[Row], request: Request) -> bool:
+def _mostly_split(rows: list[Cells], request: TableRequest) -> bool:
     split = [row for row in rows if len(row) > 1]
     if not request.needs_labels and TEXT_NAMES.isdisjoint(map(name_key, rows[0] if rows else [])):
         split = [row for row in split if not row[-1].startswith(" ")]  # as after a comma in prose
     return len(split) > len(rows) / 2
 
 
-def _has_labels(rows: list[Row]) -> bool:
+def _has_labels(rows: list[Cells]) -> bool:
     split = [row for row in rows if len(row) > 1]
     places = [*range(min(map(len, split), default=0)), -1]
     return any(columns.look_like_labels(columns.column_values(split, place)) for place in places)
 
 
-def _quotes_enclose(text: Text, sep: str) -> bool:
+def _quotes_enclose(text: EncodedText, sep: str) -> bool:
     """Whether double quotes enclose fields, as in CSV, or are part of the text, as in most TSV."""
     if sep == ",":
         return True
@@ -108,7 +108,7 @@ def _quotes_enclose(text: Text, sep: str) -> bool:
     return not uses["inside"] and (sep != "\t" or uses["plain"] == 0 or uses["absent"] <= 1)
 
 
-def _is_csv(text: Text, sep: str, most_fields: float = float("inf")) -> bool:
+def _is_csv(text: EncodedText, sep: str, most_fields: float = float("inf")) -> bool:
     rows = csv.reader(text.open(), delimiter=sep, strict=True)
     try:
         return all(len(row) <= most_fields for row in rows)

@@ -8,14 +8,15 @@ from textfocus.core.encodings import decode
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import choose_columns
 from textfocus.data.files.table import Table, check_limit, collect
-from textfocus.data.options import ENCODING_REMEDY, Request
+from textfocus.data.options import ENCODING_REMEDY, TableRequest
 
 # 20 Newsgroups and its like number their files and give them no suffix.
 _TEXT_SUFFIX = re.compile(r"(\.(txt|text|md|eml|[0-9]+))?", re.IGNORECASE)
 _EXPECTED = "Give a file, or a folder that has a subfolder of .txt files for each class."
 
 
-def read_folder(folder: Path, request: Request) -> Table:
+def read_folder(folder: Path, request: TableRequest) -> Table:
+    """Read each text file in each subfolder, with the subfolder's name as its label."""
     classes = [entry for entry in _entries(folder) if entry.is_dir()]
     entries = [path for entry in classes for path in _entries(entry)]
     for path in filter(Path.is_dir, entries):
@@ -36,12 +37,13 @@ def read_folder(folder: Path, request: Request) -> Table:
         rows.append((text.open().read(), path.parent.name.encode(errors="replace").decode()))
     dropped = Counter({"file outside the class folders": len(_entries(folder)) - len(classes)})
     dropped["not a text file"] = len(entries) - len(paths)
-    columns = choose_columns(["text", "label"], [], Request(others=request.others))
+    needs = request.model_dump(include={"labels", "others", "keep_columns"})
+    columns = choose_columns(["text", "label"], [], TableRequest(**needs))
     how = {"format": "a folder for each class", "encoding": ", ".join(sorted(notices))}
     return Table(collect(rows, columns), how, dropped, list(filter(None, notices.values())))
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Without what file managers leave behind, and with 2.txt before 10.txt."""
+    """List a folder without what file managers leave behind, and with 2.txt before 10.txt."""
     paths = [path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX"))]
     return sorted(paths, key=lambda p: (re.sub(r"[0-9]+", lambda n: n[0].zfill(20), p.name), p))

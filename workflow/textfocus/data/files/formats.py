@@ -6,6 +6,7 @@ import io
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from textfocus.core.encodings import decode
 from textfocus.core.errors import TextFocusError
@@ -16,7 +17,13 @@ from textfocus.data.files.json_rows import is_json, read_json
 from textfocus.data.files.parquet import read_parquet
 from textfocus.data.files.table import LIMITS, Table, check_limit, clean
 from textfocus.data.files.workbook import read_workbook
-from textfocus.data.options import ENCODING_REMEDY, NoLabelsError, ReadOptions, Request
+from textfocus.data.options import (
+    ENCODING_REMEDY,
+    NoLabelsError,
+    ReadOptions,
+    TableRequest,
+    WantedColumn,
+)
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook",
@@ -31,15 +38,19 @@ def read_table(
     path: Path,
     options: ReadOptions | None = None,
     *,
-    needs_labels: bool = True,
-    others: Mapping[str, str] | None = None,
+    labels: Literal["needed", "optional", "ignored"] = "needed",
+    others: Mapping[str, WantedColumn] | None = None,
+    keep_columns: bool = False,
 ) -> Table:
-    """The rows of a file, or of a folder with a subfolder for each class.
+    """Read the rows of a file, or of a folder with a subfolder for each class.
 
-    Without `needs_labels`, a row's label may be null, and the file may have no label column.
-    `others` asks for more columns: {"pair": "hypothesis"} returns `hypothesis` as `pair`.
+    If `labels` are optional, a row's label may be null, and the file may have no label column.
+    `others` asks for more columns, each under the name that it is to have in the result. With
+    `keep_columns`, any remaining columns come as text, in the struct column `other_columns`.
     """
-    request = Request.of(options, needs_labels, others)
+    request = TableRequest.of(
+        options, labels=labels, others=dict(others or {}), keep_columns=keep_columns
+    )
     kind = TextFocusError
     try:
         table = read_folder(path, request) if path.is_dir() else _read_file(path, request)
@@ -53,7 +64,7 @@ def read_table(
     raise kind(printable(f"cannot read {path}: {cause}"))
 
 
-def _read_file(path: Path, request: Request) -> Table:
+def _read_file(path: Path, request: TableRequest) -> Table:
     check_limit("bytes", path.stat().st_size)
     if not path.is_file():
         raise TextFocusError("it is a pipe or a device. Save the data to a file first.")

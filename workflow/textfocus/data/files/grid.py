@@ -7,11 +7,11 @@ from itertools import chain, islice
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.files.columns import SAMPLE_ROWS, Columns, Row, look_like_labels, name_key
+from textfocus.data.files.columns import SAMPLE_ROWS, Cells, Columns, look_like_labels, name_key
 from textfocus.data.files.header import filled_cells, find_header
 from textfocus.data.files.table import Table, collect
 from textfocus.data.labels import canonical_label, listed
-from textfocus.data.options import Request, setting
+from textfocus.data.options import TableRequest, setting
 
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
 _MOST_CLOSING_NOTES = 10
@@ -19,8 +19,14 @@ _MOST_CLOSING_NOTES = 10
 _Doubts = dict[tuple[str, bool], str]
 
 
-def read_grid(rows: Iterable[Row], request: Request, how: dict[str, str], sep: str = "") -> Table:
-    """`sep` is the delimiter, if any. A row of the wrong width was then split in wrong places."""
+def read_grid(
+    rows: Iterable[Cells], request: TableRequest, how: dict[str, str], sep: str = ""
+) -> Table:
+    """Find the header and the columns among the rows, and return the table below the header.
+
+    `how` says how the rows were read so far. `sep` is the delimiter that split them, if any, in
+    which case a row of the wrong width was split in the wrong places.
+    """
     remaining = iter(rows)
     sample = list(islice(remaining, SAMPLE_ROWS))
     top, has_header, columns = find_header(sample, request)
@@ -30,7 +36,7 @@ def read_grid(rows: Iterable[Row], request: Request, how: dict[str, str], sep: s
     numbered = islice(enumerate(chain(sample, remaining), 1), top + has_header, None)
     table.rows = collect(_fitted(numbered, columns, sep, request.quotes is None, table), columns)
     if has_header:
-        names = collect([columns.names], columns).drop("line")
+        names = collect([columns.names], columns).select(*columns.roles)
         table.drop("repeated header", pl.all_horizontal(pl.col(n.name) == n[0] for n in names))
     if "label" in columns.roles and len(filled := table.rows.filter(pl.col("text") != "")) > 1:
         line, text, label = filled.row(-1)[:3]
@@ -40,10 +46,10 @@ def read_grid(rows: Iterable[Row], request: Request, how: dict[str, str], sep: s
 
 
 def _fitted(
-    rows: Iterable[tuple[int, Row]], columns: Columns, sep: str, check_quotes: bool, table: Table
-) -> Iterator[Row]:
-    """Each row at the table's width. What is left out or repaired is recorded in `table`."""
-    width, needed = len(columns.names), max(columns.positions) + 1
+    rows: Iterable[tuple[int, Cells]], columns: Columns, sep: str, check_quotes: bool, table: Table
+) -> Iterator[Cells]:
+    """Yield each row at the table's width, and record in `table` what is left out or repaired."""
+    width, needed = len(columns.names), max(chain(*columns.roles.values())) + 1
     [label] = columns.roles.get("label", [None])
     labels: set[str] = set()  # of the rows that needed no repair
     doubts: _Doubts = {}
@@ -83,7 +89,7 @@ def _fitted(
         table.how["texts with a bare delimiter"] = f"{rejoined:,}, split at the last one"
 
 
-def _swallowed_rows(number: int, row: Row, label: int | None, sep: str) -> _Doubts:
+def _swallowed_rows(number: int, row: Cells, label: int | None, sep: str) -> _Doubts:
     """Two stray quotes on different lines are valid CSV, and make one cell of the rows between."""
     lines = [line.split(sep) for line in sep.join(row).split("\n")]
     if min(len(lines[0]), len(lines[-1])) < len(row):
@@ -100,7 +106,7 @@ def _swallowed_rows(number: int, row: Row, label: int | None, sep: str) -> _Doub
     return {}
 
 
-def _wrong_width(number: int, row: Row, width: int) -> str:
+def _wrong_width(number: int, row: Cells, width: int) -> str:
     return (
         f"row {number} has {len(row)} field(s), not {width}: {listed(row[:6])}. "
         "Put texts that hold the delimiter or a line break in double quotes, "

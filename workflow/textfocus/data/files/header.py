@@ -8,23 +8,24 @@ from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import (
     LABEL_NAMES,
     TEXT_NAMES,
+    Cells,
     Columns,
-    Row,
     choose_columns,
     column_values,
     name_key,
 )
 from textfocus.data.labels import canonical_label, listed
-from textfocus.data.options import NoLabelsError, Request, setting
+from textfocus.data.options import NoLabelsError, TableRequest, setting
 
 _TITLE_ROWS = 50
+_MOST_WORDS_IN_A_NAME = 3
 # With fewer rows for each label than this, a label that comes only once is no sign of a header.
 _TOO_FEW_TO_RECUR = 3
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)")
 
 
-def find_header(sample: Sequence[Row], request: Request) -> tuple[int, bool, Columns]:
-    """The table's top row, from 0; whether that row holds the columns' names; and the columns."""
+def find_header(sample: Sequence[Cells], request: TableRequest) -> tuple[int, bool, Columns]:
+    """Return the table's top row, from 0, whether that row is a header, and the columns."""
     if not any(map(filled_cells, sample)):
         raise TextFocusError("it is empty. Use a file with a text in each row.")
     if request.header_row is not None:
@@ -45,21 +46,25 @@ def find_header(sample: Sequence[Row], request: Request) -> tuple[int, bool, Col
     return top, True, choose_columns(sample[top], sample[top + 1 :], request)
 
 
-def named_header(sample: Sequence[Row], request: Request) -> int | None:
-    """The first row that names a text column and a label column."""
-    given = {role: {name_key(n)} for role, n in request.given_columns() if not n.isdecimal()}
+def named_header(sample: Sequence[Cells], request: TableRequest) -> int | None:
+    """Return the index of the first row that names two of the columns that are looked for."""
+    roles = {"text": TEXT_NAMES, "label": LABEL_NAMES}
+    for role, wanted in request.wanted_columns():
+        if keys := frozenset(name_key(name) for name in wanted.names if not name.isdecimal()):
+            roles[role] = keys
     for index, row in enumerate(sample[:_TITLE_ROWS]):
-        keys = set(map(name_key, row))
-        if keys & given.get("text", TEXT_NAMES) and keys & given.get("label", LABEL_NAMES):
+        cells = set(map(name_key, row))
+        if sum(not cells.isdisjoint(keys) for keys in roles.values()) > 1 and filled_cells(row) > 1:
             return index
     return None
 
 
-def filled_cells(row: Row) -> int:
+def filled_cells(row: Cells) -> int:
+    """Count the cells that are not blank."""
     return sum(1 for cell in row if cell.strip())
 
 
-def _unnamed_columns(body: Sequence[Row], request: Request) -> Columns:
+def _unnamed_columns(body: Sequence[Cells], request: TableRequest) -> Columns:
     rows = [row for row in body if filled_cells(row) > 1] or list(filter(filled_cells, body))
     widths = Counter(map(len, rows))
     # Surplus fields come from delimiters inside texts, so two is the width wherever it is common.
@@ -67,9 +72,11 @@ def _unnamed_columns(body: Sequence[Row], request: Request) -> Columns:
     return choose_columns([""] * width, [row for row in rows if len(row) == width], request)
 
 
-def _is_header(sample: Sequence[Row], top: int, request: Request) -> bool:
+def _is_header(sample: Sequence[Cells], top: int, request: TableRequest) -> bool:
+    """Tell whether the row `top` holds names, where `named_header` found no row that does."""
     row, body = sample[top], sample[top + 1 :]
-    if not all(name.isdecimal() for _, name in request.given_columns()):
+    required = [wanted for _, wanted in request.wanted_columns() if wanted.is_required]
+    if not all(wanted.names[0].isdecimal() for wanted in required):
         return True
     # A text may be the one word "review", so the label beside it must not come again.
     recurs = any(cell.strip() in column_values(body, place) for place, cell in enumerate(row))
@@ -79,6 +86,13 @@ def _is_header(sample: Sequence[Row], top: int, request: Request) -> bool:
         return True  # pandas names columns 0, 1, ...
     if len(row) == 1 or not any(map(filled_cells, body)):
         return False
+    if not recurs and _looks_like_names(row):
+        if any(_heads_numbers(cell, column_values(body, place)) for place, cell in enumerate(row)):
+            return True
+        try:
+            _unnamed_columns(body, request)
+        except TextFocusError:
+            return True  # the names settle what the values leave open, or the error lists them
     columns = _unnamed_columns(body, request)
     for position in columns.roles.get("label", []):
         is_last = position >= min(len(columns.names), len(row)) - 1
@@ -97,3 +111,16 @@ def _is_header(sample: Sequence[Row], top: int, request: Request) -> bool:
         f"row {top + 1} could be column names or data: {listed(row)}. "
         f"Pass {setting('header_row', str(top + 1))}, or 0 if it is data."
     )
+
+
+def _looks_like_names(row: Cells) -> bool:
+    return all(
+        len(cell.split()) <= _MOST_WORDS_IN_A_NAME and not _NUMBER.fullmatch(cell.strip())
+        for cell in row
+    )
+
+
+def _heads_numbers(cell: str, below: list[str]) -> bool:
+    """Tell whether a name stands above numbers, or a blank cell above the rows' own numbers."""
+    are_numbers = bool(below) and all(map(_NUMBER.fullmatch, below))
+    return are_numbers and (bool(cell.strip()) or len(set(below)) == len(below))

@@ -4,6 +4,7 @@ import io
 import json
 import warnings
 from contextlib import suppress
+from functools import partial
 
 import polars as pl
 
@@ -11,10 +12,10 @@ from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import SAMPLE_ROWS, choose_columns
 from textfocus.data.files.table import Table, by_role, check_limit
 from textfocus.data.frames import spelt_out
-from textfocus.data.options import Request
+from textfocus.data.options import TableRequest
 
 
-def read_parquet(content: bytes, request: Request) -> Table:
+def read_parquet(content: bytes, request: TableRequest) -> Table:
     try:
         with warnings.catch_warnings(action="ignore"):  # of types such as pandas' periods
             return _read(content, request)
@@ -23,7 +24,7 @@ def read_parquet(content: bytes, request: Request) -> Table:
         raise TextFocusError(f"it is not valid Parquet ({detail}). Copy it again.") from None
 
 
-def _read(content: bytes, request: Request) -> Table:
+def _read(content: bytes, request: TableRequest) -> Table:
     file = pl.scan_parquet(content)
     check_limit("rows", file.select(pl.len()).collect().item())
     schema = file.collect_schema()
@@ -32,7 +33,9 @@ def _read(content: bytes, request: Request) -> Table:
     without_binary = file.head(SAMPLE_ROWS).cast({pl.Binary: pl.Null}, strict=False)
     sample = without_binary.select(cells).fill_null("").collect().rows()
     columns = choose_columns(schema.names(), sample, request)
-    for position in columns.roles.get("label", ()):
+    for position in columns.may_nest:
+        cells[position] = _as_any_text(position, schema.dtypes()[position])
+    for position in set(columns.roles.get("label", ())) - columns.may_nest:
         kind = schema.dtypes()[position]
         if isinstance(kind, pl.List | pl.Array) and not kind.inner.is_nested():
             cells[position] = spelt_out(pl.nth(position)).fill_null("").alias(str(position))
@@ -49,8 +52,27 @@ def _read(content: bytes, request: Request) -> Table:
 
 
 def _as_text(position: int, kind: pl.DataType) -> pl.Expr:
-    """The column as strings, under its position. A list or an object becomes null."""
+    """Select a column as strings, named by its position. A list or an object becomes null."""
     if kind.is_nested() or kind == pl.Duration or isinstance(kind, pl.Extension):
         return pl.repeat(None, pl.len(), dtype=pl.String).alias(str(position))
     column = pl.nth(position).alias(str(position))  # polars reads a name such as "*" as a pattern
     return (column.fill_nan(None) if kind.is_float() else column).cast(pl.String).fill_null("")
+
+
+def _as_any_text(position: int, kind: pl.DataType) -> pl.Expr:
+    """Select a column as `_as_text` does, but spell a list or an object as JSON."""
+
+    def spell(value: object) -> str:
+        if isinstance(value, bytes):  # an image, say, whose bytes are no text
+            return f"<{len(value):,} bytes>"
+        return str(value)
+
+    def spell_all(column: pl.Series) -> pl.Series:
+        dump = partial(json.dumps, ensure_ascii=False, default=spell) if kind.is_nested() else spell
+        return pl.Series(
+            ["" if value is None else dump(value) for value in column.to_list()], dtype=pl.String
+        )
+
+    if not (kind.is_nested() or isinstance(kind, pl.Binary | pl.Duration | pl.Extension)):
+        return _as_text(position, kind)
+    return pl.nth(position).map_batches(spell_all, pl.String).alias(str(position))

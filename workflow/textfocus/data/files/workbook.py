@@ -14,14 +14,14 @@ from textfocus.data.files.grid import read_grid
 from textfocus.data.files.header import filled_cells
 from textfocus.data.files.table import Table, check_limit
 from textfocus.data.labels import listed
-from textfocus.data.options import Request, setting
+from textfocus.data.options import TableRequest, setting
 
 # The addresses of cells that have a value: one with only a style closes its own tag.
 _COLUMN_AFTER_Z = re.compile(rb' r="([A-Z]{2,3})[0-9]+"[^>/]*>')
 _ROW_NUMBER = re.compile(rb' r="[A-Z]+([0-9]{1,10})"[^>/]*>')
 
 
-def read_workbook(content: bytes, request: Request) -> Table:
+def read_workbook(content: bytes, request: TableRequest) -> Table:
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(content)))
         sheet = _choose_sheet(calamine.load_workbook(io.BytesIO(content)), request.sheet)

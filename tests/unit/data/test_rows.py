@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textfocus.data.every_row import read_every_row
 from textfocus.data.options import ReadOptions
+from textfocus.data.rows import read_every_row, read_rows
 
 
 def read(tmp_path, content, name="rows.csv", *arguments):
@@ -53,3 +53,42 @@ def test_any_rows_come_back_in_order(tmp_path_factory, writer, rows):
     found = read_every_row(path).rows
     assert found.select("text", "label").rows() == rows
     assert found["error"].is_null().to_list() == [bool(text) for text, _ in rows]
+
+
+OTHERS = {
+    "line": ["7", "8", "9"],
+    "text": ["so good", "", "so bad"],
+    "^group.*$": ["a, b", "", "007"],
+    "label": ["pos", "neg", ""],
+}
+
+
+@pytest.mark.parametrize("writer", ["write_csv", "write_parquet", "write_ndjson", "write_json"])
+@pytest.mark.parametrize("ignore_labels", [False, True])
+def test_the_other_columns_come_back_as_text_in_every_row(tmp_path, writer, ignore_labels):
+    getattr(pl.DataFrame(OTHERS), writer)(tmp_path / "file")
+    plain = read_every_row(tmp_path / "file", ignore_labels=ignore_labels).rows
+    found = read_every_row(tmp_path / "file", ignore_labels=ignore_labels, keep_columns=True).rows
+    names = ["line", "^group.*$", *["label"] * ignore_labels]
+    rows = [{name: OTHERS[name][row] for name in names} for row in range(3)]
+    assert found["other_columns"].to_list() == rows
+    assert found.drop("other_columns").equals(plain)
+
+
+@pytest.mark.parametrize("writer", ["write_parquet", "write_ndjson"])
+def test_other_columns_of_lists_and_objects_come_as_json(tmp_path, writer):
+    columns = {"text": ["a b", "c d"], "ids": [[1, 2], None], "by": [{"who": "Zoë"}] * 2}
+    getattr(pl.DataFrame(columns), writer)(tmp_path / "file")
+    found = read_every_row(tmp_path / "file", keep_columns=True).rows["other_columns"]
+    assert found.struct.unnest().rows() == [("[1, 2]", '{"who": "Zoë"}'), ("", '{"who": "Zoë"}')]
+
+
+def test_other_columns_get_distinct_names_and_a_margin_is_none(tmp_path):
+    (tmp_path / "a.csv").write_text(",text,note,note,label,\n0,so good,a,b,pos,\n")
+    found = read_every_row(tmp_path / "a.csv", keep_columns=True).rows["other_columns"]
+    assert found.to_list() == [{"column 1": "0", "note": "a", "note 4": "b"}]
+
+
+def test_ignored_labels_need_not_be_told_apart(tmp_path):
+    (tmp_path / "a.csv").write_text("text,topic,sentiment\nso good,film,pos\n")
+    assert read_rows(tmp_path / "a.csv", ignore_labels=True).rows.rows() == [(1, "so good")]
