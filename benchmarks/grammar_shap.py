@@ -20,9 +20,10 @@ from grammar_truth import TUNING_SENTENCES, Case, cases
 from shapiq_peer import ESTIMATORS, Shapiq
 from textfocus import Classifier, Explanation, GrammarSHAP
 from textfocus.core.seeds import numpy_seed
+from textfocus.methods.attribution import Estimate
+from textfocus.methods.options import default_kernel_samples
 from textfocus.methods.shapley.estimator import coalitions_within, estimate_levels
-from textfocus.methods.shapley.game import Estimate, Game
-from textfocus.methods.shapley.options import default_kernel_samples
+from textfocus.methods.shapley.exact import ValueFunction
 from textfocus.parsing import load_parser
 from textfocus.report.charts import save_chart
 
@@ -34,7 +35,7 @@ BUDGETS, TOLERANCES, CALLS_FOR_WORDS = (400, 1500), (0.1, 0.05), 400
 Row = dict[str, Any]
 
 
-def kernel_explainer(game: Game, level: np.ndarray) -> Estimate:
+def kernel_explainer(game: ValueFunction, level: np.ndarray) -> Estimate:
     """With shap's default number of samples."""
     groups = level.max() + 1
     with numpy_seed(0):

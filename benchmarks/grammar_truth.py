@@ -21,6 +21,7 @@ from textfocus.core.hashes import stable_hash
 from textfocus.methods.game import Game
 from textfocus.methods.shapley.design import rounds
 from textfocus.methods.shapley.estimator import from_pairs
+from textfocus.methods.shapley.exact import odd_parts
 from textfocus.methods.shapley.game import CachedGame, Estimate
 from textfocus.models.classifier import Classifier
 from textfocus.models.tokenized import TokenSubject
@@ -63,7 +64,7 @@ class Case:
         budget = 2 * len(pairs) + FURTHER_COALITIONS
         [pairs] = deque(rounds(self.levels, pairs, budget, REFERENCE_SEED), maxlen=1)
         self.reference_coalitions = 2 * len(pairs)
-        return from_pairs(self.memo, self.levels, pairs)
+        return from_pairs(pairs, odd_parts(self.memo, pairs), self.levels)
 
     def pooled(self, estimates: list[Estimate]) -> Estimate:
         """For the predicted class. A level of one group is alike for all, and is left out."""

@@ -8,7 +8,7 @@ from sklearn.linear_model import Lasso
 
 import textfocus
 from random_generators import random_generator, stock_log_probability
-from textfocus.methods.perturbation import sparse_regression
+from textfocus.methods.perturbation import guided_ablation
 from tiny_models import values
 
 
@@ -44,14 +44,14 @@ def test_a_budget_sizes_the_masks():
 
 
 def test_the_posterior_is_that_of_a_bayesian_regression(monkeypatch):
-    monkeypatch.setattr(sparse_regression, "_STEPS", 1)
+    monkeypatch.setattr(guided_ablation, "_STEPS", 1)
     random = np.random.default_rng(0)
     kept, outputs, prior = random.random((6, 9)) < 0.5, random.normal(size=6), random.random(9)
     design, observed = kept - kept.mean(0), (outputs - outputs.mean()) / outputs.std()
-    covariance = np.linalg.inv(design.T @ design / sparse_regression._NOISE + np.diag(1 / prior))
-    found = sparse_regression.sparse_posterior(kept, outputs, prior)
+    covariance = np.linalg.inv(design.T @ design / guided_ablation._NOISE + np.diag(1 / prior))
+    found = guided_ablation.sparse_posterior(kept, outputs, prior)
     assert found.covariance == pytest.approx(covariance)
-    assert found.mean == pytest.approx(covariance @ design.T @ observed / sparse_regression._NOISE)
+    assert found.mean == pytest.approx(covariance @ design.T @ observed / guided_ablation._NOISE)
 
 
 @pytest.mark.filterwarnings("ignore:.*no context at all")

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from textfocus.methods.shapley import design
-from textfocus.methods.shapley.design import is_covered, most_informative, rounds, whole_levels
-from textfocus.methods.shapley.exact import all_coalitions, exact_values
-from textfocus.methods.shapley.kernel import covariance
+from textfocus.methods.shapley.design import most_informative, rounds, whole_levels
+from textfocus.methods.shapley.exact import all_coalitions, exact_values, is_covered
+from textfocus.methods.shapley.surrogate import covariance
 
 LEVELS = [np.arange(7), np.array([0, 0, 1, 2, 2, 2, 3])]
 PAIRS = all_coalitions(7)[1::2][::-1]

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from textfocus import TextFocusError
 from textfocus.methods.shapley.estimator import estimate_levels, expected_error, fewest_coalitions
-from textfocus.methods.shapley.exact import exact_values
+from textfocus.methods.shapley.exact import all_coalitions, exact_values, odd_parts
 from textfocus.methods.shapley.regression import regression_values
-from textfocus.methods.shapley.samples import draw_sample
 from textfocus.methods.shapley.surrogate import surrogate_values
 
 ESTIMATORS = ["surrogate", "regression"]
@@ -50,11 +49,12 @@ def test_small_games_equal_brute_force(estimator):
 @pytest.mark.parametrize("players", [5, 6])
 def test_each_estimator_is_exact_once_it_has_seen_everything(players):
     game, words = network_game(players, 1), np.arange(players)
-    pairs = draw_sample([words], 2**players, 0).pairs
+    pairs = all_coalitions(players)[::-2]
+    observed = odd_parts(game, pairs)
     smaller = np.where(pairs.sum(1, keepdims=True) > players / 2, ~pairs, pairs)[1:]
-    by_word, by_group = surrogate_values(game, pairs, [words, words % 3])
+    by_word, by_group = surrogate_values(pairs, observed, [words, words % 3])
     for grouping, found in [
-        (words, regression_values(game, words, smaller)),
+        (words, regression_values(smaller, odd_parts(game, smaller), 2 * observed[0])),
         (words, by_word),
         (words % 3, by_group),
     ]:

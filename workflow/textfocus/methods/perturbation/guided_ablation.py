@@ -5,17 +5,13 @@ masks. Those keep few sources, so they are cheap, and mostly tell apart the sour
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from textfocus.methods.attribution import Attribution
 from textfocus.methods.game import Game
 from textfocus.methods.options import GuidedAblationSettings
-from textfocus.methods.perturbation.sparse_regression import (
-    Posterior,
-    most_informative,
-    sparse_posterior,
-)
 from textfocus.methods.shapley.exact import all_coalitions
 from textfocus.models.base import Subject
 
@@ -28,6 +24,16 @@ _SHORTEST_SHARE = 0.6  # of the candidates, from which a mask is chosen
 # The prior's scale for a source with no word in common, beside 1 + that for the one with most.
 _UNRELATED = 0.2
 _LEAST_EVIDENCE = 0.7  # in standard deviations. A weaker effect is reported as zero
+_NOISE = 0.25**2  # the share of the outputs' variance that no linear model is expected to explain
+_DEGREES_OF_FREEDOM = 3
+_STEPS = 12
+
+
+class Posterior(NamedTuple):
+    """What is known of the sources' effects, in standard deviations of the observed outputs."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
 
 
 def guided_ablation(
@@ -51,14 +57,14 @@ def _exact(game: Game) -> np.ndarray:
 
 
 def _estimated(game: Game, masks: int) -> np.ndarray:
-    """Sources × targets. All targets share the masks."""
+    """Return sources × targets. The masks are chosen in rounds, and all targets share them."""
     random, priors = np.random.default_rng(game.subject.example.seed), _prior_variances(game)
     kept = np.ones((1, game.size), dtype=bool)
     outputs = _log_odds(game, kept)
     fits = [Posterior(np.zeros(game.size), np.diag(prior)) for prior in priors]
     while (left := masks + 1 - len(kept)) > 0:
         candidates = [_candidates(game, random) for _ in range(min(left, _MASKS_IN_A_ROUND))]
-        chosen = most_informative(candidates, kept, fits)
+        chosen = least_certain(candidates, kept, fits)
         kept, outputs = np.vstack([kept, chosen]), np.vstack([outputs, _log_odds(game, chosen)])
         fits = [sparse_posterior(kept, *own) for own in zip(outputs.T, priors, strict=True)]
     clear = [np.abs(mean) > _LEAST_EVIDENCE * spread.diagonal() ** 0.5 for mean, spread in fits]
@@ -73,8 +79,8 @@ def _candidates(game: Game, random: np.random.Generator) -> np.ndarray:
 
 
 def _prior_variances(game: Game) -> np.ndarray:
-    """Targets × sources. A source may matter more, either way, if it shares rare tokens with the
-    question or the answer. Only the model's outputs give it a value."""
+    """Return targets × sources. A source may matter more, either way, if it shares rare tokens with
+    the question or the answer. Only the model's outputs give it a value."""
     example, variances = game.subject.example, []
     sources = [example.token_ids[game.players == source] for source in range(game.size)]
     for target in example.targets:
@@ -85,3 +91,40 @@ def _prior_variances(game: Game) -> np.ndarray:
         # Together they can explain all of the outputs' variance, if each is kept half of the time.
         variances.append(4 * variance / variance.sum())
     return np.array(variances)
+
+
+def sparse_posterior(kept: np.ndarray, outputs: np.ndarray, prior: np.ndarray) -> Posterior:
+    """Fit a linear model to the outputs of the masks `kept`, by expectation-maximisation.
+
+    Each effect has a Student's t prior, whose tails let the outputs overrule it. `prior` has the
+    squares of their scales.
+    """
+    design = kept - kept.mean(0)
+    observed, variances = (outputs - outputs.mean()) / (outputs.std() or 1), prior
+    for _ in range(_STEPS):
+        # In the space of the coalitions, of which there are few.
+        scaled = design * variances
+        gain = np.linalg.solve(scaled @ design.T + _NOISE * np.eye(len(kept)), scaled)
+        mean, used = observed @ gain, variances
+        squares = mean**2 + variances - (gain * scaled).sum(0)
+        variances = (_DEGREES_OF_FREEDOM * prior + squares) / (_DEGREES_OF_FREEDOM + 1)
+    return Posterior(mean, np.diag(used) - scaled.T @ gain)
+
+
+def least_certain(
+    candidates: Sequence[np.ndarray], kept: np.ndarray, fits: Sequence[Posterior]
+) -> np.ndarray:
+    """Choose from each set of candidates the mask whose outputs are least certain, once those in
+    `kept` and the ones chosen before it are known."""
+    covariances, known = [fit.covariance for fit in fits], kept
+    for own in candidates:
+        contrasts = own - known.mean(0)
+        leverages = [contrasts @ covariance for covariance in covariances]
+        doubts = np.array([(leverage * contrasts).sum(1) for leverage in leverages])
+        best = int(doubts.sum(0).argmax())
+        covariances = [
+            covariance - np.outer(leverage[best], leverage[best]) / (doubt[best] + _NOISE)
+            for covariance, leverage, doubt in zip(covariances, leverages, doubts, strict=True)
+        ]
+        known = np.vstack([known, own[best]])
+    return known[len(kept) :]

@@ -30,16 +30,16 @@ def lime(subjects: Sequence[Subject], settings: LimeSettings) -> Iterator[Attrib
 
 
 def draw_samples(players: int, seed: int, settings: LimeSettings) -> np.ndarray:
-    """Samples × players: whether each is kept."""
+    """Return samples × players, which is True where a player is kept."""
     shape = (settings.samples, players)
     return np.random.default_rng(seed).random(shape) >= settings.deletion_probability
 
 
 def _similarity(game: Game, kept: np.ndarray) -> np.ndarray | None:
-    """The cosine between each sample's mean word embedding and the whole text's.
+    """Return the cosine between each sample's mean word embedding and the whole text's.
 
-    None, for equal weights, if there are no embeddings or only one player: the empty sample has
-    no cosine, and a single player has no other to be compared with.
+    It is None, for equal weights, if the model shows no embeddings. So it is for a single player,
+    whose empty sample has no cosine and would leave nothing to compare with.
     """
     vectors, is_text = game.subject.token_vectors(), game.players >= 0
     if vectors is None or game.size == 1:

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from textfocus.methods.shapley.exact import all_coalitions
-from textfocus.methods.shapley.kernel import JITTER, covariance, factor, value_covariance
+from textfocus.methods.shapley.exact import all_coalitions, group_count, is_covered
+from textfocus.methods.shapley.surrogate import JITTER, covariance, factor, value_covariance
 
 # A level is enumerated if that takes at most this share of the budget.
 _ENUMERATED_SHARE = 1 / 8
@@ -26,26 +26,19 @@ _MOST_VALUES_TO_CHOOSE_FOR = 1000
 
 
 def whole_levels(levels: Sequence[np.ndarray], budget: int) -> np.ndarray:
-    """One side of each pair of the levels that are enumerated. The first has all players."""
+    """Return the pairs of the levels that the budget can enumerate. The first has all players."""
     players = len(levels[0])
     limit = budget if 2**players <= budget else _ENUMERATED_SHARE * budget
-    small = [level for level in levels if 2 ** _groups(level) <= limit]
-    every = [all_coalitions(_groups(level))[:, level] for level in small]
+    small = [level for level in levels if 2 ** group_count(level) <= limit]
+    every = [all_coalitions(group_count(level))[:, level] for level in small]
     grand = np.ones((1, players), dtype=bool)
     return np.vstack([grand, _new_pairs(np.vstack([grand, *every]), grand)])
-
-
-def is_covered(level: np.ndarray, pairs: np.ndarray) -> bool:
-    """Whether `pairs` holds every coalition of the level's groups."""
-    first_players = np.unique(level, return_index=True)[1]
-    own = (pairs == pairs[:, first_players[level]]).all(1)
-    return int(own.sum()) == 2 ** (_groups(level) - 1)
 
 
 def rounds(
     levels: Sequence[np.ndarray], pairs: np.ndarray, budget: int, seed: int
 ) -> Iterator[np.ndarray]:
-    """`pairs`, then more and more of them, until the budget or the coalitions are spent."""
+    """Yield `pairs`, then ever longer extensions of it, until the budget or all pairs are spent."""
     rng = np.random.default_rng(seed)
     yield pairs
     while (room := budget // 2 - len(pairs)) > 0:
@@ -56,7 +49,7 @@ def rounds(
         drawn = _draw(sampled, min(_CANDIDATES_FOR_EACH_PAIR * count, _MOST_CANDIDATES), rng)
         new = _new_pairs(drawn, pairs)
         count = min(count, room, len(new))
-        if sum(map(_groups, sampled)) <= _MOST_VALUES_TO_CHOOSE_FOR:
+        if sum(map(group_count, sampled)) <= _MOST_VALUES_TO_CHOOSE_FOR:
             new = new[most_informative(new, pairs, sampled, count)]
         yield (pairs := np.vstack([pairs, new[:count]]))
 
@@ -64,7 +57,7 @@ def rounds(
 def most_informative(
     candidates: np.ndarray, known: np.ndarray, levels: Sequence[np.ndarray], count: int
 ) -> list[int]:
-    """One by one, the candidate that most lowers the summed variance of the Shapley values."""
+    """Return the places of `count` candidates. Each in turn most lowers the values' variance."""
     decays = np.full(known.shape[1], _TOTAL_DECAY / known.shape[1])
     lower = factor(known, decays)
 
@@ -93,13 +86,13 @@ def most_informative(
 
 
 def _draw(levels: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` coalitions of these levels in random order, evenly over their sizes.
+    """Draw `count` coalitions of these levels in random order, evenly over their sizes.
 
     Only a level's own coalitions can part what the next joins, so its share is what it adds to
     the next, in squared numbers of groups.
     """
-    levels = sorted(levels, key=_groups)
-    groups = np.array(list(map(_groups, levels)))
+    levels = sorted(levels, key=group_count)
+    groups = np.array(list(map(group_count, levels)))
     shares = np.diff(groups**2, prepend=0) / groups[-1] ** 2
     drawn = []
     for level, size, draws in zip(levels, groups, rng.multinomial(count, shares), strict=True):
@@ -109,11 +102,7 @@ def _draw(levels: Sequence[np.ndarray], count: int, rng: np.random.Generator) ->
 
 
 def _new_pairs(coalitions: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The distinct pairs that are not yet known, each by the side that has the first player."""
+    """Return the distinct pairs that are not yet known, each by its side with the first player."""
     sides = np.vstack([known, coalitions == coalitions[:, :1]])
     first = np.unique(np.packbits(sides, axis=1), axis=0, return_index=True)[1]
     return sides[np.sort(first[first >= len(known)])]
-
-
-def _groups(level: np.ndarray) -> int:
-    return int(level.max()) + 1

@@ -1,4 +1,4 @@
-"""Shapley values for all levels, from one budget and one cache."""
+"""Shapley values for all levels of a parse, from one budget of coalitions that they share."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -6,12 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
+from textfocus.methods.attribution import Estimate
 from textfocus.methods.options import NAMED_BUDGETS, Budget, Estimator
-from textfocus.methods.shapley.design import is_covered, rounds, whole_levels
-from textfocus.methods.shapley.exact import exact_values
-from textfocus.methods.shapley.game import CachedGame, Estimate, Game
-from textfocus.methods.shapley.regression import regression_values
-from textfocus.methods.shapley.samples import draw_sample
+from textfocus.methods.shapley.design import rounds, whole_levels
+from textfocus.methods.shapley.exact import (
+    ValueFunction,
+    covered_values,
+    group_count,
+    is_covered,
+    odd_parts,
+)
+from textfocus.methods.shapley.regression import by_regression
 from textfocus.methods.shapley.surrogate import surrogate_values
 
 # The surrogate's memory grows with the square of its coalitions, to about 2 GB here.
@@ -23,10 +28,9 @@ _FEWEST_BEFORE_STOPPING = 150
 
 
 def fewest_coalitions(levels: Sequence[np.ndarray], estimator: Estimator) -> int:
-    """Enough for two pairs for each unknown: one to fit it, and one to measure the error."""
-    groups = [int(level.max()) + 1 for level in levels]
+    """Return the least budget: for each unknown, a pair to fit it and one to measure the error."""
     players = _players(levels)[1].max() + 1
-    unknowns = players if estimator == "surrogate" else 1.5 * sum(groups)
+    unknowns = players if estimator == "surrogate" else 1.5 * sum(map(group_count, levels))
     return int(min(2 ** int(players), 4 * unknowns))
 
 
@@ -37,9 +41,9 @@ def coalitions_within(
     calls_each: int = 1,
     tolerance: float | None = None,
 ) -> int:
-    """What a budget of model calls buys. A named one grows with the number of groups."""
+    """Return how many coalitions a budget of model calls buys. A named one grows with the text."""
     fewest = fewest_coalitions(levels, estimator)
-    most_groups = max(int(level.max()) + 1 for level in levels)
+    most_groups = max(map(group_count, levels))
     if isinstance(budget, str) and tolerance:
         standard = coalitions_within("standard", levels, estimator, calls_each)
         return max(standard, min(_TOLERANCE_BUDGETS * standard, _MOST_SURROGATE_COALITIONS))
@@ -55,14 +59,14 @@ def coalitions_within(
 
 
 def estimate_levels(
-    game: Game,
+    game: ValueFunction,
     levels: Sequence[np.ndarray],
     budget: int,
     estimator: Estimator = "surrogate",
     seed: int = 0,
     tolerance: float | None = None,
 ) -> list[Estimate]:
-    """`levels` has each word's group, for each level. At most `budget` coalitions are evaluated.
+    """Estimate each level's values from at most `budget` coalitions of words, none of them twice.
 
     With a `tolerance`, the surrogate stops once no level's expected error is larger.
     """
@@ -70,9 +74,12 @@ def estimate_levels(
         raise TextFocusError(f"{budget} coalitions are too few for these groups: allow {fewest}.")
     first_words, player_of_word = _players(levels)
     levels = [level[first_words] for level in levels]
-    cached = CachedGame(lambda present: game(present[:, player_of_word]))
+
+    def of_players(present: np.ndarray) -> np.ndarray:
+        return game(present[:, player_of_word])
+
     if estimator == "regression":
-        return _by_regression(cached, levels, budget, seed)
+        return by_regression(of_players, levels, budget, seed)
     if _MOST_SURROGATE_COALITIONS < budget < 2 ** len(first_words):
         raise TextFocusError(
             f"the surrogate takes at most {_MOST_SURROGATE_COALITIONS:,} coalitions. "
@@ -80,53 +87,46 @@ def estimate_levels(
         )
     if tolerance is None:
         [pairs] = deque(rounds(levels, whole_levels(levels, budget), budget, seed), maxlen=1)
-        return from_pairs(cached, levels, pairs)
-    return _to_tolerance(cached, levels, budget, seed, tolerance)
+        return from_pairs(pairs, odd_parts(of_players, pairs), levels)
+    return _to_tolerance(of_players, levels, budget, seed, tolerance)
 
 
 def expected_error(estimates: Sequence[Estimate]) -> float:
-    """The largest of any level: its standard errors over its values, both as L2 norms."""
+    """Return the worst level's ratio of its standard errors to its values, both as L2 norms."""
     norms = [(np.linalg.norm(stderr), np.linalg.norm(values)) for values, stderr in estimates]
     return max(float(error / max(size, error)) if error else 0.0 for error, size in norms)
 
 
 def _to_tolerance(
-    game: Game, levels: Sequence[np.ndarray], budget: int, seed: int, tolerance: float
+    game: ValueFunction, levels: Sequence[np.ndarray], budget: int, seed: int, tolerance: float
 ) -> list[Estimate]:
+    """Add coalitions in rounds, until the expected error is within the tolerance."""
     budget = min(budget, _MOST_SURROGATE_COALITIONS)
     least = min(budget, max(_FEWEST_BEFORE_STOPPING, 2 * fewest_coalitions(levels, "surrogate")))
+    parts: list[np.ndarray] = []
     for pairs in rounds(levels, whole_levels(levels, least), budget, seed):
-        if least <= 2 * len(pairs) < budget - 1:
-            estimates = from_pairs(game, levels, pairs)
+        if 2 * len(pairs) >= min(least, budget - 1):
+            parts.append(odd_parts(game, pairs[sum(map(len, parts)) :]))
+            estimates = from_pairs(pairs, np.concatenate(parts), levels)
             if expected_error(estimates) <= tolerance:
-                return estimates
-    return from_pairs(game, levels, pairs)
+                break
+    return estimates if parts else from_pairs(pairs, odd_parts(game, pairs), levels)
 
 
-def from_pairs(game: Game, levels: Sequence[np.ndarray], pairs: np.ndarray) -> list[Estimate]:
-    """Exact for the levels that `pairs` covers, and by the surrogate for the rest."""
-    game(np.concatenate([pairs, ~pairs]))  # in one call, so that batches are full
+def from_pairs(
+    pairs: np.ndarray, observed: np.ndarray, levels: Sequence[np.ndarray]
+) -> list[Estimate]:
+    """Return exact values for the levels that `pairs` covers, and the surrogate's for the rest."""
     covered = [is_covered(level, pairs) for level in levels]
     sampled = [level for level, is_whole in zip(levels, covered, strict=True) if not is_whole]
-    estimates = iter(surrogate_values(game, pairs, sampled) if sampled else [])
+    estimates = iter(surrogate_values(pairs, observed, sampled) if sampled else [])
     return [
-        exact_values(game, level) if is_whole else next(estimates)
+        covered_values(pairs, observed, level) if is_whole else next(estimates)
         for level, is_whole in zip(levels, covered, strict=True)
     ]
 
 
-def _by_regression(
-    game: Game, levels: Sequence[np.ndarray], budget: int, seed: int
-) -> list[Estimate]:
-    sample = draw_sample(levels, budget, seed)
-    game(np.concatenate([sample.pairs, ~sample.pairs]))
-    return [
-        exact_values(game, level) if draws is None else regression_values(game, level, draws)
-        for level, draws in zip(levels, sample.draws, strict=True)
-    ]
-
-
 def _players(levels: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Words that no level parts act as one player: each player's first word, each word's player."""
+    """Return each player's first word, and each word's player. Words never parted are one."""
     _, first, player = np.unique(np.array(levels).T, axis=0, return_index=True, return_inverse=True)
     return first, player.ravel()

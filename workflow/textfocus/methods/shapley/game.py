@@ -1,17 +1,15 @@
-"""A game that remembers its coalitions, and what an estimator says about it."""
-
-from collections.abc import Callable
+"""Going: see `methods.attribution` for Estimate. Subjects remember their own outputs."""
 
 import numpy as np
 
-from textfocus.methods.attribution import Estimate as Estimate
+from textfocus.methods.attribution import Estimate
+from textfocus.methods.shapley.exact import ValueFunction
 
-# Coalitions × players, True where present, to coalitions × outputs.
-Game = Callable[[np.ndarray], np.ndarray]
+__all__ = ["CachedGame", "Estimate"]
 
 
 class CachedGame:
-    def __init__(self, game: Game):
+    def __init__(self, game: ValueFunction):
         self._game = game
         self.known: dict[bytes, np.ndarray] = {}
 

@@ -5,12 +5,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from textfocus.methods.attribution import LevelAttribution
+from textfocus.methods.attribution import Estimate, LevelAttribution
 from textfocus.methods.game import Game
 from textfocus.methods.groups import group_tokens
 from textfocus.methods.options import GrammarShapSettings
 from textfocus.methods.shapley.estimator import coalitions_within, estimate_levels, expected_error
-from textfocus.methods.shapley.game import Estimate
 from textfocus.models.base import Subject
 from textfocus.parsing import load_parser
 
@@ -18,7 +17,7 @@ from textfocus.parsing import load_parser
 def grammar_shap(
     subjects: Sequence[Subject], settings: GrammarShapSettings
 ) -> Iterator[LevelAttribution]:
-    """For a subject's own levels if it has any, and otherwise for the settings' `level`."""
+    """Explain a subject's own levels if it has any, and otherwise the settings' `level`."""
     parser = cache(partial(load_parser, settings.parser))
     for subject in subjects:
         levels = subject.levels

@@ -21,7 +21,7 @@ def kernel_shap(subjects: Sequence[Subject], settings: KernelShapSettings) -> It
 
 
 def _values(game: Game, samples: int) -> np.ndarray:
-    """Players × classes. With 0 samples, shap takes its own default."""
+    """Return players × classes. With 0 samples, it takes as many as shap would."""
 
     def outputs(sources: np.ndarray) -> np.ndarray:
         """A feature is 0 for the text's own tokens, and r for those of the game's r-th removal."""

@@ -27,7 +27,7 @@ def partition_shap(
 
 
 def masker_trees(text: str) -> list[Node]:
-    """The tree that this method follows, as a parser would give it."""
+    """Return the tree that this method follows, as a parser would give it."""
     nodes = plain_words(text)
     for left, right in _merges([text[node.start : node.end] for node in nodes]):
         parts = sorted((nodes[left], nodes[right]), key=lambda node: node.start)
@@ -36,7 +36,7 @@ def masker_trees(text: str) -> list[Node]:
 
 
 def _values(game: Game, calls: int) -> np.ndarray:
-    """Players × classes."""
+    """Return players × classes."""
     if game.size == 1:  # too few for shap to cluster
         return -np.diff(game.ends(), axis=0)
     whole = np.ones((1, game.size))
@@ -48,6 +48,7 @@ def _values(game: Game, calls: int) -> np.ndarray:
 
 
 def _merges(words: Sequence[str]) -> np.ndarray:
+    """Return the two nodes that each step of shap's clustering joins."""
     if len(words) < 2:
         return np.empty((0, 2), dtype=int)
     lines = "\n".join(" ".join(word.split()) or "_" for word in words)
@@ -55,7 +56,7 @@ def _merges(words: Sequence[str]) -> np.ndarray:
 
 
 def _linkage(game: Game) -> np.ndarray:
-    """The masker's tree of each text, and above those a balanced one, as scipy's matrix."""
+    """Return scipy's linkage matrix of each text's tree, with a balanced tree above those."""
     example, sizes, rows, roots = game.subject.example, [1] * game.size, [], []
 
     def merge(left: int, right: int) -> int:

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from textfocus.methods.shapley.exact import all_coalitions
-from textfocus.methods.shapley.kernel import (
+from textfocus.methods.shapley.surrogate import (
     common_decays,
     factor,
     likelihood_and_slopes,
