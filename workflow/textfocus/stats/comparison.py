@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import ndtri, stdtr
 
 from textfocus.stats.shared_texts import uncertainty
-from textfocus.stats.statistics import FEWEST_SAMPLES, mosaic_means, paired_values
+from textfocus.stats.statistics import FEWEST_SAMPLES, Interval, mosaic_means, paired_values
 
 ALPHA = 0.05
 _POWER = 0.8
@@ -61,6 +61,44 @@ def tiers(comparisons: pl.DataFrame) -> dict[str, int]:
         found |= dict.fromkeys(leaders, tier)
         waiting = waiting - leaders
     return found
+
+
+def tiers_of(
+    means: Mapping[str, Interval], comparisons: pl.DataFrame, noise: str = "random"
+) -> dict[str, int]:
+    """Cut the methods, in order of their means, into tiers that hold no two that can be told apart.
+
+    Two methods can be told apart if one is `ahead` in `comparisons`, or if their 95% intervals do
+    not overlap. The second test matters for a method with few mosaics, whose paired tests are too
+    weak to survive their correction. A method that `comparisons` lack gets no tier.
+
+    A cut falls at the widest gap that parts such a pair. Where there is a choice, it does not put
+    the control `noise` above a method that cannot be told from it.
+    """
+    leads = set(comparisons.filter("ahead").select("variant", "other").rows())
+    compared = set(comparisons["variant"])
+    score = {name: one.mean or 0.0 for name, one in means.items() if name in compared}
+
+    def is_above(upper: str, lower: str) -> bool:
+        low, high = means[upper].low, means[lower].high
+        return (upper, lower) in leads or (low is not None and high is not None and low > high)
+
+    def split(names: list[str]) -> list[list[str]]:
+        merits = {
+            cut: (
+                noise not in names[:cut] or is_above(noise, names[cut]),
+                score[names[cut - 1]] - score[names[cut]],
+            )
+            for cut in range(1, len(names))
+            if any(is_above(*pair) for pair in itertools.product(names[:cut], names[cut:]))
+        }
+        if not merits:
+            return [names]
+        cut = max(merits, key=merits.__getitem__)
+        return split(names[:cut]) + split(names[cut:])
+
+    ranked = sorted(score, key=lambda name: (-score[name], name))
+    return {name: tier for tier, names in enumerate(split(ranked), 1) for name in names}
 
 
 def unbeaten(names: Iterable[str], comparisons: pl.DataFrame) -> set[str]:
