@@ -1,4 +1,4 @@
-"""The verdict's rule and the word test's intervals, on simulated mosaics whose truth is known.
+"""The verdict's rule, the tiers and the word test's intervals, on mosaics whose truth is known.
 
 The model is a noisy, saturating sum of heavy-tailed word weights, and a method is those weights
 plus noise. A method's true score is its mean over a large population of mosaics. Each run draws
@@ -20,7 +20,7 @@ from textfocus.ranking.focus import score_attributions
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import WAYS, draw_masks, with_word_test
-from textfocus.stats.statistics import score_interval
+from textfocus.stats.mosaic_means import score_interval
 
 MASKS = Config.model_fields["word_test_masks"].default
 CLASSES = [0, 1, 1, 0]
@@ -140,6 +140,21 @@ def verdicts(scores: Mapping[str, pl.DataFrame], runs: int) -> Iterator[dict[str
         }
 
 
+def tiers(scores: Mapping[str, pl.DataFrame], runs: int) -> Iterator[dict[str, Any]]:
+    """How often the tiers mislead. `chance` is as bad as noise, and `twin` as good as `good`."""
+    sizes = {"good": (50, 1), "twin": (8, 1), "triplet": (5, 1), "worse": (5, 1)}
+    found = pl.DataFrame(
+        {name: row["tier"] for name, row in draw(scores, sizes, seed).rows.items()}
+        for seed in range(runs)
+    )
+    faults = {
+        "a good method on 5 mosaics shares a tier with noise": found["triplet"] >= found["random"],
+        "noise stands above an equal method": found["random"] < found["chance"],
+        "two equal methods are parted": found["good"] != found["twin"],
+    }
+    return ({"fault": fault, "share": happened.mean()} for fault, happened in faults.items())
+
+
 def coverage(scores: pl.DataFrame, runs: int) -> Iterator[dict[str, Any]]:
     random, truth = np.random.default_rng(0), scores["word_test"].mean()
     for size in (50, 20, 8, 5):
@@ -154,6 +169,7 @@ def main() -> None:
     scores = population(options.population)
     harness.collect(coverage(scores["good"], 10 * options.runs), options.out / "coverage.csv")
     harness.collect(verdicts(scores, options.runs), options.out / "verdicts.csv")
+    harness.collect(tiers(scores, options.runs), options.out / "tiers.csv")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,18 @@
 """Simulations, on mosaics drawn as the workflow draws them."""
 
-from itertools import islice
+from itertools import islice, permutations
 
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from textfocus.ranking.draws import draw_mosaics
 from textfocus.stats.comparison import compare_methods, holm, tiers
-from textfocus.stats.shared_texts import bootstrap_bounds, uncertainty
-from textfocus.stats.statistics import mean_interval
+from textfocus.stats.intervals import Interval, mean_interval
+from textfocus.stats.mosaic_means import bootstrap_bounds, score_interval, uncertainty
 
 
 def drawn(mosaics, pool):
@@ -70,7 +72,38 @@ def test_tiers_hold_the_methods_that_cannot_be_told_apart():
     shifts = {"a": 0, "b": 0, "c": -0.2, "d": -0.4, "e": -0.4}
     scores = {name: frame(simulated(random, texts) + by, texts) for name, by in shifts.items()}
     scores["few"] = scores["e"].head(4)
-    assert tiers(compare_methods(scores)) == {"a": 1, "b": 1, "c": 2, "d": 3, "e": 3}
+    means = {name: score_interval(table) for name, table in scores.items()}
+    assert tiers(means, compare_methods(scores)) == {"a": 1, "b": 1, "c": 2, "d": 3, "e": 3}
+
+
+def tiers_given(bounds, leads):
+    """`leads` are the pairs whose corrected test is significant."""
+    means = {name: Interval(*three, samples=20) for name, three in bounds.items()}
+    pairs = [(*pair, pair in leads) for pair in permutations(means, 2)]
+    return tiers(means, pl.DataFrame(pairs, ["variant", "other", "ahead"], orient="row"))
+
+
+def test_a_good_method_on_few_mosaics_does_not_share_a_tier_with_noise():
+    bounds = {"best": (0.95, 0.93, 0.97), "few": (0.82, 0.68, 0.9), "random": (0.5, 0.46, 0.54)}
+    found = tiers_given(bounds, {("best", "few"), ("best", "random")})
+    assert found == {"best": 1, "few": 2, "random": 3}
+
+
+def test_noise_does_not_stand_above_a_method_that_equals_it():
+    bounds = {"fair": (0.58, 0.5, 0.66), "random": (0.55, 0.5, 0.6), "flat": (0.48, 0.42, 0.54)}
+    assert tiers_given(bounds, {("fair", "flat")}) == {"fair": 1, "random": 2, "flat": 2}
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 0.3)), min_size=2, max_size=8))
+def test_tiers_follow_the_order_and_hold_no_intervals_that_lie_apart(drawn_means):
+    names = ["random", *"abcdefg"]
+    bounds = {names[i]: (mean, mean - by, mean + by) for i, (mean, by) in enumerate(drawn_means)}
+    found = tiers_given(bounds, set())
+    for upper, lower in permutations(bounds, 2):
+        if bounds[upper][0] > bounds[lower][0]:
+            assert found[upper] <= found[lower]
+        if bounds[upper][1] > bounds[lower][2]:
+            assert found[upper] < found[lower]
 
 
 def test_the_mosaics_said_to_settle_a_tie_mostly_do():

@@ -3,8 +3,10 @@ import polars as pl
 import pytest
 from scipy import stats
 
+from textfocus.ranking.leaderboard import summarise
 from textfocus.ranking.perturbation import eraser_scores, perturbation_scores, ranked_tokens
-from textfocus.stats.statistics import mean_interval, paired_difference, summarise
+from textfocus.stats.intervals import mean_interval
+from textfocus.stats.mosaic_means import paired_difference
 
 
 def test_interval_matches_scipy():

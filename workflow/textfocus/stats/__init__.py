@@ -1,1 +1,1 @@
-"""Scores and their statistics. Nothing here imports torch."""
+"""Intervals and tests for scores. Nothing here imports torch."""

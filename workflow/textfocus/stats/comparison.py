@@ -2,15 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtri, stdtr
 
-from textfocus.stats.shared_texts import uncertainty
-from textfocus.stats.statistics import FEWEST_SAMPLES, Interval, mosaic_means, paired_values
+from textfocus.stats.intervals import FEWEST_SAMPLES, Interval
+from textfocus.stats.mosaic_means import mosaic_means, paired_values, uncertainty
 
 ALPHA = 0.05
 _POWER = 0.8
@@ -25,7 +25,11 @@ _COLUMNS = {
 
 
 def compare_methods(scores: Mapping[str, pl.DataFrame], column: str = "textfocus") -> pl.DataFrame:
-    """A row for each ordered pair of methods that share enough mosaics."""
+    """Test each pair of methods on the score in `column`. `scores` has each method's table.
+
+    The result has a row for each ordered pair that shares enough mosaics. It holds the `lead` of
+    `variant` over `other`, and whether it is `ahead`: significant after Holm's correction.
+    """
     means = {name: mosaic_means(table, column) for name, table in scores.items()}
     tests = {
         pair: test
@@ -44,26 +48,13 @@ def compare_methods(scores: Mapping[str, pl.DataFrame], column: str = "textfocus
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
+    """The p-values, in the same order, after Holm's correction for their number."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return stepped.clip(max=1)[np.argsort(order)]
 
 
-def tiers(comparisons: pl.DataFrame) -> dict[str, int]:
-    """Tier 1 has the methods that none is ahead of. Without those, the same gives tier 2."""
-    found: dict[str, int] = {}
-    waiting = set(comparisons["variant"])
-    for tier in itertools.count(1):
-        if not waiting:
-            break
-        # On different prefixes, leads could form a circle.
-        leaders = unbeaten(waiting, comparisons) or waiting
-        found |= dict.fromkeys(leaders, tier)
-        waiting = waiting - leaders
-    return found
-
-
-def tiers_of(
+def tiers(
     means: Mapping[str, Interval], comparisons: pl.DataFrame, noise: str = "random"
 ) -> dict[str, int]:
     """Cut the methods, in order of their means, into tiers that hold no two that can be told apart.
@@ -101,11 +92,6 @@ def tiers_of(
     return {name: tier for tier, names in enumerate(split(ranked), 1) for name in names}
 
 
-def unbeaten(names: Iterable[str], comparisons: pl.DataFrame) -> set[str]:
-    names = set(names)
-    return names - set(comparisons.filter("ahead", pl.col("variant").is_in(list(names)))["other"])
-
-
 def _paired_test(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Any] | None:
     leads, texts = paired_values(first, second)
     if len(leads) < FEWEST_SAMPLES:
@@ -123,7 +109,7 @@ def _paired_test(first: pl.DataFrame, second: pl.DataFrame) -> dict[str, Any] | 
 
 
 def _more_mosaics(test: Mapping[str, Any], tests: int) -> int | None:
-    """A projection: how many more, of fresh texts, would probably show a lead of this size."""
+    """How many more mosaics, of fresh texts, would probably confirm a lead of this size."""
     if abs(test["lead"]) < 1e-6 or math.isinf(test["error"]):
         return None
     quantile = ndtri(1 - ALPHA / 2 / tests)

@@ -25,7 +25,10 @@ class SignFlips(NamedTuple):
 
 
 def flip_signs(differences: ArrayLike, clusters: ArrayLike | None = None) -> SignFlips:
-    """Differences that depend on each other share a number in `clusters`, and flip as one."""
+    """The mean of `differences`, with its 95% interval and the p-value of its being positive.
+
+    Differences that depend on each other share a number in `clusters`, and flip as one.
+    """
     values = np.asarray(differences, dtype=float)
     _, members = np.unique(
         range(len(values)) if clusters is None else clusters, return_inverse=True

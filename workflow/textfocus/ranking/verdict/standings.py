@@ -13,7 +13,7 @@ from textfocus.ranking.focus import CHANCE
 from textfocus.ranking.leaderboard import leaderboard
 from textfocus.ranking.names import parts_of, with_titles
 from textfocus.stats.comparison import compare_methods
-from textfocus.stats.statistics import score_interval
+from textfocus.stats.mosaic_means import score_interval
 
 SCORES = ("textfocus", "sparse_textfocus", "word_test", "painted_share")
 

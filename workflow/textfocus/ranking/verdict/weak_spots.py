@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from textfocus.stats.statistics import mosaic_means
+from textfocus.stats.mosaic_means import mosaic_means
 
 _SHOWN_MOSAICS, _SHOWN_PAIRS, _SHOWN_WORDS = 3, 6, 10
 _LOWEST_SHARE, _MOST_READ = 0.2, 1000
