@@ -20,6 +20,7 @@ from textfocus.ranking.focus import score_attributions
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import WAYS, draw_masks, with_word_test
+from textfocus.stats.comparison import compare_methods, tiers
 from textfocus.stats.mosaic_means import score_interval
 
 MASKS = Config.model_fields["word_test_masks"].default
@@ -63,6 +64,19 @@ SCENARIOS = {
     "the best have few mosaics": {"poor": (50, 1), "good": (8, 10), "twin": (5, 20)},
     "the same, by half the gap": {"worse": (50, 1), "good": (8, 10), "twin": (5, 20)},
     "all are equal": {"good": (50, 1), "twin": (8, 10), "triplet": (5, 20)},
+}
+# A ranking of the size of the default config's: each method's mean, spread and mosaics.
+TIERED = {
+    "best": (0.91, 0.08, 20),
+    "best_twin": (0.91, 0.08, 6),
+    "good": (0.88, 0.08, 20),
+    "fair": (0.78, 0.11, 6),
+    "lexicon": (0.6, 0.2, 20),
+    "weak": (0.54, 0.2, 20),
+    "random": (0.5, 0.09, 20),
+    "flat": (0.5, 0.14, 20),
+    "flat_twin": (0.5, 0.09, 20),
+    "flat_triplet": (0.5, 0.14, 20),
 }
 
 
@@ -140,17 +154,23 @@ def verdicts(scores: Mapping[str, pl.DataFrame], runs: int) -> Iterator[dict[str
         }
 
 
-def tiers(scores: Mapping[str, pl.DataFrame], runs: int) -> Iterator[dict[str, Any]]:
-    """How often the tiers mislead. `chance` is as bad as noise, and `twin` as good as `good`."""
-    sizes = {"good": (50, 1), "twin": (8, 1), "triplet": (5, 1), "worse": (5, 1)}
-    found = pl.DataFrame(
-        {name: row["tier"] for name, row in draw(scores, sizes, seed).rows.items()}
-        for seed in range(runs)
-    )
+def tier_faults(runs: int) -> Iterator[dict[str, Any]]:
+    """How often the tiers mislead, where each score is normal about its method's true mean."""
+    random, found = np.random.default_rng(0), []
+    for _ in range(runs):
+        of_mosaic, scores = random.normal(0, 0.03, 20), {}
+        for name, (mean, spread, count) in TIERED.items():
+            values = (of_mosaic[:count] + random.normal(mean, spread, count)).clip(0, 1)
+            table = pl.DataFrame({"mosaic": range(count), "textfocus": values})
+            scores[name] = table.with_columns(rows=pl.concat_list("mosaic"))
+        means = {name: score_interval(table) for name, table in scores.items()}
+        found.append(tiers(means, compare_methods(scores)))
+    tier = pl.DataFrame(found)
+    lowest_equal = tier.select("flat", "flat_twin", "flat_triplet").max_horizontal()
     faults = {
-        "a good method on 5 mosaics shares a tier with noise": found["triplet"] >= found["random"],
-        "noise stands above an equal method": found["random"] < found["chance"],
-        "two equal methods are parted": found["good"] != found["twin"],
+        "a fair method on 6 mosaics shares a tier with noise": tier["fair"] >= tier["random"],
+        "noise stands above one of three equal methods": tier["random"] < lowest_equal,
+        "the two best, which are equal, are parted": tier["best"] != tier["best_twin"],
     }
     return ({"fault": fault, "share": happened.mean()} for fault, happened in faults.items())
 
@@ -169,7 +189,7 @@ def main() -> None:
     scores = population(options.population)
     harness.collect(coverage(scores["good"], 10 * options.runs), options.out / "coverage.csv")
     harness.collect(verdicts(scores, options.runs), options.out / "verdicts.csv")
-    harness.collect(tiers(scores, options.runs), options.out / "tiers.csv")
+    harness.collect(tier_faults(options.runs), options.out / "tiers.csv")
 
 
 if __name__ == "__main__":
