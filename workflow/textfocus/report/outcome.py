@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textfocus.core.files import read_json
+from textfocus.core.tables import read_table
 from textfocus.methods.registry import IMPORTED
 from textfocus.ranking import schemas
 from textfocus.ranking.focus import chance_of
 from textfocus.ranking.names import listed, parts_of, with_titles
 from textfocus.report.commands import Invocation
-from textfocus.report.tables import read_table
 
 # Half of the mosaics should rest on at least so many different texts.
 _FEWEST_TEXTS = 20

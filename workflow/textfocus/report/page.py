@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from textfocus.core.tables import read_table
 from textfocus.methods.registry import METHODS
 from textfocus.pages.render import render
 from textfocus.ranking import schemas
 from textfocus.ranking.names import method_title
 from textfocus.report.examples import colour_mosaic
 from textfocus.report.outcome import Outcome
-from textfocus.report.tables import read_table
 
 _EXAMPLES = 2
 

@@ -1,36 +1,5 @@
-"""CSV tables that are safe to open in a spreadsheet."""
+"""These names have moved to `core.tables`."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from textfocus.core.tables import read_table, table_of, write_table
 
-import polars as pl
-
-from textfocus.core.files import FORMAT_VERSION, write_text
-
-_NAMES = (
-    *("task", "variant", "model", "baseline", "group", "setting", "paper"),
-    *("class", "classes_left_out", "best", "best_by_textfocus", "other"),
-)
-
-
-def table_of(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:
-    """A column's type follows from all rows, since the first ones may be empty."""
-    return pl.DataFrame(rows, infer_schema_length=None)
-
-
-def write_table(table: pl.DataFrame, path: Path) -> None:
-    # A leading quote stops a spreadsheet from running a cell as a formula.
-    safe = table.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
-    rounded = safe.with_columns(pl.col(pl.Float64, pl.Float32).round_sig_figs(6))
-    write_text(path, rounded.with_columns(format_version=FORMAT_VERSION).write_csv())
-
-
-def read_table(path: Path) -> pl.DataFrame:
-    """Names stay strings, also where a task is called 2024."""
-    content = path.read_bytes()
-    header = content.partition(b"\n")[0].decode().split(",")
-    types: dict[str, Any] = dict.fromkeys(_NAMES, pl.String) | {"ahead": pl.Boolean}
-    overrides = {name: kind for name, kind in types.items() if name in header}
-    table = pl.read_csv(content, schema_overrides=overrides, infer_schema_length=None)
-    return table.drop("format_version")
+__all__ = ["read_table", "table_of", "write_table"]

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.files import read_json, write_json
+from textfocus.core.tables import read_table
 from textfocus.experiments.base import analysis_of
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.methods.registry import IMPORTED, method_settings
@@ -17,7 +18,6 @@ from textfocus.ranking.verdict.checks import Check
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import lowest_mosaics, weak_spots
 from textfocus.ranking.verdict.wording import judge
-from textfocus.report.tables import read_table
 
 
 def judge_methods(
