@@ -16,8 +16,8 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 import harness
 from textfocus import Classifier
+from textfocus.models.classifier import ClassifierSubject
 from textfocus.models.products import fast_products, project
-from textfocus.models.tokenized import TokenSubject
 
 FAMILIES = ("distilbert", "bert", "roberta", "xlm-roberta", "electra")
 # ELECTRA's default config is its small size.
@@ -81,11 +81,11 @@ def rounds(
     for number in range(options.rounds):
         for name in works:
             length, deletes, is_fast = WORK[name]
-            subject = TokenSubject(
-                classifier._changed(_uses_fast_paths=is_fast),
+            subject = ClassifierSubject(
+                classifier if is_fast else classifier.without_fast_paths(),
                 harness.example_of_ids(classifier, text[: length - 2]),
             )
-            count = options.batches * classifier.batch_size(length) * (1 + deletes)
+            count = options.batches * max(1, classifier.batch_tokens // length) * (1 + deletes)
             present = random.random((count, length)) < 0.5
             present[:, [0, -1]] = True
             flops = stock_flops(config, present.sum(1) if deletes else np.full(count, length))

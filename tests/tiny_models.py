@@ -1,5 +1,6 @@
 """Real architectures and tokenizers, at a size that runs in milliseconds."""
 
+import copy
 import re
 
 import numpy as np
@@ -12,7 +13,9 @@ from transformers import (
     PreTrainedTokenizerFast,
     XLMRobertaTokenizer,
 )
+from transformers.modeling_outputs import SequenceClassifierOutput
 
+from textfocus import Classifier
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.methods.registry import method_settings
 from textfocus.methods.stream import load_method, stream
@@ -77,6 +80,19 @@ def random_model(family, **settings):
         family, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **settings
     )
     return AutoModelForSequenceClassification.from_config(config), tokenizer
+
+
+def classifier_with(forward, like):
+    """A classifier with the embeddings of `like`, whose logits are `forward(embeddings)`."""
+    model = copy.deepcopy(like.model)
+
+    def run(input_ids=None, inputs_embeds=None, **others):
+        table = model.get_input_embeddings()
+        logits = forward(table(input_ids) if inputs_embeds is None else inputs_embeds)
+        return SequenceClassifierOutput(logits=logits)
+
+    model.forward = run
+    return Classifier(model, like.tokenizer, device=str(like.device))
 
 
 def train_on_sample(folder):

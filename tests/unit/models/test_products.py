@@ -58,7 +58,7 @@ def test_weights_that_change_between_two_uses_are_read_anew(products_made):
 def test_methods_give_what_the_stock_model_gives(family, method, products_made):
     classifier = Classifier(*random_model(family), device="cpu")
     example = example_of(classifier, "A warm film.", "Dull soup.")
-    expected = attribute(method, classifier._changed(_uses_fast_paths=False), example).values
+    expected = attribute(method, classifier.without_fast_paths(), example).values
     products_made.clear()
     found = attribute(method, classifier, example).values
     assert products_made

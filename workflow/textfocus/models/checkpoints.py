@@ -1,10 +1,10 @@
-"""Load a trained classifier, a generative model or a LoRA adapter, and refuse anything else."""
+"""Load a model or a PEFT adapter from its files, as what its own architecture says it is."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from importlib import import_module
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -22,119 +22,165 @@ from transformers.utils import logging
 from textfocus.core.errors import TextFocusError
 from textfocus.core.seeds import numpy_seed
 from textfocus.data.hub import locate_model
+from textfocus.models.kinds import (
+    USE_A_FUNCTION,
+    Kind,
+    architectures_in,
+    base_of_adapter,
+    kind_of,
+)
+from textfocus.models.placement import inner_model, is_quantised
 
 _NO_LIMIT = 1_000_000  # tokens, for a model without absolute positions
 _LIMIT_KEYS = ("max_position_embeddings", "max_seq_len")
 _LAST_LAYER = re.compile(r"\.(classifier|score|classification_head)(\.out_proj)?\.weight$")
 
 
-@torch.inference_mode(False)
-def load_pretrained(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any]:
-    """The classifier and its tokenizer. `name` is what the user calls it."""
-    load = _load_adapter if (folder / "adapter_config.json").exists() else _load
-    model, tokenizer, missing = load(folder, name, trust_remote_code)
-    if missing:
-        raise TextFocusError(
-            f"{name!r} has no trained weights for {missing[0]}, so its predictions would be "
-            "random. Use a model that is fine-tuned for classification."
-        )
-    return model, tokenizer
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model's files on this machine."""
 
+    name: str  # what the user calls it
+    folder: Path
+    trust_remote_code: bool
+    base_folder: Path | None = None  # of an adapter's base model
 
-@torch.inference_mode(False)
-def load_generative(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any]:
-    """The model in its own precision, and its tokenizer. A LoRA adapter is merged into its base."""
-    trust = {"trust_remote_code": trust_remote_code}
-    if (folder / "adapter_config.json").exists():
-        peft = _peft(name)
-        with _loading(name, trust_remote_code, "generative model"):
-            adapter = peft.PeftConfig.from_pretrained(str(folder))
-            base = locate_model(
-                str(adapter.base_model_name_or_path), adapter.revision, trust_remote_code
+    @classmethod
+    def find(
+        cls,
+        source: str | Path,
+        revision: str | None = None,
+        trust_remote_code: bool = False,
+        base: tuple[str, str | None] | None = None,
+    ) -> "Checkpoint":
+        """Downloads what is missing. `base` replaces the source and revision of an adapter's."""
+        folder = locate_model(str(source), revision, trust_remote_code).folder
+        base = base or base_of_adapter(folder)
+        try:
+            base_folder = locate_model(*base, trust_remote_code).folder if base else None
+        except TextFocusError as error:
+            raise TextFocusError(f"the adapter {source} needs its base model: {error}") from None
+        return cls(str(source), folder, trust_remote_code, base_folder)
+
+    @property
+    def kind(self) -> Kind:
+        """It raises for a head that we cannot explain. An unnamed one is tried as a classifier."""
+        return kind_of(architectures_in(self.folder), repr(self.name)) or "classifier"
+
+    @torch.inference_mode(False)
+    def load(self) -> tuple[Any, Any]:
+        """The trained model and its tokenizer. An adapter comes as a PEFT model, unmerged."""
+        kind = self.kind
+        with self._loading():
+            model, report = self._adapted(kind) if self.base_folder else self._pretrained(kind)
+            tokenizer = self._tokenizer()
+        if missing := sorted(report["missing_keys"]):
+            raise TextFocusError(
+                f"{self.name!r} has no trained weights for {missing[0]}, so its outputs would be "
+                "random. Use a whole model that is trained for its task."
             )
-            model, tokenizer = load_generative(base.folder, name, trust_remote_code)
-            if (folder / "tokenizer_config.json").exists():
-                tokenizer = AutoTokenizer.from_pretrained(folder, **trust)
-            return peft.PeftModel.from_pretrained(model, str(folder)).merge_and_unload(), tokenizer
-    with _loading(name, trust_remote_code, "generative model"):
-        has_encoder = AutoConfig.from_pretrained(folder, **trust).is_encoder_decoder
-        kind = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
-        model, loading = kind.from_pretrained(
-            folder, dtype="auto", output_loading_info=True, use_kernels=False, **trust
-        )
-        tokenizer = _checked_tokenizer(AutoTokenizer.from_pretrained(folder, **trust), name)
-    if missing := sorted(loading["missing_keys"]):
-        raise TextFocusError(
-            f"{name!r} has no trained weights for {missing[0]}. Use a whole model."
-        )
-    return model, tokenizer
+        body = f"{model.base_model_prefix}."
+        unused = sorted(key for key in report["unexpected_keys"] if not key.startswith(body))
+        if unused and kind_of(architectures_in(self.folder), self.name) is None:
+            raise TextFocusError(
+                f"{self.name!r} is of a class that transformers lacks, and a "
+                f"{type(model).__name__} would leave out its {unused[0]}. {USE_A_FUNCTION}"
+            )
+        return model, tokenizer
 
+    def load_with_new_head(self, classes: Sequence[str]) -> tuple[Any, Any]:
+        """The model under an untrained head for these classes, and its tokenizer."""
+        if base_of_adapter(self.folder):
+            raise TextFocusError(f"{self.name!r} is an adapter. Fine-tune a whole model instead.")
+        with self._loading():
+            model, _ = self._pretrained(
+                "classifier",
+                id2label=dict(enumerate(classes)),
+                label2id={label: index for index, label in enumerate(classes)},
+                problem_type="single_label_classification",
+                ignore_mismatched_sizes=True,
+            )
+            return model, self._tokenizer()
 
-def load_untrained(
-    folder: Path, name: str, classes: Sequence[str], trust_remote_code: bool
-) -> tuple[Any, Any]:
-    model, tokenizer, _ = _load(
-        folder,
-        name,
-        trust_remote_code,
-        id2label=dict(enumerate(classes)),
-        label2id={label: index for index, label in enumerate(classes)},
-        problem_type="single_label_classification",
-        ignore_mismatched_sizes=True,
-    )
-    return model, tokenizer
-
-
-def _load(
-    folder: Path, name: str, trust_remote_code: bool, tokenizer_in: Path | None = None, **head: Any
-) -> tuple[Any, Any, list[str]]:
-    """The model, its tokenizer, and the weights that the folder lacks."""
-    trust = {"trust_remote_code": trust_remote_code}
-    with _loading(name, trust_remote_code):
-        model, loading = AutoModelForSequenceClassification.from_pretrained(
+    def _pretrained(self, kind: Kind, **options: Any) -> tuple[Any, dict[str, Any]]:
+        """The whole model, or an adapter's base, with the report of its missing and unused keys."""
+        folder, loader = self.base_folder or self.folder, AutoModelForSequenceClassification
+        if kind == "generator":
+            has_encoder = self._config(folder).is_encoder_decoder
+            loader = AutoModelForSeq2SeqLM if has_encoder else AutoModelForCausalLM
+        return loader.from_pretrained(
             folder,
             output_loading_info=True,
             use_kernels=False,  # on CUDA it would download and run code from the hub
-            **trust,
-            **head,
+            trust_remote_code=self.trust_remote_code,
+            **options,
         )
-        tokenizer = AutoTokenizer.from_pretrained(tokenizer_in or folder, **trust)
-    return model, _checked_tokenizer(tokenizer, name), sorted(loading["missing_keys"])
 
+    def _adapted(self, kind: Kind) -> tuple[Any, dict[str, Any]]:
+        """The same for an adapter on its base model, whose head it may replace."""
+        if find_spec("peft") is None:
+            raise TextFocusError(
+                f"{self.name!r} is an adapter, which needs PEFT. Run: pip install peft"
+            )
+        import peft
 
-def _checked_tokenizer(tokenizer: Any, name: str) -> Any:
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise TextFocusError(f"{name!r} has no tokenizer files. Save the tokenizer beside it.")
-    return tokenizer
+        weights = peft.load_peft_weights(str(self.folder), "cpu")
+        config = self._config(self._folder_with("config.json"))
+        # An adapter does not record its classes, so their number comes from its last layer.
+        rows = [len(matrix) for key, matrix in weights.items() if _LAST_LAYER.search(key)]
+        if rows and rows[0] != config.num_labels:
+            config.num_labels = rows[0]
+        base, report = self._pretrained(kind, config=config, ignore_mismatched_sizes=bool(rows))
+        # In the base's half precision, the adapter's own weights would be rounded as they load.
+        base = base if is_quantised(base) else base.float()
+        model = peft.PeftModel.from_pretrained(base, str(self.folder), torch_device="cpu")
+        missing = [
+            key
+            for key in report["missing_keys"]
+            if f"base_model.model.{key}" not in weights and f"base_model.{key}" not in weights
+        ]
+        return model, {"missing_keys": missing, "unexpected_keys": []}
 
+    def _config(self, folder: Path) -> Any:
+        return AutoConfig.from_pretrained(folder, trust_remote_code=self.trust_remote_code)
 
-def _peft(name: str) -> Any:
-    if find_spec("peft") is None:
-        raise TextFocusError(f"{name!r} is a LoRA adapter, which needs PEFT. Run: pip install peft")
-    return import_module("peft")
-
-
-def _load_adapter(folder: Path, name: str, trust_remote_code: bool) -> tuple[Any, Any, list[str]]:
-    """The same for a PEFT adapter on its base model, whose head it usually replaces."""
-    peft = _peft(name)
-    with _loading(name, trust_remote_code):
-        adapter = peft.PeftConfig.from_pretrained(str(folder))
-        weights = peft.load_peft_weights(str(folder), "cpu")
-        base = locate_model(
-            str(adapter.base_model_name_or_path), adapter.revision, trust_remote_code
+    def _tokenizer(self) -> Any:
+        tokenizer = AutoTokenizer.from_pretrained(
+            self._folder_with("tokenizer_config.json"), trust_remote_code=self.trust_remote_code
         )
-        configured = folder if (folder / "config.json").exists() else base.folder
-        config = AutoConfig.from_pretrained(configured, trust_remote_code=trust_remote_code)
-    # An adapter does not record its classes, so their number comes from its last layer.
-    rows = [len(matrix) for key, matrix in weights.items() if _LAST_LAYER.search(key)]
-    if rows and rows[0] != config.num_labels:
-        config.num_labels = rows[0]
-    own_tokenizer = folder if (folder / "tokenizer_config.json").exists() else None
-    head = {"config": config, "ignore_mismatched_sizes": bool(rows)}
-    model, tokenizer, missing = _load(base.folder, name, trust_remote_code, own_tokenizer, **head)
-    with _loading(name, trust_remote_code):
-        model = peft.PeftModel.from_pretrained(model, str(folder))
-    return model, tokenizer, [key for key in missing if f"base_model.model.{key}" not in weights]
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise TextFocusError(
+                f"{self.name!r} has no tokenizer files. Save the tokenizer beside it."
+            )
+        return tokenizer
+
+    def _folder_with(self, file: str) -> Path:
+        """An adapter's own file comes before its base's."""
+        return self.folder if (self.folder / file).exists() else self.base_folder or self.folder
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        """Turns transformers' errors into ours."""
+        try:
+            with quiet():
+                yield
+        except TextFocusError:
+            raise
+        except Exception as error:  # each weight format has errors of its own
+            cause = str(error).strip().partition("\n")[0]
+            if not self.trust_remote_code and "trust_remote_code" in str(error):
+                raise TextFocusError(
+                    f"{self.name!r} brings Python code of its own. If you trust it, allow it to "
+                    "run with --trust-remote-code (trust_remote_code, in a config or in Python)."
+                ) from None
+            if "ignore_mismatched_sizes" in cause:  # it cites a report that `quiet` has hidden
+                cause = "its weights do not have the sizes that its config.json gives."
+            elif "above report" in cause:
+                cause = "its weights do not fit its architecture."
+            raise TextFocusError(
+                f"cannot load {self.name!r}: {cause} Give a folder that holds the model and its "
+                "tokenizer, as save_pretrained writes them."
+            ) from error
 
 
 @contextmanager
@@ -151,73 +197,27 @@ def quiet() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-@contextmanager
-def _loading(
-    name: str, trust_remote_code: bool, kind: str = "sequence classifier"
-) -> Iterator[None]:
-    """Turns transformers' errors into ours."""
-    try:
-        with quiet():
-            yield
-    except TextFocusError:
-        raise
-    except Exception as error:  # each weight format has errors of its own
-        if not trust_remote_code and "trust_remote_code" in str(error):
-            raise TextFocusError(
-                f"{name!r} brings Python code of its own. If you trust it, allow it to run with "
-                "--trust-remote-code (trust_remote_code, in a config or in Classifier.load)."
-            ) from None
-        cause = str(error).strip().partition("\n")[0]
-        raise TextFocusError(
-            f"cannot load {name!r} as a {kind}: {cause} "
-            "Give a folder that holds the model and its tokenizer, as save_pretrained writes them."
-        ) from error
-
-
-def check_parts(model: Any, tokenizer: Any) -> None:
-    """Refuse what is not a sequence classifier and a tokenizer, in that order."""
-    if not hasattr(model, "get_input_embeddings") or not hasattr(tokenizer, "is_fast"):
-        raise TextFocusError(
-            f"give a transformers model and its tokenizer, not a {type(model).__name__} and a "
-            f"{type(tokenizer).__name__}. For a hub id or a folder, use Classifier.load."
-        )
-    inner = model.get_base_model() if hasattr(model, "get_base_model") else model
-    kind = type(inner)
-    if kind.__module__.startswith("transformers.") and "Classification" not in kind.__name__:
-        raise TextFocusError(
-            f"{kind.__name__} has no classification head. Load a fine-tuned model with "
-            "AutoModelForSequenceClassification."
-        )
-
-
-@torch.inference_mode(False)
-def borrowed(model: Any) -> Any:
-    """A copy that can be frozen and converted, and that shares the weights' memory until then."""
-    shared = {
-        id(weights): torch.nn.Parameter(weights.detach(), requires_grad=False)
-        for weights in model.parameters()
-        if type(weights) is torch.nn.Parameter and not weights.is_inference()
-    }
-    return deepcopy(model, shared)
-
-
 @torch.inference_mode(False)
 def fresh_copy(model: Any, seed: int) -> Any:
-    """The same architecture, with every weight newly initialised."""
+    """The same architecture without any adapter, and with every weight newly initialised."""
+    model = inner_model(model)
     with numpy_seed(seed), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would reseed every GPU too
         return type(model)(deepcopy(model.config))
 
 
 def max_tokens(model: Any, tokenizer: Any) -> int:
-    config = model.config.get_text_config()
+    """The most tokens that the model reads, the special ones included."""
+    inner = inner_model(model)
+    config = inner.config.get_text_config()
     positions = next(filter(None, (getattr(config, key, None) for key in _LIMIT_KEYS)), 0)
-    base = (model.get_base_model() if hasattr(model, "get_base_model") else model).base_model
-    table = getattr(getattr(base, "embeddings", None), "position_embeddings", None)
+    table = getattr(getattr(inner.base_model, "embeddings", None), "position_embeddings", None)
     # RoBERTa's positions start after its padding index.
     if (padding := getattr(table, "padding_idx", None)) is not None:
         positions -= padding + 1
-    return min(positions if positions > 0 else _NO_LIMIT, tokenizer.model_max_length)
+    # A learnt prompt or prefix takes the first positions.
+    learnt = getattr(getattr(model, "active_peft_config", None), "num_virtual_tokens", None) or 0
+    return min(positions if positions > 0 else _NO_LIMIT, tokenizer.model_max_length) - learnt
 
 
 def choose_device(name: str) -> torch.device:

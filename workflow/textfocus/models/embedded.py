@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -15,12 +16,22 @@ from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output, SpecialToken
 from textfocus.models.base import Removal, Subject
 from textfocus.models.example import Example
-from textfocus.models.lines import Line
 from textfocus.models.memory import Budgeted, in_batches, padded
 from textfocus.models.tokens import Tokens
 
 _TOKENS_BETWEEN_PROGRESS_LINES = 100_000
 _Result = TypeVar("_Result")
+
+
+class Line(NamedTuple):
+    """Points on a straight line through the word embeddings, as Integrated Gradients asks for."""
+
+    start: Tensor  # tokens × width
+    direction: Tensor  # tokens × width
+    steps: Tensor  # points × tokens: how far each token has gone
+
+    def points(self) -> Tensor:
+        return self.start + self.steps[..., None] * self.direction
 
 
 class Owner(Budgeted, Protocol):
@@ -33,26 +44,28 @@ class Owner(Budgeted, Protocol):
 
 
 class EmbeddedSubject(Subject):
-    """Beyond coalitions, it evaluates any embeddings in place of its tokens', with gradients."""
+    """Beyond coalitions, it evaluates any embeddings in place of its tokens', with gradients.
 
-    def __init__(self, owner: Owner, example: Example):
-        super().__init__(example)
-        self.owner = owner
+    `owner` holds the network and its batches' budget. By default that is the model itself.
+    """
 
-    def evaluate(self, present: np.ndarray, removal: Removal, output: Output) -> np.ndarray:
+    def __init__(self, model: Any, example: Example, owner: Owner | None = None):
+        super().__init__(model, example)
+        self.owner: Owner = owner or model
+
+    def evaluate(
+        self, present: ArrayLike, removal: Removal = "mask", output: Output = "logit"
+    ) -> np.ndarray:
+        """In parts, so that a long input shows its progress."""
+        present = np.asarray(present, bool)
         count = -(-present.size // _TOKENS_BETWEEN_PROGRESS_LINES)
         parts = np.array_split(present, min(count, len(present)))
         outputs = (self.evaluate_together([self], [part], removal, output)[0] for part in parts)
         return np.concatenate(list(with_progress(outputs, len(parts), "batches of coalitions")))
 
-    @abstractmethod
-    def evaluate_together(
-        self,
-        subjects: Sequence[Self],
-        present: Sequence[np.ndarray],
-        removal: Removal,
-        output: Output,
-    ) -> list[np.ndarray]: ...
+    def forward(self, embeddings: Tensor, output: Output = "logit") -> Tensor:
+        """Rows × classes, for rows of embeddings in place of this input's, with gradients."""
+        return self.forward_together([self] * len(embeddings), embeddings, output)
 
     @property
     @abstractmethod
@@ -74,15 +87,13 @@ class EmbeddedSubject(Subject):
         """What the embedding block makes of one row of word embeddings."""
         seen: list[Tensor] = []
         with self._block().register_forward_hook(lambda *call: seen.append(call[-1])):
-            self.forward_together([self], embeddings, "logit")
+            self.forward(embeddings)
         return seen[0]
 
     def forward_from_block(self, states: Tensor, output: Output) -> Tensor:
         """Rows × classes, with each row of `states` in place of the embedding block's output."""
         with self._block().register_forward_hook(lambda *_: states):
-            return self.forward_together(
-                [self] * len(states), self.embed().expand(len(states), -1, -1), output
-            )
+            return self.forward(self.embed().expand(len(states), -1, -1), output)
 
     def _block(self) -> torch.nn.Module:
         if self.embedding_block is None:
@@ -95,7 +106,9 @@ class EmbeddedSubject(Subject):
 
     def embedding_spread(self) -> float:
         """The standard deviation of the model's word embeddings."""
-        return self.owner.model.get_input_embeddings().weight.float().std().item()
+        table = self.owner.model.get_input_embeddings().weight
+        table = self.owner.embed(np.arange(len(table))) if table.is_meta else table  # offloaded
+        return table.float().std().item()
 
     def token_vectors(self) -> np.ndarray | None:
         return self.embed()[0].float().cpu().numpy()

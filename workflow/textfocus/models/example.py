@@ -1,4 +1,7 @@
-"""An input as the tokens that a model reads."""
+"""An input as the tokens that a model reads, and the frame of special tokens around them.
+
+Stages that load no model use these too, so nothing here imports torch.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +9,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
+
+from textfocus.core.errors import TextFocusError
+from textfocus.text.words import remove_words
 
 
 class Answer(NamedTuple):
@@ -14,6 +21,7 @@ class Answer(NamedTuple):
     text: str
     token_ids: tuple[int, ...]
     parts: tuple[int, ...]  # each token's sentence
+    is_cut: bool = False  # whether a limit ended it, and not the model
 
 
 @dataclass(frozen=True)
@@ -35,11 +43,47 @@ class Example:
     def is_text(self) -> np.ndarray:
         return self.segments >= 0
 
+    def texts_with(self, present: np.ndarray, mask: str | None = None) -> tuple[str, ...]:
+        """Its text or pair with only the tokens that are `present`. The rest are deleted, or each
+        replaced by `mask`. A mosaic is one text."""
+        is_absent, start = self.is_text & ~present, self.pair_start
+        if start is None:
+            return (remove_words(self.text, self.offsets[is_absent].tolist(), mask),)
+        first, second = (self.offsets[is_absent & (self.segments == n)] for n in (0, 1))
+        return (
+            remove_words(self.text[: start - 1], first.tolist(), mask),
+            remove_words(self.text[start:], (second - start).tolist(), mask),
+        )
+
     def pad_special(self, text_values: np.ndarray) -> np.ndarray:
         """Spread values for the text's tokens over all tokens, with zero for special ones."""
         values = np.zeros((*text_values.shape[:-1], len(self.token_ids)), text_values.dtype)
         values[..., self.is_text] = text_values
         return values
+
+
+class Frame(BaseModel, frozen=True):
+    """The special tokens that a model expects around and between texts."""
+
+    prefix: list[int]
+    between: list[int]
+    suffix: list[int]
+    special_ids: dict[str, int]
+    substitutes: dict[str, str]  # special tokens that the tokenizer lacks, with their stand-ins
+    max_tokens: int
+
+    def wrap(self, token_ids: np.ndarray) -> np.ndarray:
+        return np.array([*self.prefix, *token_ids, *self.suffix], dtype=np.int64)
+
+    def separator(self, name: str) -> list[int]:
+        if name != "sep" and name not in self.special_ids:
+            raise TextFocusError(f"the tokenizer has no {name.upper()}. Change `design.separator`.")
+        return self.between if name == "sep" else [self.special_ids[name]]
+
+    def max_text_tokens(self, texts: int = 1, separator: str = "sep") -> int:
+        """The most tokens that each of so many texts may have, for all to fit together."""
+        special = len(self.prefix + self.suffix) + (texts - 1) * len(self.separator(separator))
+        return (self.max_tokens - special) // texts
 
 
 def text_starts(texts: Sequence[str]) -> list[int]:

@@ -19,13 +19,18 @@ def frozen(model: Any) -> Iterator[None]:
             yield
             return
         training = [module for module in model.modules() if module.training]
-        trainable = [weights for weights in model.parameters() if weights.requires_grad]
+        # By name, since an offloaded model makes its parameters anew in each pass.
+        trainable = [
+            name
+            for name, weights in model.named_parameters(remove_duplicate=False)
+            if weights.requires_grad and not weights.is_inference()
+        ]
 
         def set_training(state: bool) -> None:
             for module in training:
                 module.training = state
-            for weights in trainable:
-                weights.requires_grad_(state)
+            for name in trainable:
+                model.get_parameter(name).requires_grad_(state)
 
         set_training(False)
         _IN_USE.add(model)

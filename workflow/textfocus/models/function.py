@@ -1,31 +1,34 @@
 """Any function from texts to scores as a model. It reads whole words, and has no gradients."""
 
-import hashlib
 import json
-import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from textfocus.core.errors import TextFocusError
+from textfocus.core.errors import TextFocusError, UserCodeError, user_code
 from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output
-from textfocus.models.base import Background, Model, Parse, Removal, Subject, Texts
-from textfocus.models.example import Example, text_starts
-from textfocus.text.words import whole_words
+from textfocus.models.base import Model, Removal, Subject, Texts, Variant
+from textfocus.models.example import Example
 
 # From a list of texts, or of pairs as tuples, to a score or a row of scores for each.
 ScoreFunction = Callable[[list[Any]], Any]
+
+_SENT_EMPTY = (
+    "Among the texts sent was an empty one, which is the input with every word deleted. If that is "
+    "the cause, let the function score a stand-in for it, or give a `mask` for absent words."
+)
 
 
 class FunctionModel(Model):
     """`functions` has the one to call for each output. Without "logit", "probability" serves.
 
     An absent word is deleted, or replaced by the string `mask`. The function gets at most
-    `batch_size` texts at a time, none twice, and at most `budget` for one input.
+    `batch_size` texts at a time, none twice, and at most `budget` for one input. `kind` is what
+    pages call its scores.
     """
 
     def __init__(
@@ -45,134 +48,157 @@ class FunctionModel(Model):
         # GrammarSHAP's budget may be a name, which sets no limit.
         self.budget = int(str(budget)) if str(budget).isdecimal() else None
         self._kind, self._batch_size = kind, batch_size
-        self._known: dict[bytes, np.ndarray] = {}
-
-    def read(self, texts: Texts, parse: Parse) -> Example:
-        words = [
-            (node.start + start, node.end + start, segment)
-            for segment, (text, start) in enumerate(zip(texts, text_starts(texts), strict=True))
-            for tree in parse(text)
-            for node in tree.walk()
-            if not node.children
-        ]
-        table = np.array(words, dtype=int).reshape(-1, 3)
-        text, pair_start = "\n".join(texts), text_starts(texts)[1] if texts[1:] else None
-        # There is no vocabulary, so a word's id is its checksum.
-        ids = np.array([zlib.crc32(text[a:b].lower().encode()) >> 1 for a, b, _ in words], int)
-        return Example(ids, text, table[:, :2], table[:, 2], (), pair_start=pair_start)
-
-    def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        return self.scores(list(map(_texts_of, examples)), "logit", np.inf)[0]
+        self.known: dict[bytes, np.ndarray] = {}
+        self._has_answered = False
 
     def bind(self, example: Example) -> Subject:
-        return FunctionSubject(self, example)
+        return FunctionSubject(self, example, self.budget)
+
+    def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        return _evaluate_freely(self, examples, [True], "logit")
 
     def output_kind(self, output: Output) -> str:
-        if output == "probability" and output not in self.functions:
-            raise TextFocusError(
-                "probabilities need a Classifier. This model's scores are explained as they are: "
-                "leave `output` out."
-            )
-        return self._kind if output == "logit" else output
+        if output == "logit":
+            return self._kind
+        return output if output in self.functions else super().output_kind(output)
 
     def describe_removal(self, removal: Removal) -> str:
-        if isinstance(removal, Background):
-            raise TextFocusError("`background` texts need a Classifier. Leave them out.")
-        return "deleted" if self.mask is None else f"replaced by “{self.mask}”"
+        deleted = super().describe_removal(removal)
+        return deleted if self.mask is None else f"replaced by “{self.mask}”"
 
     def afresh(self) -> "FunctionModel":
         forgetful = copy(self)
-        forgetful._known = {}
+        forgetful.known = {}
         return forgetful
 
-    def scores(self, inputs: list[Texts], output: Output, allowed: float) -> tuple[np.ndarray, int]:
-        """Inputs × classes, and how many of them were new to the function."""
-        function = self.functions.get(output) or self.functions["probability"]
-        # By digest, since the variants of a long text would fill the memory.
-        keys = [hashlib.blake2b(json.dumps([id(function), x]).encode()).digest() for x in inputs]
-        new = [
-            (k, x) for k, x in dict(zip(keys, inputs, strict=True)).items() if k not in self._known
-        ]
-        if len(new) > allowed:
-            raise TextFocusError(
-                f"this method needs {len(new) - allowed:,} more calls than the budget of "
-                f"{self.budget:,}. Raise `budget`, or explain by sentence."
-            )
-        batches = [new[i : i + self._batch_size] for i in range(0, len(new), self._batch_size)]
-        for batch in with_progress(batches, len(batches), "batches of texts"):
-            rows = self._checked(function([x if x[1:] else x[0] for _, x in batch]), len(batch))
-            self._known.update(zip((key for key, _ in batch), rows, strict=True))
-        return np.array([self._known[key] for key in keys]), len(new)
+    def function_for(self, output: Output) -> ScoreFunction:
+        return self.functions.get(output) or self.functions["probability"]
 
-    def _checked(self, returned: Any, count: int) -> np.ndarray:
+    def call(self, inputs: Sequence[Texts], output: Output) -> Iterator[np.ndarray]:
+        """The function's row of scores for each input, yielded as each batch comes back."""
+        size = self._batch_size
+        batches = [inputs[start : start + size] for start in range(0, len(inputs), size)]
+        for batch in with_progress(batches, len(batches), "batches of texts"):
+            has_empty = any(not text.strip() for texts in batch for text in texts)
+            with user_code("the model's function", _SENT_EMPTY * has_empty):
+                returned = self.function_for(output)([x if x[1:] else x[0] for x in batch])
+            yield from self._as_scores(returned, len(batch))
+
+    def _as_scores(self, returned: Any, count: int) -> np.ndarray:
+        """No message quotes what was returned, which may be a server's error with a secret."""
+        wanted = (
+            f"for a list of {count} texts, the function must return as many finite numbers, or "
+            "rows of them."
+        )
+        # A function that has answered before, and now returns something else, has broken down.
+        fault = UserCodeError if self._has_answered else TextFocusError
         try:
             scores = np.asarray(returned, dtype=float)
         except (TypeError, ValueError, RuntimeError):
-            scores = np.array(np.nan)
-        if scores.ndim not in (1, 2) or len(scores) != count or not np.isfinite(scores).all():
-            raise TextFocusError(
-                f"for a list of {count} texts, the function must return as many finite "
-                f"numbers, or rows of them. It returned {repr(returned)[:80]}."
-            )
+            raise fault(f"{wanted} It returned {_describe(returned)}.") from None
+        if scores.ndim not in (1, 2) or len(scores) != count or not scores.size:
+            raise fault(f"{wanted} It returned {_describe(returned)}, of shape {scores.shape}.")
+        if not np.isfinite(scores).all():
+            raise TextFocusError(f"{wanted} It returned NaN, None or infinity among them.")
         width = scores.size // count
         self.classes = self.classes or [str(index) for index in range(width)]
         if width != len(self.classes):
             raise TextFocusError(f"there are {width} scores, so give as many distinct `classes`.")
+        self._has_answered = True
         return scores.reshape(count, width)
 
 
-def _texts_of(example: Example) -> Texts:
-    """What the function reads: a pair, or one text, which may be a whole mosaic."""
-    text, start = example.text, example.pair_start
-    return (text,) if start is None else (text[: start - 1], text[start:])
-
-
 class FunctionSubject(Subject):
+    """`budget` is the most texts that it may send. All of a model's subjects share one memory."""
+
+    model: FunctionModel
     distinct_calls: int
 
-    def __init__(self, model: FunctionModel, example: Example):
-        super().__init__(example)
-        self._model, self.distinct_calls = model, 0
+    def __init__(self, model: FunctionModel, example: Example, budget: int | None):
+        super().__init__(model, example)
+        self.known, self.distinct_calls, self._budget = model.known, 0, budget
 
-    def evaluate(self, present: np.ndarray, removal: Removal, output: Output) -> np.ndarray:
-        self._model.describe_removal(removal)
-        allowed = (self._model.budget or np.inf) - self.distinct_calls
-        scores, calls = self._model.scores(list(map(self._texts, present)), output, allowed)
-        self.distinct_calls += calls
-        return scores
+    def variants(self, present: np.ndarray, removal: Removal, output: Output) -> Iterator[Variant]:
+        self.model.describe_removal(removal)  # refuses background texts
+        function = id(self.model.function_for(output))
+        for kept in present:
+            texts = self.example.texts_with(kept, self.model.mask)
+            yield Variant(json.dumps([function, texts]).encode(), texts)
+
+    def run(
+        self, subjects: Sequence[Self], contents: Sequence[Texts], output: Output
+    ) -> Iterator[np.ndarray]:
+        for subject, count in Counter(subjects).items():
+            if subject._budget and (excess := subject.distinct_calls + count - subject._budget) > 0:
+                raise TextFocusError(
+                    f"this method needs {excess:,} more calls than the budget of "
+                    f"{subject._budget:,}. Raise `budget`, or explain by sentence."
+                )
+        for subject, row in zip(subjects, self.model.call(contents, output), strict=True):
+            subject.distinct_calls += 1
+            yield row
 
     def probabilities(self, ends: np.ndarray, output: Output) -> np.ndarray | None:
-        if "probability" in self._model.functions:
-            present = np.array([[True], [False]]).repeat(len(self.example.token_ids), axis=1)
-            return self._model.scores(list(map(self._texts, present)), "probability", np.inf)[0]
+        if "probability" in self.model.functions:
+            return _evaluate_freely(self.model, [self.example], [True, False], "probability")
         is_distribution = ends.shape[1] > 1 and ends.min() >= 0 and np.allclose(ends.sum(1), 1)
         return ends if is_distribution else None
 
-    def _texts(self, present: np.ndarray) -> Texts:
-        example, whole, texts = self.example, _texts_of(self.example), []
-        for segment, (text, start) in enumerate(zip(whole, text_starts(whole), strict=True)):
-            own = example.segments == segment if whole[1:] else example.is_text
-            spans = (example.offsets[own] - start).tolist()
-            texts.append(_without(text, spans, present[own], self._model.mask))
-        return tuple(texts)
+
+def from_estimator(estimator: Any, **options: Any) -> FunctionModel:
+    """A scikit-learn pipeline as a model. Its logits are its decision function, if it has one."""
+    from sklearn.exceptions import NotFittedError
+
+    if getattr(estimator, "n_features_in_", None):
+        raise TextFocusError(
+            "the pipeline was fitted on columns, and gives no scores for a list of texts. Its "
+            "first step must be a vectorizer. Or wrap it in a function."
+        )
+
+    def scoring(method: ScoreFunction) -> ScoreFunction:
+        def score(texts: list[str]) -> np.ndarray:
+            try:
+                scores = np.asarray(method(texts))
+            except NotFittedError:
+                raise TextFocusError("the pipeline is not fitted. Call its `fit` first.") from None
+            # With two classes there is one margin, in favour of the second.
+            is_margin = scores.ndim == 1 and hasattr(estimator, "classes_")
+            return np.column_stack([-scores, scores]) if is_margin else scores
+
+        return score
+
+    names: dict[Output, str] = {"logit": "decision_function", "probability": "predict_proba"}
+    functions = {
+        output: scoring(getattr(estimator, name))
+        for output, name in names.items()
+        if hasattr(estimator, name)
+    }
+    kind = "score" if "probability" not in functions else next(iter(functions))
+    name = " + ".join(type(step).__name__ for _, step in getattr(estimator, "steps", ()))
+    model = FunctionModel(
+        functions or {"logit": scoring(estimator.predict)},
+        name or type(estimator).__name__,
+        kind,
+        **options,
+    )
+    last_step = estimator[-1] if name else estimator
+    if getattr(last_step, "multilabel_", False) and "logit" in functions:
+        model.head = "multi-label"
+    return model
 
 
-def _without(text: str, spans: list[list[int]], present: np.ndarray, mask: str | None) -> str:
-    """The text with its absent words masked or deleted. A deleted word takes one gap with it."""
-    written, gap, position, follows_deletion = [text[: spans[0][0]]], "", spans[0][0], False
-    for (start, end), is_present in zip(spans, present, strict=True):
-        gap, position = gap or text[position:start], end
-        word = text[start:end] if is_present else mask
-        if word is not None and len(written) == 1:
-            written.append(word)
-        elif word is not None:
-            # `good,bad` without its comma is not `goodbad`.
-            merges = follows_deletion and _is_one_word(written[-1][-1:] + word[:1])
-            written += [gap or " " * merges, word]
-        gap, follows_deletion = (gap, True) if word is None else ("", False)
-    return "".join(written) + text[position:]
+def _evaluate_freely(
+    model: FunctionModel, examples: Sequence[Example], ends: list[bool], output: Output
+) -> np.ndarray:
+    """Each example's outputs with every word (True) or none (False), outside any budget."""
+    if not examples:
+        return np.empty((0, len(model.classes)))
+    subjects = [FunctionSubject(model, example, None) for example in examples]
+    present = [np.repeat(np.c_[ends], len(example.token_ids), axis=1) for example in examples]
+    return np.concatenate(subjects[0].evaluate_together(subjects, present, "deleted", output))
 
 
-@cache
-def _is_one_word(characters: str) -> bool:
-    return len(whole_words(characters)) == 1
+def _describe(returned: Any) -> str:
+    """Its type, such as `a list of str`."""
+    is_list = isinstance(returned, list | tuple) and len(returned) > 0
+    return f"a {type(returned).__name__}" + (f" of {type(returned[0]).__name__}" if is_list else "")

@@ -1,20 +1,133 @@
-"""Tell a model that writes text from a classifier, by its files alone. This imports no torch."""
+"""Tell what a transformers model is by its own architecture, from its files or from the object.
+
+A tagger's weights also load as a sequence classifier, which then predicts nonsense. So what a model
+could be loaded as never decides. This imports no torch.
+"""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, Literal
 
-_GENERATIVE_ARCHITECTURES = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel")
-_GENERATIVE_ADAPTERS = ("CAUSAL_LM", "SEQ_2_SEQ_LM")
+from textfocus.core.errors import TextFocusError
+
+Kind = Literal["classifier", "generator"]
+
+USE_A_FUNCTION = "To explain it, wrap it in a function from texts to scores."
+
+# By a part of the architecture's name.
+_KINDS: dict[str, Kind] = {
+    "ForSequenceClassification": "classifier",
+    "ForCausalLM": "generator",
+    "ForConditionalGeneration": "generator",
+    "LMHeadModel": "generator",
+}
+_OTHER_HEADS = {
+    "ForTokenClassification": "labels each token, as a tagger does",
+    "ForQuestionAnswering": "extracts a span as its answer",
+    "ForMultipleChoice": "chooses among several inputs",
+    "ForNextSentencePrediction": "predicts whether one sentence follows another",
+    "ForMaskedLM": "fills in masked words, and has no classification head",
+    "ForPreTraining": "is only pretrained, and has no classification head",
+}
+_ADAPTER_HEADS = {
+    "SEQ_CLS": "PeftModelForSequenceClassification",
+    "CAUSAL_LM": "PeftModelForCausalLM",
+    "SEQ_2_SEQ_LM": "PeftModelForConditionalGeneration",
+    "TOKEN_CLS": "PeftModelForTokenClassification",
+    "QUESTION_ANS": "PeftModelForQuestionAnswering",
+}
+
+
+def task_of_checkpoint(folder: Path) -> str:
+    """The task that the model in this folder is for. Loading it says if it is for neither."""
+    return "answering" if _known_kind(architectures_in(folder)) == "generator" else "classification"
 
 
 def writes_text(folder: Path) -> bool:
-    """False for a folder that cannot be read, since loading it will name the cause."""
-    adapter = folder / "adapter_config.json"
+    return task_of_checkpoint(folder) == "answering"
+
+
+def architectures_in(folder: Path) -> list[str]:
+    """The classes that saved the model or adapter in this folder, as far as its files tell."""
+    if adapter := _read(folder / "adapter_config.json"):
+        saved_from = (adapter.get("auto_mapping") or {}).get("base_model_class")
+        return list(filter(None, [_ADAPTER_HEADS.get(str(adapter.get("task_type"))), saved_from]))
+    return _read(folder / "config.json").get("architectures") or []
+
+
+def base_of_adapter(folder: Path) -> tuple[str, str | None] | None:
+    """The id or folder of an adapter's base model, and its revision. None for a whole model."""
+    if not (adapter := _read(folder / "adapter_config.json")):
+        return None
+    if not (source := adapter.get("base_model_name_or_path")):
+        raise TextFocusError(
+            f"the adapter in {folder} names no base model. Set `base_model_name_or_path` in its "
+            "adapter_config.json."
+        )
+    return source, adapter.get("revision")
+
+
+def kind_of(architectures: Iterable[str], name: str) -> Kind | None:
+    """The kind of a model with these class names, or None if they do not tell.
+
+    A model with another head, or with none, is refused. `name` is what the message calls it.
+    """
+    architectures = list(architectures)
+    if kind := _known_kind(architectures):
+        return kind
+    for architecture in architectures:
+        for head, job in _OTHER_HEADS.items():
+            if head in architecture:
+                raise TextFocusError(
+                    f"{name} is a {architecture}, which {job}. textfocus explains sequence "
+                    f"classifiers and models that write text. {USE_A_FUNCTION}"
+                )
+    if architectures and _is_headless(architectures[0]):
+        raise TextFocusError(
+            f"{name} is a {architectures[0]}, which has no classification head and none that "
+            "writes text. Use a fine-tuned model, or load this one with the head that you want "
+            "and give (model, tokenizer)."
+        )
+    return None
+
+
+def kind_of_object(model: Any, tokenizer: Any) -> Kind:
+    """The kind of a loaded model. Anything but a model and a tokenizer, in order, is refused."""
+    from textfocus.models.placement import inner_model
+
+    if (inner := inner_model(model)) is None or not hasattr(tokenizer, "is_fast"):
+        raise TextFocusError(
+            f"give a transformers model and its tokenizer, not a {type(model).__name__} and a "
+            f"{type(tokenizer).__name__}. For a hub id or a folder, use Classifier.load."
+        )
+    name = "this model" if inner is model else f"the model within this {type(model).__name__}"
+    kind = kind_of((parent.__name__ for parent in type(inner).__mro__), name)
+    return kind or ("generator" if inner.can_generate() else "classifier")
+
+
+def require_classifier(kind: Kind, name: str) -> None:
+    if kind != "classifier":
+        raise TextFocusError(
+            f"{name} writes text, and has no classification head. Give it to `explain` itself, "
+            "with a question or with a template and label words."
+        )
+
+
+def _known_kind(architectures: Iterable[str]) -> Kind | None:
+    return next((_KINDS[head] for one in architectures for head in _KINDS if head in one), None)
+
+
+def _is_headless(architecture: str) -> bool:
+    """transformers' own classes are named so. A user's `RewardModel` may well have a head."""
+    import transformers
+
+    return architecture.endswith("Model") and architecture in dir(transformers)
+
+
+def _read(config: Path) -> dict[str, Any]:
+    """Empty for a file that cannot be read, since loading the model will name the cause."""
     try:
-        config = json.loads((adapter if adapter.exists() else folder / "config.json").read_bytes())
-    except (OSError, ValueError):
-        return False
-    architectures = config.get("architectures") or []
-    return config.get("task_type") in _GENERATIVE_ADAPTERS or any(
-        name.endswith(_GENERATIVE_ARCHITECTURES) for name in architectures
-    )
+        return dict(json.loads(config.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

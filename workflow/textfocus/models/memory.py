@@ -9,8 +9,9 @@ import numpy as np
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import log
 
-# How sequences of different lengths share a batch: end to end, padded, or not at all.
-Sharing = Literal["packed", "padded", "none"]
+# How sequences of different lengths share a batch: end to end, padded, or not at all. With
+# "alone", not even those of one length do.
+Sharing = Literal["packed", "padded", "none", "alone"]
 
 # How CUDA and MPS say it, and how the CPU does.
 _SIGNS = ("out of memory", "can't allocate memory")
@@ -67,6 +68,8 @@ def _first_packed(lengths: np.ndarray, budget: int) -> int:
 
 
 def _first_sorted(lengths: np.ndarray, owner: Budgeted, sharing: Sharing) -> int:
+    if sharing == "alone":
+        return 1
     budget = owner.batch_tokens
     lengths = lengths[: _first_packed(lengths, budget)]
     if sharing == "packed":

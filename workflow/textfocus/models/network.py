@@ -1,9 +1,9 @@
 """Ways to run a transformers model. Each is used only if it gives the stock model's logits."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
-from copy import copy, deepcopy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -12,16 +12,16 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.models import packed_encoder
+from textfocus.models.embedded import Line
 from textfocus.models.encoders import Encoder
 from textfocus.models.frozen import frozen
-from textfocus.models.lines import Line
+from textfocus.models.kinds import USE_A_FUNCTION
 from textfocus.models.memory import padded
+from textfocus.models.placement import TOLERANCE, inner_model, input_device, tolerance_of
 from textfocus.models.tokens import Tokens
 
 # From word embeddings, token types and, where rows are padded on the right, their lengths.
 Forward = Callable[[torch.Tensor, np.ndarray | None, np.ndarray | None], torch.Tensor]
-
-TOLERANCE = 1e-3  # between our logits and the stock model's, both absolute and relative
 
 PROBE = "A short text, to check that the model answers alike on each path."
 
@@ -32,48 +32,51 @@ class Route(NamedTuple):
 
 
 class Network:
-    """The paths through one model.
+    """The paths through one sequence classifier.
 
+    `model` is what runs, and `original` is the caller's own object, which may be the same.
     `plain` goes from embeddings through the model's own operations, and `fastest` may regroup
     them. Both are None if the model answers only to token ids. With `encoder`, sequences of
-    different lengths can be packed into one batch.
+    different lengths can be packed into one batch. Without `takes_batches`, each must go alone.
     """
 
-    def __init__(self, model: Any, tokens: Tokens):
-        self.model, self._tokens = model, tokens
-        # PEFT puts its adapters inside the model that it wraps.
-        self.inner = model.get_base_model() if hasattr(model, "get_base_model") else model
-        self._arguments = inspect.signature(self.inner.forward).parameters
+    def __init__(self, model: Any, original: Any, tokens: Tokens):
+        self.model, self._original, self._tokens = model, original, tokens
+        self.inner, self._device = inner_model(model), input_device(model)
+        self._arguments = inspect.signature(type(self.inner).forward).parameters
         self.takes_types = tokens.has_types and "token_type_ids" in self._arguments
-        self._batchable = _batchable(self.inner)
+        self._batch_config = _with_pad_id(self.inner.config)
         self._words = tokens.encode([PROBE])[0].token_ids[: tokens.frame.max_text_tokens()]
-        with torch.no_grad():
+        self.takes_batches = True
+        with self.in_use(), torch.no_grad():
             self.plain, self.fastest, self.encoder = self._find_paths()
 
-    def in_use(self) -> AbstractContextManager[None]:
-        return frozen(self.model)
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        # The original too: a copy's hooks may be closures that call the original's modules.
+        with frozen(self._original), frozen(self.model):
+            yield
 
     def embed(self, token_ids: np.ndarray) -> torch.Tensor:
         return self.inner.get_input_embeddings()(self._tensor(token_ids))
 
-    def stock_logits(self, texts: Sequence[str]) -> torch.Tensor:
-        """For one text or pair, as a user of transformers would get them."""
-        encoded = self._tokens.tokenizer(*texts, return_tensors="pt", verbose=False)
-        inputs = {name: x.to(self.inner.device) for name, x in encoded.items()}
-        return self.model(**{n: x for n, x in inputs.items() if n in self._arguments}).logits
+    def confirm(self, logits: np.ndarray, encoded: Mapping[str, Any]) -> None:
+        """Refuses logits unless the caller's own object gives them for this one encoded input."""
+        # One in half precision confirms only roughly, so its float32 copy is asked as well.
+        is_rough = tolerance_of(self._original) > tolerance_of(self.model)
+        for model in [self._original, *[self.model] * is_rough]:
+            expected, tolerance = self._stock_logits(model, encoded).cpu(), tolerance_of(model)
+            if not np.allclose(logits, expected.numpy(), tolerance, tolerance):
+                raise TextFocusError(
+                    f"for this input our logits differ from {type(model).__name__}'s own by "
+                    f"{np.abs(logits - expected.numpy()).max():.2g}, so the values would not be "
+                    f"the model's. {USE_A_FUNCTION}"
+                )
 
     def from_ids(
-        self,
-        ids: np.ndarray,
-        types: np.ndarray | None,
-        lengths: np.ndarray | None = None,
-        model: Any = None,
-    ) -> Any:
-        inputs = {"input_ids": self._tensor(ids), **self._types(ids.shape, types)}
-        if "attention_mask" in self._arguments:
-            ends = np.full(len(ids), ids.shape[1]) if lengths is None else lengths
-            inputs["attention_mask"] = self._tensor(_is_token(ends, ids.shape[1]))
-        return (model or self._batchable)(**inputs).logits
+        self, ids: np.ndarray, types: np.ndarray | None, lengths: np.ndarray | None = None
+    ) -> torch.Tensor:
+        return self._in_batch(**self._inputs(ids, types, lengths))
 
     @cached_property
     def embedding_block(self) -> torch.nn.Module | None:
@@ -98,13 +101,43 @@ class Network:
             for length, own in zip(lengths, given, strict=True)
         ]
 
+    @torch.no_grad()
+    def _stock_logits(self, model: Any, encoded: Mapping[str, Any]) -> torch.Tensor:
+        """For one input, as a user of transformers would get them."""
+        inputs = {
+            name: torch.as_tensor(values, device=input_device(model)).reshape(1, -1)
+            for name, values in encoded.items()
+            if name in self._arguments
+        }
+        try:
+            with self.in_use():
+                return model(**inputs, return_dict=True).logits.float()
+        except Exception as error:  # each architecture fails in its own way
+            raise stock_failure(model, error) from error
+
+    def _in_batch(self, **inputs: torch.Tensor) -> torch.Tensor:
+        own, self.inner.config = self.inner.config, self._batch_config
+        try:
+            return self.model(**inputs, return_dict=True).logits
+        finally:
+            self.inner.config = own
+
+    def _inputs(
+        self, ids: np.ndarray, types: np.ndarray | None = None, lengths: np.ndarray | None = None
+    ) -> dict[str, torch.Tensor]:
+        inputs = {"input_ids": self._tensor(ids), **self._types(ids.shape, types)}
+        if "attention_mask" in self._arguments:
+            ends = np.full(len(ids), ids.shape[1]) if lengths is None else lengths
+            inputs["attention_mask"] = self._tensor(_is_token(ends, ids.shape[1]))
+        return inputs
+
     def _from_embeddings(
         self, embeddings: torch.Tensor, types: np.ndarray | None, lengths: np.ndarray | None
     ) -> torch.Tensor:
         inputs = self._types(embeddings.shape[:2], types)
         if lengths is not None:
             inputs["attention_mask"] = self._tensor(_is_token(lengths, embeddings.shape[1]))
-        return self._batchable(inputs_embeds=embeddings, **inputs).logits
+        return self._in_batch(inputs_embeds=embeddings, **inputs)
 
     def _by_substitution(
         self, embeddings: torch.Tensor, types: np.ndarray | None, lengths: np.ndarray | None
@@ -116,7 +149,7 @@ class Network:
         A decoder reads the same embeddings, one place later. Padding that the model adds stays.
         """
         frame, (count, length) = self._tokens.frame, embeddings.shape[:2]
-        ids = np.full((count, length), self._batchable.config.get_text_config().pad_token_id)
+        ids = np.full((count, length), self._batch_config.get_text_config().pad_token_id)
         for row, end in zip(ids, [length] * count if lengths is None else lengths, strict=True):
             filler = np.full(max(0, end - len(frame.prefix + frame.suffix)), self._words[0])
             row[:end] = frame.wrap(filler)[:end]
@@ -153,7 +186,7 @@ class Network:
         return {"token_type_ids": self._tensor(types).expand(*shape)}
 
     def _tensor(self, integers: np.ndarray) -> torch.Tensor:
-        return torch.tensor(integers, dtype=torch.long, device=self.inner.device)
+        return torch.tensor(integers, dtype=torch.long, device=self._device)
 
     def _find_paths(self) -> tuple[Route | None, Route | None, Encoder | None]:
         words, name = self._words, type(self.inner).__name__
@@ -161,18 +194,16 @@ class Network:
             self._tokens.frame.wrap(ids) for ids in (words, words[::-1], words[: len(words) // 2])
         ]
         batch = np.stack(probes[:2])
-        try:
-            expected = torch.cat(
-                [self.from_ids(ids[None], None, model=self.model) for ids in probes]
-            )
-        except Exception as error:  # each architecture fails in its own way
-            raise stock_failure(self.inner, error) from error
+        encoded = [self._inputs(ids[None]) for ids in probes]
+        expected = torch.cat([self._stock_logits(self.model, one) for one in encoded])
         if expected.shape != (len(probes), self.inner.config.num_labels):
             raise TextFocusError(f"{name} gives no score for a whole text. Use a classifier.")
+        if self._original is not self.model:
+            self.confirm(expected[0].cpu().numpy(), encoded[0])
 
         def matches(compute: Callable[[], torch.Tensor]) -> bool:
             try:
-                logits = compute()
+                logits = compute().float()
                 return torch.allclose(logits, expected[: len(logits)], TOLERANCE, TOLERANCE)
             except Exception:  # the model, or its device, does not offer this path
                 return False
@@ -194,11 +225,7 @@ class Network:
             return Route(padding or working[0], padding is not None) if working else None
 
         plain = route(self._from_embeddings, self._by_substitution)
-        if plain is None and not matches(lambda: self.from_ids(batch, None)):
-            raise TextFocusError(
-                f"{name} gives other logits in a batch than for one text. To explain it, wrap it "
-                "in a function from texts to scores."
-            )
+        self.takes_batches = plain is not None or matches(lambda: self.from_ids(batch, None))
         if plain is None or (encoder := Encoder.of(self.inner)) is None:
             return plain, plain, None
         types = self.types_of(list(map(len, probes)), None)
@@ -243,11 +270,9 @@ def _without_made_up_pad(module: Any, inputs: tuple[torch.Tensor]) -> torch.Tens
     return inputs[0].clamp_min(0)
 
 
-def _batchable(model: Any) -> Any:
-    """Decoders refuse a batch without a PAD id. A shallow copy gets one that no token has."""
-    if getattr(model.config.get_text_config(), "pad_token_id", None) is not None:
-        return model
-    twin = copy(model)
-    twin.config = deepcopy(model.config)
-    twin.config.pad_token_id = twin.config.get_text_config().pad_token_id = -1
-    return twin
+def _with_pad_id(config: Any) -> Any:
+    """Decoders refuse a batch without a PAD id, so a copy gets one that no token has."""
+    if getattr(config.get_text_config(), "pad_token_id", None) is None:
+        config = deepcopy(config)
+        config.pad_token_id = config.get_text_config().pad_token_id = -1
+    return config

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import Linear, functional
 
+from textfocus.models.embedded import Line
 from textfocus.models.encoders import Encoder, Layer, after_attention
-from textfocus.models.lines import Line
 from textfocus.models.products import project
 
 # For each run of packed sequences that are of one length: how many, and that length.

@@ -8,8 +8,7 @@ import numpy as np
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import SpecialToken
-from textfocus.models.example import Example, text_starts
-from textfocus.models.vocabulary import EncodedText, Frame
+from textfocus.models.example import Example, Frame, text_starts
 
 # The special tokens that give an input its structure, and that no text may therefore hold.
 _STRUCTURAL = ("cls", "sep", "mask", "pad", "bos", "eos")
@@ -22,6 +21,11 @@ _SUBSTITUTES = {
     "sep": ("eos", "cls", "bos"),
 }
 _MANY_UNKNOWN = 0.2
+
+
+class EncodedText(NamedTuple):
+    token_ids: np.ndarray
+    offsets: np.ndarray  # tokens × (start, end), in characters
 
 
 class _Template(NamedTuple):
@@ -43,7 +47,11 @@ class _Template(NamedTuple):
 
 
 class Tokens:
-    """Without `with_placeholders`, no special token at all may stand within a text."""
+    """A tokenizer, made to read a user's text as text and to say where each token came from.
+
+    A placeholder is a special token that was added for texts to hold, such as `[URL]`. Without
+    `with_placeholders`, it is read as its characters too.
+    """
 
     def __init__(self, tokenizer: Any, max_tokens: int, with_placeholders: bool = True):
         if not tokenizer.is_fast:

@@ -8,7 +8,7 @@ import torch
 from transformers import get_linear_schedule_with_warmup
 
 from textfocus.core.progress import with_progress
-from textfocus.models.checkpoints import load_untrained, max_tokens
+from textfocus.models.checkpoints import Checkpoint, max_tokens
 
 _WARM_UP_SHARE = 0.1
 # Texts of like length share a batch, which halves the time spent on padding. Sorting only within
@@ -21,7 +21,7 @@ def new_classifier(
 ) -> tuple[Any, Any]:
     """The pretrained model under a seeded, untrained head, and its tokenizer."""
     torch.manual_seed(seed)
-    model, tokenizer = load_untrained(folder, name, classes, trust_remote_code)
+    model, tokenizer = Checkpoint(name, folder, trust_remote_code).load_with_new_head(classes)
     if model.config.pad_token_id is None:
         model.config.pad_token_id = tokenizer.eos_token_id
     return model.float(), tokenizer

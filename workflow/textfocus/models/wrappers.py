@@ -1,27 +1,23 @@
-"""From whatever a user holds to a model. The user's objects are left as they are."""
+"""Make a Model of whatever a user holds. The user's objects are left as they are."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import Output
-from textfocus.data.hub import locate_model
 from textfocus.models.base import Model
-from textfocus.models.function import FunctionModel, ScoreFunction
-from textfocus.models.kinds import writes_text
+from textfocus.models.function import FunctionModel, from_estimator
+from textfocus.models.kinds import USE_A_FUNCTION, kind_of_object
 
 if TYPE_CHECKING:
     from textfocus.models.classifier import Classifier
     from textfocus.models.generative.generator import Generator
 
-LabelWords = (
-    Mapping[str, str] | Sequence[str]
-)  # each class's word, or words that name their classes
+# Each class's word, or words that name their classes.
+LabelWords = Mapping[str, str] | Sequence[str]
 
-_CLASSIFYING_TASKS = ("text-classification", "sentiment-analysis")
+_PIPELINE_TASKS = ("text-classification", "sentiment-analysis", "text-generation")
 
 
 def as_model(
@@ -30,36 +26,60 @@ def as_model(
     budget: int | str | None = None,
     template: str | None = None,
     label_words: LabelWords | None = None,
-    **options: Any,
+    *,
+    mask: str | None = None,
+    batch_size: int | None = None,
+    revision: str | None = None,
+    trust_remote_code: bool | None = None,
+    device: str | None = None,
+    batch_tokens: int | None = None,
 ) -> Model:
-    """`classes` names its outputs. `template` and `label_words` are for a generative model, and
-    `budget` and `options` are those of `FunctionModel`."""
-    options = {key: value for key, value in options.items() if value is not None}
-    if isinstance(given, str | Path):
-        given = load(given)
-    model: Model
-    if isinstance(given, Model):
-        model = given
-    elif _is_estimator(given):
-        model = _estimator(given, budget=budget, **options)
+    """The Model for an id, a folder, a transformers model or pipeline, an estimator or a function.
+
+    `classes` names its outputs. `template` and `label_words` are for a model that writes text.
+    `budget`, `mask` and `batch_size` are those of `FunctionModel`, and the rest those of `load`.
+    """
+    calling = _given(mask=mask, batch_size=batch_size)
+    loading = _given(
+        revision=revision,
+        trust_remote_code=trust_remote_code or None,
+        device=None if device == "auto" else device,
+        batch_tokens=batch_tokens,
+    )
+    is_source = isinstance(given, str | Path)
+    if loading and not is_source:
+        raise TextFocusError(
+            f"`{min(loading)}` is for a model given by its id or folder. Leave it out."
+        )
+    model: Model | Generator
+    if _is_estimator(given):
+        model = from_estimator(given, budget=budget, **calling)
         classes = getattr(given, "classes_", None) if classes is None else classes
     elif is_function(given):
         name = getattr(given, "__name__", type(given).__name__)
-        model = FunctionModel({"logit": given}, name, budget=budget, **options)
-    elif options:
-        raise TextFocusError(f"`{min(options)}` is for a function. Leave it out for this model.")
-    elif generator := _as_generator(given):
-        model, template, label_words = _prompted(generator, template, label_words), None, None
+        model = FunctionModel({"logit": given}, name, budget=budget, **calling)
+    elif calling:
+        raise TextFocusError(f"`{min(calling)}` is for a function. Leave it out for this model.")
+    elif isinstance(given, Model):
+        model = given
     else:
-        from textfocus.models.tokenized import TokenModel
-
-        model = TokenModel(as_classifier(given))
-    if template is not None or label_words:
+        model = load(given, **loading) if is_source else _from_transformers(given)
+    if not isinstance(model, Model):
+        model = _prompted(model, template, label_words)
+    elif template is not None or label_words:
         raise TextFocusError(
             "a template and label words are for a model that writes text. Leave them out."
         )
-    if classes is not None and len(labels := list(classes)):
-        model.name_classes(labels)
+    return _with_classes(model, [] if classes is None else list(classes))
+
+
+def as_classifier(given: Any) -> "Classifier":
+    """Like `as_model`, for the few experiments that need a transformers sequence classifier."""
+    from textfocus.models.classifier import Classifier
+
+    model = as_model(given)
+    if not isinstance(model, Classifier):
+        raise TextFocusError(f"this needs a transformers classifier, which {model.name} is not.")
     return model
 
 
@@ -70,45 +90,73 @@ def load(
     trust_remote_code: bool = False,
     device: str = "auto",
     batch_tokens: int | None = None,
+    base: tuple[str, str | None] | None = None,
 ) -> "Classifier | Generator":
-    """A classifier or a generative model, from its folder or by its id on the hub."""
-    from textfocus.models.checkpoints import load_generative, load_pretrained
+    """A classifier or a model that writes text, from its folder or by its id on the hub.
+
+    For an adapter, `base` is the source and revision of its base model, in place of those it names.
+    """
+    from textfocus.models.checkpoints import Checkpoint
     from textfocus.models.classifier import Classifier
     from textfocus.models.generative.generator import Generator
 
-    folder = locate_model(str(source), revision, trust_remote_code).folder
-    if not writes_text(folder):
-        parts = load_pretrained(folder, str(source), trust_remote_code)
-        classifier = Classifier(*parts, device=device, batch_tokens=batch_tokens)
-        classifier._name = str(source)
-        return classifier
-    parts = load_generative(folder, str(source), trust_remote_code)
-    generator = Generator(*parts, device=device, batch_tokens=batch_tokens)
-    generator.name = str(source)
-    return generator
+    checkpoint = Checkpoint.find(source, revision, trust_remote_code, base)
+    runner = Classifier if checkpoint.kind == "classifier" else Generator
+    loaded = runner(*checkpoint.load(), device=device, batch_tokens=batch_tokens)
+    loaded.name = str(source)
+    return loaded
 
 
-def _as_generator(given: Any) -> "Generator | None":
-    from textfocus.models.checkpoints import borrowed
+def is_function(given: Any) -> bool:
+    """torch's and transformers' objects can be called too, but give no scores for texts."""
+    is_pipeline = hasattr(given, "tokenizer") and hasattr(getattr(given, "model", None), "config")
+    is_network = hasattr(given, "get_input_embeddings") or _is_sentence_transformer(given)
+    return callable(given) and not (is_pipeline or is_network or isinstance(given, Model))
+
+
+def _is_estimator(given: Any) -> bool:
+    has_methods = hasattr(given, "fit") and hasattr(given, "predict")
+    return has_methods and not hasattr(given, "tokenizer") and not isinstance(given, Model)
+
+
+def _is_sentence_transformer(given: Any) -> bool:
+    return any(parent.__name__ == "SentenceTransformer" for parent in type(given).__mro__)
+
+
+def _from_transformers(given: Any) -> "Classifier | Generator":
+    """From a pipeline or `(model, tokenizer)`, on the device where the model is."""
+    from textfocus.models.classifier import Classifier
     from textfocus.models.generative.generator import Generator
+    from textfocus.models.placement import input_device, working_copy
 
     if isinstance(given, Generator):
         return given
+    model, tokenizer = _model_and_tokenizer(given)
+    kind, device = kind_of_object(model, tokenizer), input_device(model)
+    if kind == "classifier":
+        return Classifier(model, tokenizer, device=str(device), borrow=True)
+    return Generator(working_copy(model, device), tokenizer, device=str(device))
+
+
+def _model_and_tokenizer(given: Any) -> tuple[Any, Any]:
+    if _is_sentence_transformer(given):
+        raise TextFocusError(
+            "a SentenceTransformer gives embeddings, not scores. To explain it, wrap it in a "
+            "function from texts to scores, such as their similarity to a query."
+        )
+    if isinstance(task := getattr(given, "task", None), str) and task not in _PIPELINE_TASKS:
+        raise TextFocusError(f"a {task} pipeline is no text classifier. {USE_A_FUNCTION}")
     if hasattr(given, "model") and hasattr(given, "tokenizer"):
-        given = (given.model, given.tokenizer)
+        return given.model, given.tokenizer
+    if hasattr(given, "get_input_embeddings"):
+        raise TextFocusError("the model needs its tokenizer. Give (model, tokenizer).")
     if not isinstance(given, tuple | list) or len(given) != 2:
-        return None
-    model, tokenizer = given
-    if (
-        not hasattr(model, "can_generate")
-        or not model.can_generate()
-        or not hasattr(tokenizer, "is_fast")
-    ):
-        return None
-    own = borrowed(model)
-    # PEFT puts its adapters inside the model that it wraps.
-    own = own.get_base_model() if hasattr(own, "get_base_model") else own
-    return Generator(own, tokenizer, device=str(model.device))
+        raise TextFocusError(
+            f"a {type(given).__name__} is no transformers model. Give a hub id or a folder, a "
+            "Classifier, a pipeline or (model, tokenizer). Most calls also take a function from "
+            "texts to scores, or a scikit-learn pipeline."
+        )
+    return given[0], given[1]
 
 
 def _prompted(
@@ -130,81 +178,18 @@ def _prompted(
     return PromptedClassifier(generator, template, {str(name): w for name, w in words.items()})
 
 
-def is_function(given: Any) -> bool:
-    """transformers' models and pipelines can be called too, but give no scores for texts."""
-    is_pipeline = hasattr(given, "tokenizer") and hasattr(getattr(given, "model", None), "config")
-    return callable(given) and not is_pipeline and not _is_transformers_model(given)
+def _with_classes(model: Model, labels: list[Any]) -> Model:
+    """A copy whose outputs have these names, since the model may be the user's own Classifier."""
+    if not labels:
+        return model
+    if len(set(map(str, labels))) < len(labels) or len(model.classes) not in (0, len(labels)):
+        count = len(model.classes) or len(labels)
+        raise TextFocusError(f"there are {count} scores, so give as many distinct `classes`.")
+    named = copy(model)
+    named.classes = list(map(str, labels))
+    named.classes_are_numbers = any(not isinstance(label, str) for label in labels)
+    return named
 
 
-def as_classifier(given: Any) -> "Classifier":
-    from textfocus.models.checkpoints import borrowed, check_parts
-    from textfocus.models.classifier import Classifier
-
-    if isinstance(given, Classifier):
-        return given
-    if isinstance(given, str | Path):
-        return Classifier.load(given)
-    if (task := getattr(given, "task", None)) and task not in _CLASSIFYING_TASKS:
-        raise TextFocusError(
-            f"a {task} pipeline is no text classifier. Wrap it in a function from texts to scores."
-        )
-    if hasattr(given, "model") and hasattr(given, "tokenizer"):
-        given = (given.model, given.tokenizer)
-    if _is_transformers_model(given):
-        raise TextFocusError("the model needs its tokenizer. Give (model, tokenizer).")
-    if not isinstance(given, tuple | list) or len(given) != 2:
-        raise TextFocusError(
-            f"a {type(given).__name__} is no transformers model. Give a hub id or a folder, a "
-            "Classifier, a pipeline or (model, tokenizer). Most calls also take a function from "
-            "texts to scores, or a scikit-learn pipeline."
-        )
-    model, tokenizer = given
-    check_parts(model, tokenizer)
-    return Classifier(borrowed(model), tokenizer, device=str(model.device))
-
-
-def _is_transformers_model(given: Any) -> bool:
-    return hasattr(given, "get_input_embeddings")
-
-
-def _is_estimator(given: Any) -> bool:
-    return hasattr(given, "fit") and hasattr(given, "predict") and not hasattr(given, "tokenizer")
-
-
-def _estimator(estimator: Any, **options: Any) -> FunctionModel:
-    """A scikit-learn pipeline. Its logits are its decision function, if it has one."""
-    from sklearn.exceptions import NotFittedError
-
-    def checked(method: ScoreFunction) -> ScoreFunction:
-        def call(texts: list[str]) -> np.ndarray:
-            try:
-                scores = np.asarray(method(texts), dtype=float)
-            except NotFittedError:
-                raise TextFocusError("the pipeline is not fitted. Call its `fit` first.") from None
-            except (ValueError, TypeError, AttributeError) as error:
-                raise TextFocusError(
-                    f"the pipeline gives no scores for a list of texts: {error!s:.100}. Its "
-                    "first step must be a vectorizer. Or wrap it in a function."
-                ) from error
-            # With two classes there is one margin, in favour of the second.
-            is_margin = scores.ndim == 1 and hasattr(estimator, "classes_")
-            return np.column_stack([-scores, scores]) if is_margin else scores
-
-        return call
-
-    names: dict[Output, str] = {"logit": "decision_function", "probability": "predict_proba"}
-    functions = {
-        o: checked(getattr(estimator, n)) for o, n in names.items() if hasattr(estimator, n)
-    }
-    kind = "score" if "probability" not in functions else next(iter(functions))
-    name = " + ".join(type(step).__name__ for _, step in getattr(estimator, "steps", ()))
-    model = FunctionModel(
-        functions or {"logit": checked(estimator.predict)},
-        name or type(estimator).__name__,
-        kind,
-        **options,
-    )
-    last_step = estimator[-1] if name else estimator
-    if getattr(last_step, "multilabel_", False) and "logit" in functions:
-        model.head = "multi-label"
-    return model
+def _given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
