@@ -134,7 +134,7 @@ def test_a_lora_model_or_folder_gives_the_merged_models_values(lora, tmp_path, m
 def test_an_adapter_without_peft_or_without_a_head_is_refused(lora, tmp_path, monkeypatch):
     base = AutoModel.from_pretrained(tmp_path / "base")
     peft.get_peft_model(base, peft.LoraConfig()).save_pretrained(tmp_path / "headless")
-    with pytest.raises(TextFocusError, match="no trained weights for classifier"):
+    with pytest.raises(TextFocusError, match="BertModel, which has no classification head"):
         Classifier.load(tmp_path / "headless")
     monkeypatch.setattr(checkpoints, "find_spec", lambda name: None)
     with pytest.raises(TextFocusError, match="pip install peft"):
@@ -178,7 +178,7 @@ def test_loading_leaves_transformers_as_talkative_as_it_was(tiny_model):
     [
         (lambda model, tokenizer: model, "needs its tokenizer"),
         (lambda model, tokenizer: (tokenizer, model), "not a BertTokenizer and a Bert"),
-        (lambda model, tokenizer: (model.base_model, tokenizer), "BertModel has no classification"),
+        (lambda model, tokenizer: (model.base_model, tokenizer), "BertModel, which has no class"),
         (lambda model, tokenizer: [model], "list is no transformers model"),
         (
             lambda m, t: pipeline("feature-extraction", m.base_model, tokenizer=t),

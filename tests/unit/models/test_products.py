@@ -9,7 +9,9 @@ from textfocus.models import products
 from textfocus.models.products import fast_products, project
 from tiny_models import ENCODERS, attribute, example_of, random_model
 
-pytestmark = pytest.mark.skipif(not products._has_kernel(torch.float32), reason="no oneDNN kernel")
+pytestmark = pytest.mark.skipif(
+    not products.has_onednn_product(torch.float32), reason="no oneDNN kernel"
+)
 
 
 @pytest.fixture

@@ -35,6 +35,9 @@ from textfocus.text.tree import Node, Span
 Texts = tuple[str, ...]  # one text, or a pair
 Head = Literal["softmax", "multi-label", "one-logit", "regression", "generative"]
 Parse = Callable[[str], list[Node]]
+# From a list of texts, or of pairs as tuples, to a score or a row of scores for each.
+ScoreFunction = Callable[[list[Any]], Any]
+Relay = Callable[[str, ScoreFunction], ScoreFunction]
 
 
 class Background(NamedTuple):
@@ -54,7 +57,7 @@ class Variant(NamedTuple):
     content: Any  # such as texts, or token ids
 
 
-class Subject(ABC):
+class Subject:
     """A model bound to one input. It gives the model's outputs with some tokens removed."""
 
     # Groupings of the tokens, finest first, if the caller has already parsed the input.
@@ -92,7 +95,7 @@ class Subject(ABC):
         removal: Removal,
         output: Output,
     ) -> list[np.ndarray]:
-        """`evaluate` for several subjects of one model, in shared batches. No variant runs twice."""
+        """`evaluate` for several subjects of one model, in shared batches and with no repeats."""
         of_this_call: dict[bytes, np.ndarray] = {}
         asked, new = [], dict[tuple[int, bytes], Any]()
         for subject, own in zip(subjects, present, strict=True):
@@ -214,6 +217,11 @@ class Model(ABC):
 
     def afresh(self) -> "Model":
         """The model without what it remembers of earlier inputs."""
+        return self
+
+    def relayed(self, relay: Relay) -> "Model":
+        """A copy that calls `relay(name, function)` in place of each of the user's functions, so
+        that paid calls can be counted and stored. A network has no such function."""
         return self
 
     def in_use(self) -> AbstractContextManager[Any]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -11,11 +11,8 @@ import numpy as np
 from textfocus.core.errors import TextFocusError, UserCodeError, user_code
 from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output
-from textfocus.models.base import Model, Removal, Subject, Texts, Variant
+from textfocus.models.base import Model, Relay, Removal, ScoreFunction, Subject, Texts, Variant
 from textfocus.models.example import Example
-
-# From a list of texts, or of pairs as tuples, to a score or a row of scores for each.
-ScoreFunction = Callable[[list[Any]], Any]
 
 _SENT_EMPTY = (
     "Among the texts sent was an empty one, which is the input with every word deleted. If that is "
@@ -44,12 +41,14 @@ class FunctionModel(Model):
         if not isinstance(batch_size, int) or batch_size < 1:
             raise TextFocusError(f"`batch_size` must be a number from 1, not {batch_size!r}.")
         self.name, self.classes = name, []
-        self.functions, self.mask = functions, mask
+        self.functions: dict[Output, ScoreFunction] = {
+            output: _CheckedFunction(function) for output, function in functions.items()
+        }
+        self.mask = mask
         # GrammarSHAP's budget may be a name, which sets no limit.
         self.budget = int(str(budget)) if str(budget).isdecimal() else None
         self._kind, self._batch_size = kind, batch_size
         self.known: dict[bytes, np.ndarray] = {}
-        self._has_answered = False
 
     def bind(self, example: Example) -> Subject:
         return FunctionSubject(self, example, self.budget)
@@ -71,6 +70,11 @@ class FunctionModel(Model):
         forgetful.known = {}
         return forgetful
 
+    def relayed(self, relay: Relay) -> "FunctionModel":
+        relayed = self.afresh()
+        relayed.functions = {name: relay(name, one) for name, one in self.functions.items()}
+        return relayed
+
     def function_for(self, output: Output) -> ScoreFunction:
         return self.functions.get(output) or self.functions["probability"]
 
@@ -79,33 +83,45 @@ class FunctionModel(Model):
         size = self._batch_size
         batches = [inputs[start : start + size] for start in range(0, len(inputs), size)]
         for batch in with_progress(batches, len(batches), "batches of texts"):
-            has_empty = any(not text.strip() for texts in batch for text in texts)
-            with user_code("the model's function", _SENT_EMPTY * has_empty):
-                returned = self.function_for(output)([x if x[1:] else x[0] for x in batch])
-            yield from self._as_scores(returned, len(batch))
+            scores = self.function_for(output)([x if x[1:] else x[0] for x in batch])
+            width = scores.shape[1]
+            self.classes = self.classes or [str(index) for index in range(width)]
+            if width != len(self.classes):
+                raise TextFocusError(
+                    f"there are {width} scores, so give as many distinct `classes`."
+                )
+            yield from scores
 
-    def _as_scores(self, returned: Any, count: int) -> np.ndarray:
-        """No message quotes what was returned, which may be a server's error with a secret."""
+
+class _CheckedFunction:
+    """A user's function, made to return a finite array of texts × scores or to raise our errors.
+
+    No message quotes what it raised or returned, which may be a server's error with a secret.
+    """
+
+    def __init__(self, function: ScoreFunction):
+        self._function, self._has_answered = function, False
+
+    def __call__(self, inputs: list[Any]) -> np.ndarray:
+        texts = (text for one in inputs for text in ([one] if isinstance(one, str) else one))
+        with user_code("the model's function", "" if all(map(str.strip, texts)) else _SENT_EMPTY):
+            returned = self._function(list(inputs))
         wanted = (
-            f"for a list of {count} texts, the function must return as many finite numbers, or "
-            "rows of them."
+            f"for a list of {len(inputs)} texts, the function must return as many finite numbers, "
+            "or rows of them."
         )
         # A function that has answered before, and now returns something else, has broken down.
         fault = UserCodeError if self._has_answered else TextFocusError
         try:
-            scores = np.asarray(returned, dtype=float)
+            scores = np.asarray(returned, dtype=float).copy()  # it may reuse its buffer
         except (TypeError, ValueError, RuntimeError):
             raise fault(f"{wanted} It returned {_describe(returned)}.") from None
-        if scores.ndim not in (1, 2) or len(scores) != count or not scores.size:
+        if scores.ndim not in (1, 2) or len(scores) != len(inputs) or not scores.size:
             raise fault(f"{wanted} It returned {_describe(returned)}, of shape {scores.shape}.")
         if not np.isfinite(scores).all():
             raise TextFocusError(f"{wanted} It returned NaN, None or infinity among them.")
-        width = scores.size // count
-        self.classes = self.classes or [str(index) for index in range(width)]
-        if width != len(self.classes):
-            raise TextFocusError(f"there are {width} scores, so give as many distinct `classes`.")
         self._has_answered = True
-        return scores.reshape(count, width)
+        return scores.reshape(len(inputs), -1)
 
 
 class FunctionSubject(Subject):

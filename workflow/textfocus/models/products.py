@@ -7,7 +7,6 @@ on a copy of the weights in its own layout.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from typing import Any
 
 import torch
@@ -15,10 +14,12 @@ from torch import Tensor
 from torch.nn import Linear, functional
 from torch.overrides import handle_torch_function, has_torch_function_unary
 
+from textfocus.models.torch_private import has_onednn_product, onednn_layout, onednn_product
+
 # Smaller products gain nothing.
 _FEWEST_ROWS, _FEWEST_WEIGHTS = 64, 100_000
 # A copy takes as long as it saves on about so many rows.
-_ROWS_BEFORE_COPYING, _USUAL_ROWS = 1500, 1024
+_ROWS_BEFORE_COPYING = 1500
 
 
 class _Matrix:
@@ -31,13 +32,10 @@ class _Matrix:
     def times(self, hidden: Tensor, bias: Tensor | None) -> Tensor:
         self._rows += hidden.numel() // hidden.shape[-1]
         if self._copy is None and self._rows > _ROWS_BEFORE_COPYING:
-            plain = self._plain.to(self._kind).contiguous()
-            self._copy = torch.ops.mkldnn._reorder_linear_weight(plain, _USUAL_ROWS)
+            self._copy = onednn_layout(self._plain.to(self._kind))
         weight = self._plain.to(self._kind) if self._copy is None else self._copy
         bias = None if bias is None else bias.to(self._kind)
-        return torch.ops.mkldnn._linear_pointwise(
-            hidden.to(self._kind), weight, bias, "none", [], ""
-        )
+        return onednn_product(hidden.to(self._kind), weight, bias)
 
 
 # By the weight's address, whether it is transposed, and the type. Each keeps its weight alive.
@@ -63,7 +61,7 @@ def project(layer: Linear, hidden: Tensor) -> Tensor:
         is_large
         and _MATRICES.get() is not None
         and weight.is_cpu
-        and _has_kernel(_type_for(hidden))
+        and has_onednn_product(_type_for(hidden))
     ):
         return linear(hidden, weight, layer.bias)
     return layer(hidden)
@@ -94,7 +92,7 @@ def _multiply(
     hidden: Tensor, weight: Tensor, bias: Tensor | None, matrices: _Matrices, transposed: bool
 ) -> Tensor:
     kind = _type_for(hidden)
-    if not _has_kernel(kind):
+    if not has_onednn_product(kind):
         return functional.linear(hidden, weight.T if transposed else weight, bias)
     matrix = _Matrix(weight.T if transposed else weight, kind)
     return matrices.setdefault((weight.data_ptr(), transposed, kind), matrix).times(hidden, bias)
@@ -102,15 +100,3 @@ def _multiply(
 
 def _type_for(hidden: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else hidden.dtype
-
-
-@cache
-def _has_kernel(kind: torch.dtype) -> bool:
-    """These operations are made for torch's compiler, so another version may lack them."""
-    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        return False
-    try:
-        matrix, ones = _Matrix(torch.ones(2, 2), kind), torch.ones(_ROWS_BEFORE_COPYING, 2)
-        return all((matrix.times(ones, None) == 2).all() for _ in range(2))  # plain, then copied
-    except (AttributeError, RuntimeError):
-        return False

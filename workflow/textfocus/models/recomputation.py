@@ -7,9 +7,10 @@ from typing import Any
 
 import torch
 from torch.overrides import wrap_torch_function
-from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
+
+from textfocus.models.torch_private import tree_leaves
 
 Forward = Callable[..., Any]
 
