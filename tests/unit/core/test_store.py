@@ -7,6 +7,7 @@ import pytest
 from textfocus import TextFocusError
 from textfocus.core import store
 from textfocus.core.files import atomic
+from textfocus.core.store import Schema
 from textfocus.ranking import schemas
 from textfocus.report.tables import read_table, write_table
 
@@ -86,3 +87,10 @@ def test_tables_hold_no_live_formulas_and_names_stay_text(tmp_path):
     table = pl.DataFrame({"task": ["007", "1"], "model": ["=1+1", " @x"], "mean": [-0.5, 1.0]})
     write_table(table, tmp_path / "t.csv")
     assert read_table(tmp_path / "t.csv").rows() == [("007", "'=1+1", -0.5), ("1", "' @x", 1.0)]
+
+
+@pytest.mark.parametrize(("is_open", "kept"), [(False, ["a"]), (True, ["a", "b"])])
+def test_only_an_open_schema_keeps_other_columns(tmp_path, is_open, kept):
+    schema = Schema("things", {"a": pl.Int8}, is_open=is_open)
+    schema.write(pl.DataFrame({"b": ["x"], "a": [1]}), tmp_path / "a.parquet")
+    assert schema.read(tmp_path / "a.parquet").columns == kept

@@ -20,8 +20,12 @@ class UserCodeError(RuntimeError):
     """
 
 
+class ModelCodeError(UserCodeError):
+    """The code that failed is the model's, so no method is to blame, and a run must stop."""
+
+
 @contextmanager
-def user_code(what: str, hint: str = "") -> Iterator[None]:
+def user_code(what: str, hint: str = "", *, of_model: bool = False) -> Iterator[None]:
     """Turn an exception in the block into a `UserCodeError`. Put every call of a user's code in it.
 
     `what` names the code, as in "the model's function", and `hint` is a sentence for the end of
@@ -37,7 +41,7 @@ def user_code(what: str, hint: str = "") -> Iterator[None]:
         theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(library)]
         place = f" in {_place(theirs[0])}" if theirs else ""
         message = f"{what} raised {type(error).__name__}{place}. {hint}"
-        raise UserCodeError(message.strip()) from error
+        raise (ModelCodeError if of_model else UserCodeError)(message.strip()) from error
 
 
 def storable_traceback(error: BaseException) -> str:

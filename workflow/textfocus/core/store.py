@@ -23,12 +23,15 @@ class Schema:
     kind: str
     columns: Mapping[str, Any]
     optional: Mapping[str, Any] = field(default_factory=dict)  # columns that a file may lack
+    is_open: bool = False  # whether a table's other columns are kept, after the declared ones
 
     def write(self, table: pl.DataFrame, path: Path, **notes: Any) -> None:
         header = {"format_version": FORMAT_VERSION, "kind": self.kind, "notes": notes}
         metadata = {_METADATA_KEY: json.dumps(header), _CHECKSUM_KEY: _BLANK.decode()}
         kinds = {**self.columns, **{n: k for n, k in self.optional.items() if n in table}}
-        typed = table.select(pl.col(name).cast(kind) for name, kind in kinds.items())
+        others = [name for name in table.columns if self.is_open and name not in kinds]
+        declared = table.select(pl.col(name).cast(kind) for name, kind in kinds.items())
+        typed = declared.hstack([table.get_column(name) for name in others])
         # Through memory, since polars reports a full disk as an error of its own.
         typed.write_parquet(buffer := BytesIO(), metadata=metadata)
         content = buffer.getvalue()
@@ -58,8 +61,9 @@ class Schema:
     ) -> tuple[pl.DataFrame, dict[str, Any]]:
         content, notes = self._open(path)
         try:
-            stored = pl.read_parquet_schema(BytesIO(content)) if self.optional else {}
-            whole = [*self.columns, *(name for name in self.optional if name in stored)]
+            stored = pl.read_parquet_schema(BytesIO(content))
+            known = (name for name in stored if self.is_open or name in self.optional)
+            whole = dict.fromkeys([*self.columns, *known])
             return pl.read_parquet(content, columns=list(columns or whole)), notes
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise self._damaged(path) from error

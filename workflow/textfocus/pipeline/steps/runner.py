@@ -33,8 +33,10 @@ def run_job(job: Job) -> None:
     arguments = {
         name: TypeAdapter(wanted[name].annotation).validate_python(value)
         for name, value in given.items()
-        if name in wanted
+        if name in wanted and wanted[name].kind is not inspect.Parameter.VAR_KEYWORD
     }
+    if any(one.kind is one.VAR_KEYWORD for one in wanted.values()):
+        arguments = job.settings | arguments
     for name in wanted.keys() & {"task_model", "classifier"}:
         from textfocus.ranking import task_models  # light jobs import no torch
 
