@@ -18,13 +18,12 @@ import polars as pl
 
 import harness
 from textfocus.core.hashes import stable_hash
+from textfocus.methods.attribution import Estimate
 from textfocus.methods.game import Game
 from textfocus.methods.shapley.design import rounds
 from textfocus.methods.shapley.estimator import from_pairs
 from textfocus.methods.shapley.exact import odd_parts
-from textfocus.methods.shapley.game import CachedGame, Estimate
 from textfocus.models.classifier import Classifier
-from textfocus.models.tokenized import TokenSubject
 from textfocus.parsing import load_parser
 from textfocus.text.levels import Hierarchy, group_of_word
 
@@ -39,7 +38,7 @@ class Case:
     text: str
     levels: list[np.ndarray]
     game: Game  # the model itself, for both classes
-    memo: CachedGame  # the same with saved outputs, for runs that are not timed
+    memo: Game  # the same with remembered outputs, for runs that are not timed
     memo_file: Path
     of_peers: set[bytes] = field(default_factory=set)
 
@@ -52,8 +51,10 @@ class Case:
         self.of_peers.update(map(bytes, present))
         if not is_timed:
             return self.memo(present)
+        self.game.subject.known = {}
         outputs = self.game(present)
-        self.memo.known.update(zip(map(bytes, np.packbits(present, axis=1)), outputs, strict=True))
+        self.memo.subject.known |= self.game.subject.known
+        self.game.subject.known = None
         return outputs
 
     @cached_property
@@ -88,8 +89,9 @@ class Case:
         }
 
     def save_memo(self) -> None:
-        keys = np.array([np.frombuffer(key, np.uint8) for key in self.memo.known])
-        np.savez(self.memo_file, keys=keys, outputs=list(self.memo.known.values()))
+        known = self.memo.subject.known
+        keys = np.array([np.frombuffer(key, np.uint8) for key in known])
+        np.savez(self.memo_file, keys=keys, outputs=list(known.values()))
 
 
 def cases(classifier: Classifier, options: argparse.Namespace) -> Iterator[Case]:
@@ -108,9 +110,12 @@ def _fitting(classifier: Classifier, options: argparse.Namespace) -> Iterator[Ca
         if len(hierarchy.words) not in WORDS:
             continue
         words = np.pad(hierarchy.word_of_token, 1, constant_values=-1)
-        memo = CachedGame(game := Game(TokenSubject(classifier, example), players=words))
+        game, memo = (Game(classifier.bind(example), players=words) for _ in range(2))
+        memo.subject.known = {}
         key = stable_hash(harness.MODEL, text, *map(str, hierarchy.words))
-        if (memo_file := options.out / f"coalitions-{key}.npz").exists():
+        if (memo_file := options.out / f"outputs-{key}.npz").exists():
             with np.load(memo_file) as saved:
-                memo.known.update(zip(map(bytes, saved["keys"]), saved["outputs"], strict=True))
+                memo.subject.known = dict(
+                    zip(map(bytes, saved["keys"]), saved["outputs"], strict=True)
+                )
         yield Case(text, list(map(group_of_word, hierarchy.levels())), game, memo, memo_file)

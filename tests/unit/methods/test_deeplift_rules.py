@@ -303,3 +303,15 @@ def test_attention_in_parts_gives_what_it_gives_whole(mask, monkeypatch):
     whole = shared_out(attend)
     monkeypatch.setattr(rules, "_SCORES_AT_ONCE", 32)
     torch.testing.assert_close(shared_out(attend), whole)
+
+
+def test_a_large_output_hides_no_miss_of_a_small_change():
+    """An answer's log-probability may be −70, and its context may change that by only 0.1."""
+
+    def partly_hidden(x):
+        with torch._C.DisableTorchFunction():
+            hidden = x.detach().tanh()
+        return (hidden + x / 10).mean((1, 2))[:, None] - 70
+
+    with pytest.raises(TextFocusError, match="miss the change"):
+        contributions(partly_hidden, POINT.abs(), 0 * POINT)

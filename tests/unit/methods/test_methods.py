@@ -10,7 +10,15 @@ from textfocus import Classifier
 from textfocus.methods.gradients.quadrature import integrate
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.attributions import _shared_evenly
-from tiny_models import ENCODERS, FAMILIES, attribute, attribute_all, example_of, random_model
+from tiny_models import (
+    ENCODERS,
+    FAMILIES,
+    attribute,
+    attribute_all,
+    classifier_with,
+    example_of,
+    random_model,
+)
 
 TEXTS = ("A warm, funny film.", "The soup was watery.")
 RUNNABLE = [name for name in METHODS if name != "grammar_shap" or find_spec("en_core_web_sm")]
@@ -124,7 +132,7 @@ def test_mosaics_that_share_batches_get_what_they_get_alone(family):
         example_of(classifier, "a dull film", "fun", targets=(1, 0)),
     ]
     together = attribute_all("integrated_gradients", classifier, examples)
-    plain = classifier._changed(_uses_fast_paths=False)
+    plain = classifier.without_fast_paths()
     for found, example in zip(together, examples, strict=True):
         alone = attribute("integrated_gradients", plain, example)
         assert distance(found.values, alone.values) < 1e-3
@@ -208,7 +216,7 @@ def test_gradient_shap_without_noise_tends_to_integrated_gradients():
 def test_lime_recovers_known_weights(tiny_model, weighting):
     classifier = Classifier.load(tiny_model, device="cpu")
     direction = 20 * torch.randn(32, 2, generator=torch.Generator().manual_seed(0))
-    classifier.forward = lambda embeddings: embeddings.sum(1) @ direction
+    classifier = classifier_with(lambda embeddings: embeddings.sum(1) @ direction, like=classifier)
     example = example_of(classifier, *TEXTS)
     weights = (classifier.embed(example.token_ids) @ direction).numpy().T * example.is_text
     exact = attribute("lime", classifier, example, lasso=1e-5, weighting=weighting)

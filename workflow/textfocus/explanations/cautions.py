@@ -1,16 +1,26 @@
 """What a reader should know before trusting an explanation's values."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
+from scipy.special import logit
 
+from textfocus.core.settings import SpecialToken
 from textfocus.explanations.explanation import AnswerFacts, Explanation
+from textfocus.methods.baselines import chance_of
+from textfocus.methods.game import Game
+from textfocus.models.base import Model
 
 # The baseline hides evidence if it reaches this share of the input's probability. Past twice that
 # probability, the input speaks against the class, which the values show well.
 _BASELINE_SHARE = 2 / 3
 _ABOVE_CHANCE = 0.2  # of the way to certainty
+# A baseline gets a note if it hides this share of the input's lead in the explained output, and at
+# least so much in log-odds.
+_HIDDEN_SHARE, _LEAST_HIDDEN = 0.5, 1
+_SURE = 1e-7  # in float32, no probability comes closer to 1
 # An answer needs its context if that doubles its probability, and raises each token's by 5%.
 _GAIN_FOR_EACH_TOKEN = 0.05
 
@@ -45,8 +55,59 @@ def baseline_note(name: str, probability: float, absent: str, better: str | None
     )
 
 
+class BaselineCheck:
+    """Warns where a baseline hides most of what an input does for its class, and another would not.
+
+    What the model gives a class with every baseline is its own bias, and not the work of any word.
+    One check serves many inputs, since those of one length have the same baselines.
+    """
+
+    def __init__(self, model: Model):
+        self._model = model
+        self._known: dict[Hashable, np.ndarray] = {}
+
+    def notes(
+        self, games: Sequence[Game], probabilities: np.ndarray | None, target: int
+    ) -> list[str]:
+        """`games` are an input's windows. `probabilities` has its row, and then its baseline's."""
+        model, game = self._model, games[0]
+        if probabilities is None or not model.baselines or game.has_background:
+            return []
+        whole, empty = probabilities[:, target]
+        chance = chance_of(model)
+
+        def hides_more_than(other: float) -> bool:
+            points = np.array([max(chance, other), empty, whole]).clip(_SURE, 1 - _SURE)
+            start, middle, end = points if game.output == "probability" else logit(points)
+            is_clear = logit(points[1]) - logit(points[0]) > _LEAST_HIDDEN
+            return bool(is_clear and 0 < _HIDDEN_SHARE * (end - start) < middle - start)
+
+        if not hides_more_than(chance):
+            return []
+        better = min(model.baselines, key=lambda token: self._with_only(games, token)[target])
+        if not hides_more_than(self._with_only(games, better)[target]):
+            return []
+        return [
+            f"With every word {model.describe_removal(game.removals[0])}, the model already gives "
+            f"{model.classes[target]} a probability of {empty:.0%}, so the values understate the "
+            f"words that speak for it. Try --baseline {better} (baseline={better!r})."
+        ]
+
+    def _with_only(self, games: Sequence[Game], token: SpecialToken) -> np.ndarray:
+        """Return the probabilities when this token replaces every word."""
+        subjects = [game.subject for game in games]
+        key = token, tuple(subject.example.segments.tobytes() for subject in subjects)
+        if key not in self._known:
+            empty = [~subject.example.is_text[None] for subject in subjects]
+            logits = subjects[0].evaluate_together(subjects, empty, token, "logit")
+            [self._known[key]] = cast(
+                np.ndarray, subjects[0].probabilities(np.mean(logits, 0), "logit")
+            )
+        return self._known[key]
+
+
 def needs_context(gains: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    """`gains` has what the context adds to the log-probability of each part of an answer."""
+    """Tell which parts of an answer need the context, from what it adds to each log-probability."""
     return gains > np.maximum(np.log(2), _GAIN_FOR_EACH_TOKEN * tokens)
 
 
@@ -66,7 +127,7 @@ def answer_notes(facts: AnswerFacts, cut_at: int | None) -> Iterator[str]:
 
 
 def warn(explanations: Sequence[Explanation]) -> None:
-    """One Python warning for the notes that a script's author has not asked for."""
+    """Issue one Python warning for all the notes that a script's author has not asked for."""
     cautions = [[n for n in one.notes if n != windows_note(one.windows)] for one in explanations]
     if noted := [number for number, notes in enumerate(cautions) if notes]:
         message = " ".join(cautions[noted[0]])

@@ -16,6 +16,8 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Attribution:
+    """A value for each target and token, and what the method knows of their cost and accuracy."""
+
     values: np.ndarray  # targets × tokens
     model_calls: int | None = None  # sequences sent forward through the model
     completeness_error: np.ndarray | None = None  # for each target, if the method has a baseline
@@ -24,7 +26,7 @@ class Attribution:
 
 @dataclass(frozen=True)
 class LevelAttribution(Attribution):
-    """From a method whose phrases are not the sums of their words."""
+    """A result whose phrases have values of their own, not the sums of their words."""
 
     levels: Sequence[Estimate] = ()  # groups × targets, for each of the subject's levels
 

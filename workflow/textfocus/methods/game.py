@@ -35,34 +35,35 @@ class Game:
         self.output = output
 
     def __call__(self, present: np.ndarray) -> np.ndarray:
-        """Coalitions × classes, where `present` is coalitions × players."""
+        """Return coalitions × classes. `present` is coalitions × players, and True keeps one."""
         return np.mean([self.play(present, removal) for removal in self.removals], axis=0)
 
     def play(self, present: np.ndarray, removal: Removal) -> np.ndarray:
-        """The same with one of `removals`."""
+        """Return the outputs under just one of `removals`, where a call gives their mean."""
         self.model_calls += len(present)
         return self.subject.evaluate(self.tokens(present), removal, self.output)
 
     def tokens(self, present: np.ndarray) -> np.ndarray:
-        """Coalitions × tokens."""
+        """Turn coalitions × players into coalitions × tokens."""
         return present[:, self.players] | (self.players < 0)
 
     def ends(self) -> np.ndarray:
-        """The outputs of the grand coalition and of the empty one."""
+        """Return two rows of outputs: with every player, and with none."""
         return ends_of([self])[0]
 
     def of_targets(self, values: np.ndarray) -> np.ndarray:
+        """Keep the columns of the classes that are explained."""
         return values[:, list(self.subject.example.targets)]
 
     def attribution(self, values: np.ndarray) -> Attribution:
-        """`values` is players × targets. A player's tokens share its value evenly."""
+        """Make the result from players × targets. A player's tokens share its value evenly."""
         playing = self.players >= 0
         shares = values.T / np.bincount(self.players[playing])
         return Attribution(np.where(playing, shares[:, self.players], 0), self.model_calls)
 
 
 def ends_of(games: Sequence[Game]) -> list[np.ndarray]:
-    """Each game's `ends`, in shared batches. They must have one model, output and removal."""
+    """Return each game's `ends`, from shared batches. All need one model, output and removal."""
     subjects, (first, *others) = [game.subject for game in games], games[0].removals
 
     def evaluate(coalitions: list[bool], removal: Removal) -> list[np.ndarray]:

@@ -14,18 +14,25 @@ from textfocus.text.words import plain_words
 ChooseLevels = Callable[[Hierarchy], list[Level]]
 
 
-class Group(NamedTuple):
-    segment: int
+class Excerpt(NamedTuple):
+    """Where a word, phrase or sentence stands in an input."""
+
+    segment: int  # the number of its text
     spans: tuple[Span, ...]  # within its own text
     label: str
 
 
+Group = Excerpt
+
+
 class Grouping(NamedTuple):
+    """An example's tokens, divided into the groups of one level."""
+
     of_token: np.ndarray  # each token's group, or -1 for a special token
-    groups: list[Group]
+    groups: list[Excerpt]
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        """From targets × tokens to groups × targets."""
+        """Add up values of targets × tokens into groups × targets."""
         sums, grouped = np.zeros((len(self.groups), len(values))), self.of_token >= 0
         np.add.at(sums, self.of_token[grouped], values.T[grouped])
         return sums
@@ -37,7 +44,7 @@ def group_tokens(
     choose: ChooseLevels = Hierarchy.levels,
     texts: Sequence[str] = (),
 ) -> list[Grouping]:
-    """A grouping for each level of the texts' parses. A text with fewer levels repeats its last.
+    """Return a grouping for each level of the parses. A text with fewer levels repeats its last.
 
     `texts` are those that the example was read from. Without them, each runs from its first
     token to its last. Without `parse`, the groups are the tokens.
@@ -53,25 +60,25 @@ def group_tokens(
         parsed.append((hierarchy, choose(hierarchy)))
     groupings = []
     for number in range(max(len(levels) for _, levels in parsed)):
-        of_token, groups = np.full(len(example.token_ids), -1), list[Group]()
+        of_token, groups = np.full(len(example.token_ids), -1), list[Excerpt]()
         for segment, (hierarchy, levels) in enumerate(parsed):
             level = levels[min(number, len(levels) - 1)]
             own = group_of_word(level)[hierarchy.word_of_token]
             of_token[example.segments == segment] = len(groups) + own
-            groups += [Group(segment, hierarchy.spans(group), group.label) for group in level]
+            groups += [Excerpt(segment, hierarchy.spans(group), group.label) for group in level]
         groupings.append(Grouping(of_token, groups))
     return groupings
 
 
 def word_players(example: Example) -> np.ndarray:
-    """Each token's group if the example has groups, and otherwise its word."""
+    """Return each token's group if the example has groups, and otherwise its word."""
     if example.groups is not None:
         return example.groups
     return group_tokens(example, plain_words)[0].of_token
 
 
 def _tokens(offsets: np.ndarray) -> list[Node]:
-    """Tokens that add no character, such as an emoji's later bytes, then join a neighbour."""
+    """Return a leaf for each token. One with no new character, like an emoji's byte, gets none."""
     nodes, covered = [], 0
     for start, end in offsets.tolist():
         if end > max(start, covered):

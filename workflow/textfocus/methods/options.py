@@ -1,12 +1,13 @@
 """Each method's settings. They stand apart so that a config is validated without torch."""
 
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from textfocus.core.settings import Output, Precision, Settings, SpecialToken
 
 _BASELINE = "The token that replaces each of the text's tokens."
+AUTO: Final = "auto"
 
 Estimator = Literal["surrogate", "regression"]
 Budget = int | Literal["quick", "standard"]
@@ -16,7 +17,7 @@ NAMED_BUDGETS = {"quick": (400, 4), "standard": (1500, 12)}
 
 
 def default_kernel_samples(groups: int) -> int:
-    """What `shap.KernelExplainer` evaluates unless told otherwise."""
+    """Return how many coalitions `shap.KernelExplainer` evaluates unless told otherwise."""
     return min(2 * groups + 2048, 2**groups - 2)
 
 
@@ -37,15 +38,15 @@ class MethodSettings(Settings):
 
     @property
     def removal(self) -> SpecialToken | Literal["deleted"]:
-        """What becomes of an absent token."""
+        """What the method makes of an absent token."""
         return "mask"
 
     def for_unknown_scale(self) -> Self:
-        """For outputs that are not a network's logits, on which the defaults were chosen."""
+        """Adapt the defaults, which were chosen on networks' logits, to any other output."""
         return self
 
     def without_mask(self) -> Self:
-        """For a model that has no MASK token."""
+        """Adapt the settings to a model that has no MASK token."""
         return self
 
 
@@ -98,7 +99,9 @@ class IntegratedGradientsSettings(BaselineSettings):
 
 
 class FullDeepLiftSettings(BaselineSettings):
-    baseline: SpecialToken = Field("unk", description=_BASELINE)
+    baseline: Literal[SpecialToken, "auto"] = Field(  # type: ignore[assignment]
+        AUTO, description=f"{_BASELINE} `auto` is the one that leaves the model most undecided."
+    )
 
 
 class GradientShapSettings(BaselineSettings):

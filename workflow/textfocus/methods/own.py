@@ -1,4 +1,4 @@
-"""A user's own method, named as `module:function` or `path/to/file.py:function`."""
+"""Find and import a user's own method or model, named as `module:name` or `path/file.py:name`."""
 
 import ast
 import importlib
@@ -12,11 +12,11 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
-from textfocus.core.errors import TextFocusError, unknown
+from textfocus.core.errors import TextFocusError, unknown, user_code
 
 
 def source_of(reference: str) -> Path | None:
-    """The module's file, from the working directory or from this Python. Nothing is imported."""
+    """Return the module's file, in the working directory or this Python, without importing it."""
     module = reference.rpartition(":")[0]
     if module.endswith(".py"):
         return Path(module) if Path(module).is_file() else None
@@ -31,7 +31,7 @@ def source_of(reference: str) -> Path | None:
 
 
 def local_modules(reference: str) -> list[Path]:
-    """The method's file, and every local file that it imports, directly or through others.
+    """Return the module's file, and each local file that it imports, directly or indirectly.
 
     Local are the files beside it, in its own package, in the working directory, and wherever else
     Python looks outside its own installation. Nothing is imported.
@@ -56,7 +56,7 @@ def local_modules(reference: str) -> list[Path]:
 
 
 def files_of_own(reference: str) -> list[Path]:
-    """Its local modules, and the files beside them that they name, such as a model's weights."""
+    """Return the local modules, and the files beside them that they name, such as weights."""
     modules = local_modules(reference)
     named: list[Path] = []
     for module in modules:
@@ -70,7 +70,7 @@ def files_of_own(reference: str) -> list[Path]:
 
 
 def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each name that a file imports, in parts, after the count of its leading dots."""
+    """Yield for each name that a file imports the count of its leading dots, and its parts."""
     with suppress(SyntaxError, ValueError):  # the job that imports the file reports these
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -82,15 +82,17 @@ def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def load_own(reference: str, kind: str = "method") -> Any:
-    """The method or model of that name."""
+    """Import the module, and return its method or model of that name."""
     module_name, _, function = reference.rpartition(":")
-    try:
-        module = _import(module_name)
-    except (ImportError, FileNotFoundError, SyntaxError) as error:
-        raise TextFocusError(
-            f"cannot import the {kind} {reference}: {error}. Its module must be in the working "
-            "directory or installed, with all that it imports, in the Python that runs the jobs."
-        ) from error
+    with user_code(f"importing the {kind} {function}"):
+        try:
+            module = _import(module_name)
+        except ModuleNotFoundError as error:
+            raise TextFocusError(
+                f"cannot import the {kind} {reference}: there is no module {error.name}. Its "
+                "module must be in the working directory or installed, with all that it imports, "
+                "in the Python that runs the jobs."
+            ) from error
     if not hasattr(module, function):
         names = [name for name in vars(module) if not name.startswith("_")]
         raise unknown(f"name in {module_name}", function, names)
@@ -98,7 +100,7 @@ def load_own(reference: str, kind: str = "method") -> Any:
 
 
 def load_own_model(reference: str) -> Any:
-    """A file is imported from within its folder, where it may open the model's weights."""
+    """Import a model. A file is imported from within its folder, where it may open its weights."""
     module, _, name = reference.rpartition(":")
     if not (module.endswith(".py") and Path(module).is_file()):
         return load_own(reference, "model")
@@ -112,6 +114,8 @@ def _import(name: str) -> Any:
     if not name.endswith(".py"):
         sys.path.append(str(Path.cwd()))
         return importlib.import_module(name)
+    if not Path(name).is_file():
+        raise ModuleNotFoundError(name=name)
     sys.path.append(str(Path(name).resolve().parent))
     loader = importlib.machinery.SourceFileLoader("textfocus_own_method", name)
     spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=name)

@@ -8,9 +8,12 @@ from textfocus.methods import options
 
 
 class Entry(NamedTuple):
+    """What is known of a method without importing it."""
+
     title: str
     module: str  # under `methods`, with a function of the method's name
-    needs: Literal["coalitions", "gradients", "classifier"] = "gradients"
+    # One of the model's `offers`. Nothing is known of a user's own method, which has None.
+    needs: Literal["coalitions", "gradients"] | None = "gradients"
     settings: type[options.MethodSettings] = options.MethodSettings
     passes: int = 4  # the usual cost of a mosaic in forward passes, for estimates of the time left
     is_random: bool = False
@@ -43,6 +46,7 @@ METHODS = {
         passes=5,
         is_complete=True,
         predicts=True,
+        version=2,
     ),
     "gradient_shap": Entry(
         "GradientSHAP",
@@ -133,16 +137,25 @@ def settings_of(name: str) -> type[options.MethodSettings]:
 
 
 def method_settings(name: str, given: Any) -> options.MethodSettings:
-    """A variant's typed settings. Its method is its name, unless `method` says otherwise."""
+    """Validate a config's entry of this name, which is its method unless `method` names one."""
     if not isinstance(given, dict):
         raise TextFocusError(f"{name}: give a mapping of settings or `false`, not {given!r}.")
     method = given.get("method", name)
     return validated(settings_of(str(method)), {**given, "method": method}, where=name)
 
 
+def with_format_1_defaults(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """Return an entry of a config of format 1, with the defaults that have changed since."""
+    is_changed = given.get("method", name) == "deeplift_full"
+    return {"baseline": "unk", **given} if is_changed else given
+
+
 def without_defaults(stored: dict[str, Any]) -> dict[str, Any]:
-    """Stored settings spell out every default, which would pass for the user's choice, and so
-    keep a method from fitting it to the model's scale. For probabilities they stand as stored."""
+    """Return only those of a run's stored settings that differ from the defaults.
+
+    Stored settings spell out every default, which would pass for the user's choice, and so keep a
+    method from fitting it to the model's scale. For probabilities they stand as stored.
+    """
     if stored.get("output", "logit") != "logit":
         return stored
     fields = settings_of(stored["method"]).model_fields

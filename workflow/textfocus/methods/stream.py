@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textfocus.core.errors import TextFocusError, unknown
+from textfocus.core.errors import TextFocusError, unknown, user_code
 from textfocus.core.hashes import stable_hash
 from textfocus.core.settings import validated
 from textfocus.methods.attribution import Attribution
+from textfocus.methods.baselines import with_baseline
+from textfocus.methods.gradients.kernels import layers_with_kernels, without_kernels
 from textfocus.methods.options import MethodSettings, OwnSettings
 from textfocus.methods.own import load_own
 from textfocus.methods.registry import METHODS, Entry, is_own, method_settings
@@ -21,20 +23,26 @@ from textfocus.models.base import Model, Subject
 from textfocus.models.example import Example
 from textfocus.models.products import fast_products
 
-# A user's own method: from a classifier, examples and settings to a result for each example.
+# A user's own method: from any model, examples and settings to a result for each example.
 OwnMethod = Callable[[Any, Sequence[Example], Any], Iterable[Attribution | np.ndarray]]
 
 _NO_MORE = object()
 
 
 class Method(NamedTuple):
+    """A method that is ready to run."""
+
     name: str  # it seeds the method's draws
     entry: Entry
-    function: Callable[[Sequence[Any], Any], Iterable[Any]]  # of subjects and settings
+    function: Callable[..., Iterable[Any]]  # of subjects and settings, or else an `OwnMethod`
+
+    @property
+    def is_own(self) -> bool:
+        return self.entry.needs is None
 
 
 def load_method(method: str | OwnMethod) -> Method:
-    """One of ours by its name, or the user's own: a function, or `module:function`."""
+    """Import a built-in method by its name, or the user's own: a function or `module:function`."""
     if isinstance(method, str) and method in METHODS:
         module = import_module(f"textfocus.methods.{METHODS[method].module}")
         return Method(method, METHODS[method], getattr(module, method))
@@ -42,7 +50,7 @@ def load_method(method: str | OwnMethod) -> Method:
     if not callable(function):
         raise unknown("method", method, METHODS)
     name = getattr(function, "__name__", type(function).__name__)
-    return Method(name, Entry(name, "", "classifier"), partial(_call_own, function))
+    return Method(name, Entry(name, "", needs=None), function)
 
 
 def settings_for(method: str | OwnMethod, given: dict[str, Any]) -> MethodSettings:
@@ -52,11 +60,11 @@ def settings_for(method: str | OwnMethod, given: dict[str, Any]) -> MethodSettin
 
 
 def check_offers(model: Model, method: Method) -> None:
-    if method.entry.needs not in model.offers:
+    """Refuse a method that needs more than the model offers."""
+    if not method.is_own and method.entry.needs not in model.offers:
         working = [name for name, entry in METHODS.items() if entry.needs in model.offers]
-        lacking = "gradients" if method.entry.needs == "gradients" else "a transformers classifier"
         raise TextFocusError(
-            f"{method.name} needs {lacking}, which this model does not offer. "
+            f"{method.name} needs {method.entry.needs}, which this model does not offer. "
             f"Use one of: {', '.join(working)}."
         )
 
@@ -64,12 +72,13 @@ def check_offers(model: Model, method: Method) -> None:
 def prepare(
     model: Model, method: Method, settings: MethodSettings, seed: int
 ) -> tuple[Model, MethodSettings]:
-    """The model as the settings want it, and the settings as that model needs them."""
+    """Return the model as the settings want it, and the settings as that model needs them."""
     check_offers(model, method)
     if model.output_kind(settings.output) != "logit" or not model.has_logits:
         settings = settings.for_unknown_scale()
     if not model.has_mask:
         settings = settings.without_mask()
+    settings = with_baseline(model, settings)
     weights_seed = stable_hash(seed, "weights") if settings.randomise_model else None
     return model.variant(settings.precision, weights_seed), settings
 
@@ -77,19 +86,25 @@ def prepare(
 def stream(
     method: Method, model: Model, subjects: Sequence[Subject], settings: MethodSettings
 ) -> Iterator[Attribution]:
-    """A checked attribution for each of the model's subjects, in order."""
-    done, results = 0, None
+    """Yield a checked attribution for each of the model's subjects, in order."""
+    settings = with_baseline(model, settings)
+    takes_gradients = "gradients" in model.offers and method.entry.needs != "coalitions"
+    with model.in_use():
+        kernels = layers_with_kernels(subjects) if takes_gradients else []
+    run = partial(_run_own, method.function) if method.is_own else method.function
     # A user's own method may hook the model's layers, or take second derivatives.
-    products = nullcontext if method.entry.needs == "classifier" else fast_products
+    products = nullcontext if method.is_own else fast_products
+    done, results = 0, None
     while True:
-        try:
-            with model.in_use(), products():
-                results = results or iter(method.function(subjects[done:], settings))
-                result = next(results, _NO_MORE)
-        except RuntimeError as error:
-            model.recover(error)  # out of memory: go on from here, in smaller batches
-            results = None
-            continue
+        with user_code(f"the method {method.name}") if method.is_own else nullcontext():
+            try:
+                with model.in_use(), without_kernels(kernels), products():
+                    results = results or iter(run(subjects[done:], settings))
+                    result = next(results, _NO_MORE)
+            except RuntimeError as error:
+                model.recover(error)  # out of memory: go on from here, in smaller batches
+                results = None
+                continue
         if result is _NO_MORE or done == len(subjects):
             break
         yield _checked(result, subjects[done].example, f"{method.name}, input {done}")
@@ -101,14 +116,25 @@ def stream(
         )
 
 
-def _call_own(function: OwnMethod, subjects: Sequence[Any], settings: Any) -> Iterator[Any]:
-    """All examples go at once, but each pair with token types has a classifier of its own."""
-    for classifier, run in groupby(subjects, lambda subject: subject.classifier):
-        results = function(classifier, [subject.example for subject in run], settings)
-        yield from () if results is None else results
+def _run_own(
+    function: OwnMethod, subjects: Sequence[Subject], settings: MethodSettings
+) -> Iterator[Any]:
+    """All examples go at once, unless the model differs for each, as with pairs' token types."""
+    try:
+        for model, run in groupby(subjects, lambda subject: subject.model):
+            results = function(model, [subject.example for subject in run], settings)
+            yield from () if results is None else results
+    except AttributeError as error:
+        if not isinstance(error.obj, Model | Subject):
+            raise
+        raise TextFocusError(
+            f"your method uses `{error.name}`, which this kind of model does not have. "
+            "`model.bind(example).evaluate(present)` works on every model."
+        ) from error
 
 
 def _checked(result: Any, example: Example, where: str) -> Attribution:
+    """Return a method's result as an `Attribution`, if it fits its example."""
     attribution = result if isinstance(result, Attribution) else Attribution(result)
     shape = (len(example.targets), len(example.token_ids))
     wanted = f"{where}: a method must give finite values of shape {shape}, targets × tokens."

@@ -34,8 +34,11 @@ def deeplift_full(
 
 
 def _checked(batch: Batch, settings: FullDeepLiftSettings) -> list[Attribution]:
-    """Sharing a baseline assumes that the model keeps its rows in order in every tensor. Where it
-    does not, the passes diverge or the values do not add up, and that row is explained alone."""
+    """Explain a batch's rows together, and then alone those whose values do not add up.
+
+    Sharing a baseline assumes that the model keeps its rows in order in every tensor. Where it
+    does not, the passes diverge or the values do not add up.
+    """
     if len(batch.subjects) == 1:
         return _attribute(batch, settings)
     together: Sequence[Attribution | None] = [None] * len(batch.subjects)
@@ -43,19 +46,16 @@ def _checked(batch: Batch, settings: FullDeepLiftSettings) -> list[Attribution]:
         together = _attribute(batch, settings)
     return [
         found
-        if found is not None and _adds_up(found)
+        if found is not None and np.all(found.converged)
         else _attribute(Batch([subject], settings.output), settings)[0]
         for subject, found in zip(batch.subjects, together, strict=True)
     ]
 
 
-def _adds_up(found: Attribution) -> bool:
-    return bool(np.all(found.converged))
-
-
 def _attribute(batch: Batch, settings: FullDeepLiftSettings) -> list[Attribution]:
-    distinct, places = batch.distinct_baselines(settings.baseline)
-    point, baselines = batch.embed(), distinct.embed(settings.baseline)
+    baseline = settings.removal
+    distinct, places = batch.distinct_baselines(baseline)
+    point, baselines = batch.embed(), distinct.embed(baseline)
     shared = SharedBaselines(distinct, len(baselines), torch.tensor(places, device=point.device))
 
     def choose(outputs: torch.Tensor) -> torch.Tensor:
@@ -65,7 +65,8 @@ def _attribute(batch: Batch, settings: FullDeepLiftSettings) -> list[Attribution
                 subject.example = replace(subject.example, targets=(predicted,))
         return torch.tensor([one.example.targets for one in batch.subjects], device=point.device)
 
-    values, change = contributions(batch, point, baselines, shared, choose)
+    is_half = settings.precision != "float32" or point.element_size() < 4
+    values, change = contributions(batch, point, baselines, shared, choose, is_half)
     by_row = batch.unpadded(values.sum(-1).transpose(0, 1))
     return [
         with_error(own, own_change, _CALLS, settings)

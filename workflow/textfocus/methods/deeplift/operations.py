@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from torch import Tensor
-from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from textfocus.methods.deeplift import rules
 from textfocus.methods.deeplift.rules import Pair
+from textfocus.models.torch_private import tree_flatten, tree_unflatten
 
 # Linear in all their arguments at once. Those that also return positions, such as topk, are
 # linear so long as both passes give the same positions, which is checked.
@@ -50,7 +50,7 @@ _AUGMENTED = {"iadd", "isub", "imul", "idiv", "itruediv", "ipow"}
 
 
 def varies(argument: Any) -> bool:
-    """Whether it depends on the text. The weights are frozen, so nothing else needs a gradient."""
+    """Tell whether it depends on the text: with frozen weights, nothing else needs a gradient."""
     return isinstance(argument, Tensor) and argument.requires_grad
 
 
@@ -79,7 +79,7 @@ class Call:
         return name in _LINEAR or (name in (*_QUADRATIC, "einsum") and len(self.varying) == 1)
 
     def rule(self) -> Callable[..., Pair] | None:
-        """A function from a pair for each of `varying` to the result, if the call has a rule."""
+        """Return the call's rule, if it has one. That takes a `Pair` for each of `varying`."""
         name, count = self.name, len(self.varying)
         if self.is_linear() or self._kwargs.get("rounding_mode"):
             return None

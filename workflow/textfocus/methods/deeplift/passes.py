@@ -12,19 +12,25 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from textfocus.core.errors import TextFocusError
-from textfocus.methods.deeplift.experts import mixture_rule, mixtures_as_operations
+from textfocus.methods.deeplift.layers import (
+    mixture_rule,
+    mixtures_as_operations,
+    recomputed_rule,
+    without_graph,
+)
 from textfocus.methods.deeplift.operations import Call, varies
-from textfocus.methods.deeplift.recomputation import recomputed_rule, without_graph
 from textfocus.methods.deeplift.rules import Pair
+from textfocus.models.torch_private import tree_leaves, tree_map_only
 
 # Their results may differ between the passes, and say nothing of the values.
 _ABOUT_MEMORY = {"stride", "is_contiguous", "data_ptr", "empty_like", "new_empty"}
 _ABOUT_SIZE = {"size", "len", "numel"}
-# As multiples of the outputs' size. The gap is far above rounding error, even in half precision.
-_LARGEST_VALUE, _LARGEST_GAP = 100, 0.1
+# As multiples of the outputs' size: the largest value, and the largest gap that rounding explains.
+_LARGEST_VALUE, _ROUNDING, _HALF_ROUNDING = 100, 1e-3, 0.1
+# A further gap that is accepted, as a share of the values' summed magnitudes.
+_LARGEST_GAP = 0.02
 _REMEDY = "Use integrated_gradients or occlusion, which need no rules."
 
 
@@ -36,7 +42,7 @@ class SharedBaselines(NamedTuple):
     of_row: Tensor  # each row's place in that batch
 
     def for_each_row(self, recorded: Tensor, like: Tensor) -> Tensor:
-        """A tensor of the baselines' pass, in the shape of its counterpart in the rows' pass."""
+        """Spread a tensor of the baselines' pass to the shape of its twin in the rows' pass."""
         sizes = enumerate(zip(recorded.shape, like.shape, strict=False))
         dim = next((dim for dim, (size, wanted) in sizes if size != wanted), None)
         if dim is None or recorded.shape[dim] % self.size:
@@ -53,12 +59,14 @@ def contributions(
     baseline: Tensor,
     shared: SharedBaselines | None = None,
     choose: Callable[[Tensor], Tensor] | None = None,
+    is_half: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """Share out the change of each output of `function`, from `baseline` to `point`.
 
     Both are batches, whose rows the function keeps apart. Its weights must be frozen. From the
-    outputs, `choose` picks each row's targets, by default all. Returns the contributions (targets ×
-    the shape of `point`) and the changes that they add up to (rows × targets).
+    outputs, `choose` picks each row's targets, by default all. `is_half` says that the function
+    rounds to half precision. Returns the contributions (targets × the shape of `point`) and the
+    changes that they add up to (rows × targets).
     """
     end = point.detach().clone().requires_grad_()
     with mixtures_as_operations(function):
@@ -73,14 +81,15 @@ def contributions(
     # Where nothing moves, the passes still round differently, which would pass for a change.
     change = (after.detach() - before) * step.flatten(1).any(1, keepdim=True)
     values = torch.stack(multipliers).to(torch.promote_types(step.dtype, torch.float32)) * step
-    _check(values, change, size=(before.abs() + change.abs()).amax(1))
+    size = (before.abs() + change.abs()).amax(1)
+    _check(values, change, size, _HALF_ROUNDING if is_half else _ROUNDING)
     return values, change
 
 
 def _both_passes(
     function: Callable[..., Any], *inputs: Pair, shared: SharedBaselines | None = None
 ) -> Pair:
-    """The function's results. The gradient of the input's result is DeepLIFT's multiplier."""
+    """Run both passes. The gradient of the input's result is then DeepLIFT's multiplier."""
     recorded: deque[tuple[str, list[Any]]] = deque()
     # Copies, since the function may work in place.
     starts = [x.baseline.detach().clone().requires_grad_().clone() for x in inputs]
@@ -94,7 +103,7 @@ def _both_passes(
         return Pair(function(*ends), before)
 
 
-def _check(values: Tensor, change: Tensor, size: Tensor) -> None:
+def _check(values: Tensor, change: Tensor, size: Tensor, rounding: float) -> None:
     """Refuse values that are huge and cancel each other, or that do not add up."""
     by_row = values.sum(-1).transpose(0, 1).reshape(*change.shape, -1)
     largest, gap = by_row.abs().amax((1, 2)), (by_row.sum(2) - change).abs().amax(1)
@@ -103,7 +112,7 @@ def _check(values: Tensor, change: Tensor, size: Tensor) -> None:
             f"deeplift_full's values grow to {largest.max():.3g} on this model, as they can from a "
             f"baseline whose embedding is nearly zero. Try another baseline token. {_REMEDY}"
         )
-    if (gap > _LARGEST_GAP * size.clamp_min(1e-3)).any():
+    if (gap > rounding * size.clamp_min(0.1) + _LARGEST_GAP * by_row.abs().sum(2).amax(1)).any():
         raise TextFocusError(
             f"deeplift_full's values miss the change of this model's output by {gap.max():.3g}: "
             f"the model may run compiled code, which the rules cannot see. {_REMEDY}"
@@ -171,7 +180,7 @@ class _Pass(TorchFunctionMode):
         return result
 
     def _at_baseline(self, name: str, values: list[Any]) -> list[Any]:
-        """What `values` were at this step of the baseline's pass."""
+        """Return what `values` were at this step of the baseline's pass, which records them."""
         if self._on_baseline:
             copies = [x.detach().clone() if isinstance(x, Tensor) else x for x in values]
             self._recorded.append((name, copies))

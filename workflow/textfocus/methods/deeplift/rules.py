@@ -20,11 +20,13 @@ _SCORES_AT_ONCE = 2**18
 
 
 class Pair(NamedTuple):
+    """A tensor of the input's pass, and its counterpart in the baseline's."""
+
     value: Tensor
     baseline: Tensor
 
     def fixed(self) -> tuple[Tensor, Tensor]:
-        """Both sides without a gradient."""
+        """Return both sides without a gradient."""
         return self.value.detach(), self.baseline
 
 
@@ -50,6 +52,7 @@ class _WithGradientOf(torch.autograd.Function):
 
 
 def with_multipliers(result: Tensor, at_baseline: Tensor, stand_in: Tensor) -> Pair:
+    """Pair the two results, and give the input's the gradient of `stand_in`."""
     return Pair(_WithGradientOf.apply([result], stand_in), at_baseline)
 
 

@@ -14,6 +14,7 @@ _BATCHES_SORTED_TOGETHER = 32
 
 
 def in_runs(subjects: Sequence[EmbeddedSubject]) -> Iterator[Sequence[EmbeddedSubject]]:
+    """Yield the subjects in order, as many at a time as fill some batches."""
     if subjects:
         lengths = np.array([len(subject.example.token_ids) for subject in subjects])
         budget = _BATCHES_SORTED_TOGETHER * subjects[0].owner.batch_tokens
@@ -25,7 +26,7 @@ def for_each_target(
     subjects: Sequence[EmbeddedSubject],
     output: Output,
 ) -> list[np.ndarray]:
-    """Targets × tokens for each subject. `work` gets a batch, and one target for each row."""
+    """Return targets × tokens for each subject. `work` gets a batch, and a target for each row."""
     rows = [subject for subject in subjects for _ in subject.example.targets]
     targets = np.array([target for subject in subjects for target in subject.example.targets])
     found = iter(over_batches(lambda batch, own: work(batch, targets[own].tolist()), rows, output))

@@ -14,7 +14,7 @@ _ROUNDING = 1e-5
 
 
 def changes(subjects: Sequence[Subject], settings: BaselineSettings) -> list[np.ndarray]:
-    """f(input) − f(baseline) for each subject's targets, at two model calls each."""
+    """Return f(input) − f(baseline) for each subject's targets, at two model calls each."""
     games = [Game(subject, settings.output, settings.baseline) for subject in subjects]
     ends = map(Game.of_targets, games, ends_of(games))
     return [at_input - at_baseline for at_input, at_baseline in ends]
@@ -31,7 +31,7 @@ def is_complete(values: np.ndarray, change: np.ndarray, settings: BaselineSettin
 def with_error(
     values: np.ndarray, change: np.ndarray, model_calls: int, settings: BaselineSettings
 ) -> Attribution:
-    """The values with their relative error: TextFocus's Equation 8."""
+    """Make the result, with the relative error of the TextFocus paper's Equation 8."""
     gap, size = np.abs(change - values.sum(-1)), np.abs(change)
     error = gap / np.maximum(size, np.finfo(np.float32).eps)
     return Attribution(

@@ -60,7 +60,7 @@ def _terms(
     noise: float,
     settings: GradientShapSettings,
 ) -> list[np.ndarray]:
-    """For each sample, each token's gradient there times its noisy distance from the baseline."""
+    """Return for each sample each token's gradient, times its noisy distance from the baseline."""
 
     def attribute(batch: Batch, rows: np.ndarray) -> list[np.ndarray]:
         draws = cache(lambda index, first: _draw(subjects[index], first, noise, settings))
@@ -82,7 +82,7 @@ def _terms(
 def _draw(
     subject: EmbeddedSubject, first: int, noise: float, settings: GradientShapSettings
 ) -> tuple[torch.Tensor, np.ndarray]:
-    """For the samples from `first` on: the noise on the text's tokens, and a place on the path."""
+    """Draw the tokens' noise and a place on the path, for a few samples from number `first` on."""
     count, seed = min(_DRAWN_TOGETHER, settings.max_samples - first), subject.example.seed + first
     words, is_text = subject.embed(), subject.example.is_text
     spread = words.new_full((count, is_text.sum(), words.shape[-1]), noise)

@@ -14,8 +14,7 @@ from textfocus.methods.attribution import Attribution
 from textfocus.methods.gradients.completeness import allowed_error, changes, is_complete, with_error
 from textfocus.methods.gradients.quadrature import Values, integrate
 from textfocus.methods.options import IntegratedGradientsSettings
-from textfocus.models.embedded import Batch, EmbeddedSubject
-from textfocus.models.lines import Line
+from textfocus.models.embedded import Batch, EmbeddedSubject, Line
 from textfocus.models.memory import batches
 
 _FIRST_CAPTUM_STEPS = 16
@@ -59,7 +58,7 @@ def integrated_gradients(
 
 
 def along_paths(paths: Sequence[BaselinePath], wanted: dict[int, np.ndarray]) -> dict[int, Values]:
-    """At the positions wanted of each path, the outputs and each token's share of their slope."""
+    """Return the outputs at each path's wanted positions, and each token's share of their slope."""
     # By length, for the models that pad.
     order = sorted(wanted, key=lambda number: len(paths[number].start))
     owners = np.repeat(order, [len(wanted[number]) for number in order])

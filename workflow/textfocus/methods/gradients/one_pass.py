@@ -18,7 +18,7 @@ Subjects = Sequence[EmbeddedSubject]
 
 
 def gradient(subjects: Subjects, settings: MethodSettings) -> Iterator[Attribution]:
-    """The signed mean over the embedding dimension."""
+    """Give each token its gradient's signed mean over the embedding dimension."""
 
     def mean(gradients: torch.Tensor) -> torch.Tensor:
         means = gradients.mean(-1)

@@ -31,7 +31,7 @@ class Integral(NamedTuple):
 def integrate(
     integrand: Integrand, count: int, allowed_error: Tolerance, max_nodes: int
 ) -> list[Integral]:
-    """Several functions side by side, so that their few new nodes of a round fill a batch."""
+    """Integrate `count` functions side by side, so that a round's few new nodes fill a batch."""
     refinements = [_refine(allowed_error, max_nodes) for _ in range(count)]
     wanted, integrals = dict(enumerate(map(next, refinements))), {}
     while wanted:
@@ -45,7 +45,7 @@ def integrate(
 
 
 def _refine(allowed_error: Tolerance, max_nodes: int) -> Generator[np.ndarray, Values, Integral]:
-    """Yields the positions that it needs, and is sent the values there."""
+    """Integrate one function. It yields the positions that it needs, and is sent their values."""
     # Sorted nodes: the even ones are the panels' edges, and the odd ones their middles.
     nodes = np.linspace(0, 1, 2 * min(_FIRST_PANELS, (max_nodes - 1) // 2) + 1)
     outputs, slopes = yield nodes
@@ -70,12 +70,12 @@ def _refine(allowed_error: Tolerance, max_nodes: int) -> Generator[np.ndarray, V
 
 
 def _is_met(errors: np.ndarray) -> np.ndarray:
-    """For each output. `errors` is panels × outputs, as multiples of what is allowed."""
+    """Tell which outputs have converged. `errors` is panels × outputs, and 1 is the tolerance."""
     return (np.abs(errors.sum(0)) <= 1) & (np.abs(errors).sum(0) <= _MAGNITUDE_FACTOR)
 
 
 def _worst(errors: np.ndarray) -> np.ndarray:
-    """The panels to split: no more than would meet the limits if their errors vanished."""
+    """Choose the panels to split: no more than would meet the limits if their errors vanished."""
     sizes = np.abs(errors).max(-1)
     order = np.argsort(-sizes, kind="stable")
     most = int(np.searchsorted(sizes[order].cumsum(), _SPLIT_SHARE * sizes.sum())) + 1

@@ -1,7 +1,10 @@
-"""DeepLIFT's rule for a mixture of experts, whose two passes choose different experts.
+"""DeepLIFT's rules for two kinds of layer that count as one operation each.
 
-The baseline is sent to the input's experts, so that the usual rules apply. What that changes at the
-baseline is then shared out within each token, along the change of its hidden state.
+A mixture of experts chooses other experts for the baseline than for the input. So the baseline is
+sent to the input's experts, where the usual rules apply. What that changes at the baseline is then
+shared out within each token, along the change of its hidden state.
+
+A recomputed layer keeps only its inputs, to save memory, and runs again in the backward pass.
 """
 
 import inspect
@@ -13,20 +16,21 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode, wrap_torch_function
-from torch.utils._pytree import tree_leaves, tree_map
 
+from textfocus.methods.deeplift.operations import varies
 from textfocus.methods.deeplift.rules import Pair, with_multipliers
 from textfocus.models.recomputation import wrapped_forwards
+from textfocus.models.torch_private import tree_flatten, tree_leaves, tree_map, tree_unflatten
 
 
 @wrap_torch_function(lambda forward, hidden: (hidden,))
 def mixture_of_experts(forward: Callable[[Tensor], Any], hidden: Tensor) -> Any:
-    """A block's forward pass, which a `TorchFunctionMode` sees as one operation."""
+    """Run a block's forward pass, which a `TorchFunctionMode` sees as one operation."""
     return forward(hidden)
 
 
 def mixtures_as_operations(function: Any) -> AbstractContextManager[None]:
-    """Marks each block within `function` that has `experts` and takes only hidden states."""
+    """Mark each block within `function` that has `experts` and takes only hidden states."""
     blocks = [
         block
         for block in (function.modules() if isinstance(function, torch.nn.Module) else ())
@@ -74,3 +78,44 @@ class _SameExperts(TorchFunctionMode):
         chosen, dim = self._choices[self._made], kwargs.get("dim", [*args[2:], -1][0])
         self._made += 1
         return torch.return_types.topk((args[0].gather(dim, chosen), chosen))
+
+
+def without_graph(layer: Callable[..., Any], *inputs: Tensor) -> Any:
+    """Run the layer and keep no graph. Results that depend on the text still need a gradient."""
+    result = layer(*(x.detach().requires_grad_() for x in inputs))
+    leaves, structure = tree_flatten(result)
+    marked = [x.detach().requires_grad_().clone() if varies(x) else x for x in leaves]
+    return tree_unflatten(marked, structure)
+
+
+def recomputed_rule(
+    both_passes: Callable[..., Pair], layer: Callable[..., Any], *inputs: Pair
+) -> Pair:
+    """`both_passes(layer, *inputs)` applies the other rules. The baseline's side stays empty."""
+    leaves, structure = tree_flatten(without_graph(layer, *(x.value for x in inputs)))
+    places = [place for place, leaf in enumerate(leaves) if varies(leaf)]
+
+    @torch.enable_grad()
+    def backward(gradients: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        pairs = [Pair(value.requires_grad_(), baseline) for value, baseline in fixed]
+        results = tree_leaves(both_passes(layer, *pairs).value)
+        ends = [pair.value for pair in pairs]
+        return torch.autograd.grad([results[p] for p in places], ends, gradients, allow_unused=True)
+
+    fixed = [(x.value.detach().clone(), x.baseline) for x in inputs]
+    results = [leaves[place] for place in places]
+    joined = _WithBackward.apply(results, backward, *(x.value for x in inputs))
+    for place, result in zip(places, joined, strict=True):
+        leaves[place] = result
+    return Pair(tree_unflatten(leaves, structure), torch.empty(0))
+
+
+class _WithBackward(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, results: list[Tensor], backward: Any, *inputs: Tensor) -> Any:
+        context.own_backward = backward
+        return tuple(result.detach() for result in results)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Any:
+        return None, None, *context.own_backward(gradients)

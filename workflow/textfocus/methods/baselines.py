@@ -1,0 +1,65 @@
+"""The baseline `auto`: the special token that leaves a model most undecided.
+
+Values share out the output's change from the baseline. If a text of nothing but the baseline token
+already gets some class, the words of that class have little left to share. Which token does so
+differs from one fine-tune to the next, so the model is asked. No input takes part in the choice,
+so a text gets the same values alone as in any file.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from textfocus.core.settings import SpecialToken
+from textfocus.methods.options import AUTO, MethodSettings
+from textfocus.models.base import Model
+from textfocus.models.embedded import EmbeddedSubject
+from textfocus.text.words import whole_words
+
+_PROBE_WORDS = (6, 24)
+# An earlier token stands unless a later one leans less by this much.
+_CLEAR_LEAD = 0.1
+# An embedding that is shorter than this share of a word's was never trained. It may look neutral,
+# but the first normalisation magnifies it, and DeepLIFT's multipliers with it.
+_SHORTEST_EMBEDDING = 0.1
+
+
+def with_baseline(model: Model, settings: MethodSettings) -> MethodSettings:
+    """Return the settings with a token in place of the baseline `auto`."""
+    if getattr(settings, "baseline", None) != AUTO:
+        return settings
+    return settings.model_copy(update={"baseline": neutral_token(model)})
+
+
+def neutral_token(model: Model) -> SpecialToken:
+    """Return the first of the model's `baselines` that is about as neutral as any, or else UNK."""
+    if not model.baselines:
+        return "unk"
+    texts = (" ".join("a" * count) for count in _PROBE_WORDS)
+    subjects = [cast(EmbeddedSubject, model.bind(model.read((t,), whole_words))) for t in texts]
+    with model.in_use():
+        leans = {t: _lean(subjects, t) for t in model.baselines if _is_trained(subjects[0], t)}
+    neutral = (token for token, lean in leans.items() if lean <= min(leans.values()) + _CLEAR_LEAD)
+    return next(neutral, "unk")
+
+
+def chance_of(model: Model) -> float:
+    """Return the probability that an undecided model gives each class."""
+    return 1 / len(model.classes) if model.is_exclusive else 0.5
+
+
+def _lean(subjects: Sequence[EmbeddedSubject], token: SpecialToken) -> float:
+    """Return how far texts of this token take their likeliest class from chance to certainty."""
+    first, chance = subjects[0], chance_of(subjects[0].model)
+    empty = [~subject.example.is_text[None] for subject in subjects]
+    logits = np.concatenate(first.evaluate_together(subjects, empty, token, "logit"))
+    if (probabilities := first.probabilities(logits, "logit")) is None:
+        return 0
+    return float((probabilities.max(1) - chance).clip(min=0).mean() / (1 - chance))
+
+
+def _is_trained(subject: EmbeddedSubject, token: SpecialToken) -> bool:
+    place = int(subject.example.is_text.argmax())
+    own, word = (subject.embed(baseline)[0, place].norm() for baseline in (token, None))
+    return bool(own >= _SHORTEST_EMBEDDING * word)
