@@ -9,8 +9,10 @@ import pytest
 from huggingface_hub import constants
 
 from textfocus import TextFocusError
+from textfocus.core.files import read_json
 from textfocus.data.hub import list_data, locate_data, locate_model
 from textfocus.data.splits import choose_split
+from textfocus.pipeline.steps.fetch_model import fetch_model
 
 COMMIT = "c0ffee" + "0" * 34
 CONTENT = b"text,label\ngood,1\nbad,0\n"
@@ -21,6 +23,7 @@ FAULTS = {
     "broken": (500, "ServerError"),
 }
 MODEL_FILES = ["config.json", "model.safetensors", "pytorch_model.bin", "onnx/config.json"]
+MODEL_FILES += ["consolidated.safetensors"]
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -134,6 +137,46 @@ def test_a_model_comes_once_and_then_needs_no_hub(hub):
     hub.requests.clear()
     assert locate_model("org/model", commit).folder == folder
     assert hub.requests == []
+
+
+def test_a_model_that_came_once_is_found_when_the_hub_is_down(hub):
+    located = locate_model("org/model")
+    hub.shutdown()
+    hub.server_close()
+    assert locate_model("org/model") == located
+
+
+@pytest.mark.parametrize("name", ["ag.joblib", "weights"])
+def test_a_file_is_not_looked_for_on_the_hub(hub, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "weights").touch()
+    with pytest.raises(TextFocusError, match=r"names a file.*mine\.py:model"):
+        locate_model(name)
+    assert hub.requests == []
+
+
+def test_an_adapters_base_is_fetched_and_pinned_or_taken_from_the_mirror(hub, tmp_path):
+    adapter, mirrored = tmp_path / "adapter", tmp_path / "mirror/org/model"
+    adapter.mkdir()
+    (adapter / "adapter_config.json").write_text('{"base_model_name_or_path": "org/model"}')
+    (adapter / "adapter_model.safetensors").write_bytes(b"123")
+
+    def fetched():
+        file = tmp_path / "model.json"
+        fetch_model("mine", str(adapter), None, False, file, mirror=str(tmp_path / "mirror"))
+        return read_json(file)
+
+    assert fetched()["base"] == {"source": "org/model", "commit": COMMIT}
+    assert fetched()["bytes"] == 3 + len(CONTENT)
+
+    mirrored.mkdir(parents=True)
+    (mirrored / "config.json").write_text('{"dtype": "bfloat16"}')
+    (mirrored / "model.safetensors").write_bytes(b"12345")
+    hub.requests.clear()
+    first = fetched()
+    assert (first["base"]["source"], first["bytes"], hub.requests) == (str(mirrored), 13, [])
+    (mirrored / "model.safetensors").write_bytes(b"54321")
+    assert fetched()["base"]["sha256"] != first["base"]["sha256"]
 
 
 def test_a_data_sets_files_are_listed(hub):

@@ -18,6 +18,9 @@ _FOREIGN_CODE = re.compile(r'"auto_map"\s*:\s*(?:{[^}]*?|\[[^]]*?)"([^"]+)--')
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.jinja"]
 # The older formats of a model's weights and of a LoRA adapter's.
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
+_SAVED_OBJECTS = (".joblib", ".pkl", ".pickle", ".skops", ".safetensors")
+# Subfolders hold exports and checkpoints, and Mistral's `consolidated` repeats all the weights.
+_NOT_READ = ["*/*", "consolidated*"]
 
 
 class LocatedModel(NamedTuple):
@@ -62,6 +65,12 @@ def locate_model(
     """
     if Path(model).is_dir():
         return LocatedModel(_with_own_code(Path(model), model) if with_code else Path(model), None)
+    if Path(model).expanduser().is_file() or model.endswith(_SAVED_OBJECTS):
+        raise TextFocusError(
+            f"{model!r} names a file, but a model is a folder, an id on the hub or `module:name`. "
+            "For a saved scikit-learn pipeline, write `model = joblib.load(FILE)` in mine.py, and "
+            "give mine.py:model. For weights or a config, give their folder."
+        )
     if model.startswith((".", "/", "~")) or model.count("/") > 1:
         raise TextFocusError(f"there is no model folder {model!r}. Check the path.")
     remedy = "give its folder as the model"
@@ -93,7 +102,7 @@ def _snapshot(model: str, revision: str | None, patterns: list[str]) -> Path:
             model,
             revision=revision,
             allow_patterns=patterns,
-            ignore_patterns=["*/*"],
+            ignore_patterns=_NOT_READ,
             local_files_only=offline,
             endpoint=_endpoint(),
         )

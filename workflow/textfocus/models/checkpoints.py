@@ -22,13 +22,8 @@ from transformers.utils import logging
 from textfocus.core.errors import TextFocusError
 from textfocus.core.seeds import numpy_seed
 from textfocus.data.hub import locate_model
-from textfocus.models.kinds import (
-    USE_A_FUNCTION,
-    Kind,
-    architectures_in,
-    base_of_adapter,
-    kind_of,
-)
+from textfocus.models.folder import architectures_in, base_of_adapter
+from textfocus.models.kinds import USE_A_FUNCTION, Kind, kind_of
 from textfocus.models.placement import inner_model, is_quantised
 
 _NO_LIMIT = 1_000_000  # tokens, for a model without absolute positions

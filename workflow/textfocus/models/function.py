@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from textfocus.core.errors import TextFocusError, UserCodeError, user_code
+from textfocus.core.errors import ModelCodeError, TextFocusError, user_code
 from textfocus.core.progress import with_progress
 from textfocus.core.settings import Output
 from textfocus.models.base import Model, Relay, Removal, ScoreFunction, Subject, Texts, Variant
@@ -104,14 +104,15 @@ class _CheckedFunction:
 
     def __call__(self, inputs: list[Any]) -> np.ndarray:
         texts = (text for one in inputs for text in ([one] if isinstance(one, str) else one))
-        with user_code("the model's function", "" if all(map(str.strip, texts)) else _SENT_EMPTY):
+        hint = "" if all(map(str.strip, texts)) else _SENT_EMPTY
+        with user_code("the model's function", hint, of_model=True):
             returned = self._function(list(inputs))
         wanted = (
             f"for a list of {len(inputs)} texts, the function must return as many finite numbers, "
             "or rows of them."
         )
         # A function that has answered before, and now returns something else, has broken down.
-        fault = UserCodeError if self._has_answered else TextFocusError
+        fault = ModelCodeError if self._has_answered else TextFocusError
         try:
             scores = np.asarray(returned, dtype=float).copy()  # it may reuse its buffer
         except (TypeError, ValueError, RuntimeError):

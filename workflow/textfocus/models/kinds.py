@@ -4,12 +4,12 @@ A tagger's weights also load as a sequence classifier, which then predicts nonse
 could be loaded as never decides. This imports no torch.
 """
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 from textfocus.core.errors import TextFocusError
+from textfocus.models.folder import architectures_in
 
 Kind = Literal["classifier", "generator"]
 
@@ -30,13 +30,6 @@ _OTHER_HEADS = {
     "ForMaskedLM": "fills in masked words, and has no classification head",
     "ForPreTraining": "is only pretrained, and has no classification head",
 }
-_ADAPTER_HEADS = {
-    "SEQ_CLS": "PeftModelForSequenceClassification",
-    "CAUSAL_LM": "PeftModelForCausalLM",
-    "SEQ_2_SEQ_LM": "PeftModelForConditionalGeneration",
-    "TOKEN_CLS": "PeftModelForTokenClassification",
-    "QUESTION_ANS": "PeftModelForQuestionAnswering",
-}
 
 
 def task_of_checkpoint(folder: Path) -> str:
@@ -46,26 +39,6 @@ def task_of_checkpoint(folder: Path) -> str:
 
 def writes_text(folder: Path) -> bool:
     return task_of_checkpoint(folder) == "answering"
-
-
-def architectures_in(folder: Path) -> list[str]:
-    """The classes that saved the model or adapter in this folder, as far as its files tell."""
-    if adapter := _read(folder / "adapter_config.json"):
-        saved_from = (adapter.get("auto_mapping") or {}).get("base_model_class")
-        return list(filter(None, [_ADAPTER_HEADS.get(str(adapter.get("task_type"))), saved_from]))
-    return _read(folder / "config.json").get("architectures") or []
-
-
-def base_of_adapter(folder: Path) -> tuple[str, str | None] | None:
-    """The id or folder of an adapter's base model, and its revision. None for a whole model."""
-    if not (adapter := _read(folder / "adapter_config.json")):
-        return None
-    if not (source := adapter.get("base_model_name_or_path")):
-        raise TextFocusError(
-            f"the adapter in {folder} names no base model. Set `base_model_name_or_path` in its "
-            "adapter_config.json."
-        )
-    return source, adapter.get("revision")
 
 
 def kind_of(architectures: Iterable[str], name: str) -> Kind | None:
@@ -123,11 +96,3 @@ def _is_headless(architecture: str) -> bool:
     import transformers
 
     return architecture.endswith("Model") and architecture in dir(transformers)
-
-
-def _read(config: Path) -> dict[str, Any]:
-    """Empty for a file that cannot be read, since loading the model will name the cause."""
-    try:
-        return dict(json.loads(config.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}

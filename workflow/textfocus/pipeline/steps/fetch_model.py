@@ -1,11 +1,13 @@
 """Download a model or a parser. These steps run where there is internet."""
 
 from pathlib import Path
+from typing import Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import write_json
 from textfocus.core.hashes import checksum_of_all
 from textfocus.data.hub import locate_model
+from textfocus.models.folder import base_of_adapter, float32_bytes
 from textfocus.ranking.tasks import files_of_model, is_own_model
 
 
@@ -17,17 +19,35 @@ def fetch_model(
     model_file: Path,
     template: str | None = None,
     label_words: list[tuple[str, str]] | None = None,
+    mirror: str | None = None,
 ) -> None:
-    """Note which model it is: by its commit on the hub, or by the checksum of its local files."""
-    commit = None
-    if not is_own_model(source):
-        _, commit = locate_model(source, revision, trust_remote_code, advise_mirror=True)
-    elif not files_of_model(source):
-        raise TextFocusError(f"there is no module for the model {source!r}, here or installed.")
-    model = {"name": name, "source": source, "trust_remote_code": trust_remote_code}
-    identity = {"commit": commit} if commit else {"sha256": checksum_of_all(files_of_model(source))}
+    """Write the model file, which says which model it is and what its weights take in memory.
+
+    A model from the hub is known by its commit, and a local one by the checksum of its files. An
+    adapter's `base` is fetched and noted in the same way, and is looked for in the `mirror` first.
+    """
+    model: dict[str, Any] = {"name": name, "source": source, "trust_remote_code": trust_remote_code}
+    if is_own_model(source):
+        if not (files := files_of_model(source)):
+            raise TextFocusError(f"there is no module for the model {source!r}, here or installed.")
+        model["sha256"] = checksum_of_all(files)
+    else:
+        folder, identity = _fetch(source, revision, trust_remote_code)
+        model |= identity | {"bytes": float32_bytes(folder)}
+        if base := base_of_adapter(folder, mirror):
+            base_folder, identity = _fetch(*base, trust_remote_code)
+            model["base"] = {"source": base[0], **identity}
+            model["bytes"] += float32_bytes(base_folder)
     prompt = {"template": template, "label_words": label_words}
-    write_json(model_file, model | identity | {key: one for key, one in prompt.items() if one})
+    write_json(model_file, model | {key: one for key, one in prompt.items() if one})
+
+
+def _fetch(source: str, revision: str | None, with_code: bool) -> tuple[Path, dict[str, str]]:
+    """The model's folder, and its commit or checksum."""
+    folder, commit = locate_model(source, revision, with_code, advise_mirror=True)
+    if commit:
+        return folder, {"commit": commit}
+    return folder, {"sha256": checksum_of_all(files_of_model(source))}
 
 
 def fetch_parser(folder: Path) -> None:

@@ -1,0 +1,132 @@
+"""A model with any head is explained with its own output, or refused with the true cause."""
+
+import json
+
+import pytest
+import torch
+import transformers
+from transformers import AutoConfig
+
+import textfocus
+from random_generators import random_generator, stock_log_probability
+from textfocus import Classifier, TextFocusError
+from tiny_models import random_model, stock_logits
+
+TEXT, QUESTION, ANSWER = "a warm but dull film", "How is it?", "warm"
+FAMILIES = {
+    "Bert": "bert",
+    "Roberta": "roberta",
+    "Deberta": "deberta",
+    "DebertaV2": "deberta-v2",
+    "Llama": "llama",
+    "T5": "t5",
+}
+# A head that transformers adds later has no entry, and fails the sweep until it gets one.
+CAUSES = {
+    "Model": "has no classification head and none that writes text",
+    "EncoderModel": "has no classification head and none that writes text",
+    "ForMaskedLM": "fills in masked words",
+    "ForPreTraining": "only pretrained",
+    "ForNextSentencePrediction": "whether one sentence follows another",
+    "ForMultipleChoice": "chooses among several inputs",
+    "ForTokenClassification": "labels each token",
+    "ForQuestionAnswering": "extracts a span",
+}
+CLASSIFYING = ("ForSequenceClassification", "EncoderForSequenceClassification")
+WRITING = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+
+
+def architectures():
+    for prefix, family in FAMILIES.items():
+        module = getattr(transformers.models, family.replace("-", "_"))
+        for name in module.__all__:
+            is_model = name.endswith("Model") or "For" in name
+            if is_model and name.startswith(prefix) and "PreTrainedModel" not in name:
+                yield pytest.param(name, family, name.removeprefix(prefix), id=name)
+
+
+def build(name, family, **settings):
+    usual, tokenizer = (random_generator if family == "t5" else random_model)(family, **settings)
+    if family == "t5":  # as in its own tokenizer, the end token comes only at the end
+        usual.config.eos_token_id = tokenizer.sep_token_id
+    return getattr(transformers, name)(usual.config).eval(), tokenizer
+
+
+def held_and_saved(parts, folder):
+    for part in parts:
+        part.save_pretrained(folder)
+    return parts, folder
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("name", "family", "head"), list(architectures()))
+def test_every_head_gives_its_own_output_or_the_true_cause(name, family, head, tmp_path):
+    is_encoder = family in ("bert", "roberta") and head in WRITING
+    parts = build(name, family, **{"is_decoder": True} if is_encoder else {})
+    for model in held_and_saved(parts, tmp_path):
+        if head in CLASSIFYING:
+            found = textfocus.explain(model, TEXT, "occlusion", target=1).output
+            assert found == pytest.approx(stock_logits(*parts, TEXT)[1].item(), abs=1e-4)
+        elif head in WRITING:
+            found = textfocus.explain(model, TEXT, "occlusion", question=QUESTION, answer=ANSWER)
+            expected = stock_log_probability(*parts, TEXT, QUESTION, ANSWER)
+            assert found.output == pytest.approx(expected, abs=1e-3)
+        else:
+            with pytest.raises(TextFocusError, match=f"is a {name}, which .*{CAUSES[head]}"):
+                textfocus.explain(model, TEXT)
+
+
+@pytest.mark.parametrize(
+    ("name", "family"), [("BertLMHeadModel", "bert"), ("RobertaForCausalLM", "roberta")]
+)
+def test_an_encoder_that_would_see_its_answer_is_refused(name, family, tmp_path):
+    for model in held_and_saved(build(name, family), tmp_path):
+        with pytest.raises(TextFocusError, match="both directions"):
+            textfocus.explain(model, TEXT, question=QUESTION, answer=ANSWER)
+
+
+def test_a_model_that_writes_text_is_no_classifier(tmp_path):
+    parts, folder = held_and_saved(random_generator("gpt2"), tmp_path)
+    with pytest.raises(TextFocusError, match="writes text"):
+        Classifier(*parts)
+    with pytest.raises(TextFocusError, match="writes text"):
+        Classifier.load(folder)
+
+
+def rename_architecture(folder, name):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"architectures": [name]}))
+
+
+def test_a_users_own_class_loads_only_if_the_stock_one_uses_all_its_weights(tmp_path):
+    model, tokenizer = random_model("bert")
+    rename_architecture(held_and_saved((model, tokenizer), tmp_path)[1], "RewardModel")
+    found = textfocus.explain(tmp_path, TEXT, "occlusion", target=0).output
+    assert found == pytest.approx(stock_logits(model, tokenizer, TEXT)[0].item(), abs=1e-4)
+
+    model.bottleneck = torch.nn.Linear(32, 32)
+    rename_architecture(held_and_saved((model, tokenizer), tmp_path)[1], "RewardModel")
+    with pytest.raises(TextFocusError, match=r"would leave out its bottleneck\.bias"):
+        textfocus.explain(tmp_path, TEXT)
+
+
+def test_a_config_that_does_not_fit_its_weights_cites_no_hidden_report(tmp_path):
+    held_and_saved(random_model("bert"), tmp_path)
+    AutoConfig.from_pretrained(tmp_path, num_labels=5).save_pretrained(tmp_path)
+    with pytest.raises(TextFocusError, match="do not have the sizes") as caught:
+        Classifier.load(tmp_path)
+    assert "report" not in str(caught.value).replace(str(tmp_path), "")
+
+
+def test_labels_that_are_numbered_from_one_name_the_outputs_in_order(tmp_path):
+    parts = random_model("bert", id2label={2: "good", 1: "bad"})
+    for model in held_and_saved(parts, tmp_path):
+        found = textfocus.explain(model, TEXT, "occlusion", target="good")
+        assert list(found.classes) == ["bad", "good"]
+        assert found.output == pytest.approx(stock_logits(*parts, TEXT)[1].item(), abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_real_tagger_is_refused():
+    with pytest.raises(TextFocusError, match="BertForTokenClassification, which labels each token"):
+        textfocus.explain("dslim/bert-base-NER", "Jordan signed with Apple in Paris last week.")
