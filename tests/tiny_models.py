@@ -20,6 +20,7 @@ from textfocus.data import BUNDLED_SAMPLE
 from textfocus.methods.registry import method_settings
 from textfocus.methods.stream import load_method, stream
 from textfocus.models.example import Example
+from textfocus.models.placement import input_device
 from textfocus.models.wrappers import as_model
 from textfocus.ranking.mosaics import join_rows
 
@@ -147,7 +148,7 @@ def attribute(name, classifier, example, **settings):
 @torch.no_grad()
 def stock_logits(model, tokenizer, *texts):
     """For a text or a pair, by transformers alone."""
-    inputs = tokenizer(*texts, return_tensors="pt").to(model.device)
+    inputs = tokenizer(*texts, return_tensors="pt").to(input_device(model))
     return model.eval()(**inputs).logits[0].cpu()
 
 

@@ -1,4 +1,4 @@
-"""However a model is wrapped or placed, its own output is explained, and it comes back unchanged."""
+"""However a model is wrapped or placed, its own output is explained and it is left unchanged."""
 
 import copy
 
