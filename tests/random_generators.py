@@ -1,8 +1,19 @@
 """Generative models with random weights, at a size that runs in milliseconds."""
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    GPT2Tokenizer,
+    LlamaTokenizer,
+    NllbTokenizer,
+    RobertaTokenizer,
+    T5Tokenizer,
+)
 
+from textfocus.models.placement import input_device
 from tiny_models import byte_tokenizer
 
 GENERATORS = ["llama", "gpt2", "qwen2", "gemma2", "t5", "bart"]
@@ -23,20 +34,66 @@ _SIZES = {
         for key, size in (("layers", 2), ("attention_heads", 4), ("ffn_dim", 64))
     },
 }
+_SIZES["m2m_100"] = _SIZES["bart"]
+_WORDS = ["a", "oak", "pine", "Yes", "Answer", "good", "bad", "B", "(", '("', "**"]
 
 
-def random_generator(family, **settings):
-    """A model and its tokenizer. Only Llama's has a chat template."""
-    tokenizer = byte_tokenizer("gpt2" if family in ("gpt2", "qwen2", "gemma2") else "roberta")
-    tokenizer.chat_template = CHAT if family == "llama" else None
+def subword_tokenizer(family):
+    """The family's own kind of tokenizer, with a few words as tokens, with and without a space."""
+    space, characters = "▁", ["▁", *map(chr, range(33, 127))]
+    if family in ("gpt2", "bart"):
+        space, characters = "Ġ", sorted(ByteLevel.alphabet())
+    words = [*(space + word for word in _WORDS), *_WORDS, *(["ĊĊ"] if space == "Ġ" else [])]
+    merges = list(dict.fromkeys((word[:n], word[n]) for word in words for n in range(1, len(word))))
+    pieces = [*characters, *map("".join, merges)]
+    if family == "t5":
+        vocab = [(piece, -1.0) for piece in ["<pad>", "</s>", "<unk>", *pieces]]
+        return T5Tokenizer(vocab=vocab, extra_ids=0)
+    kind, specials = {
+        "gpt2": (GPT2Tokenizer, ["<|endoftext|>"]),
+        "llama": (LlamaTokenizer, ["<unk>", "<s>", "</s>", *(f"<0x{n:02X}>" for n in range(256))]),
+        "bart": (RobertaTokenizer, ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]),
+        "m2m_100": (NllbTokenizer, ["<s>", "<pad>", "</s>", "<unk>"]),
+    }[family]
+    options = {"llama": {"add_bos_token": True}, "m2m_100": {"tgt_lang": "fra_Latn"}}
+    vocab = {piece: number for number, piece in enumerate([*specials, *pieces])}
+    return kind(vocab=vocab, merges=merges, **options.get(family, {}))
+
+
+def random_generator(family, tokenizer=None, **settings):
+    """A model and its tokenizer. By default that reads bytes, and only Llama's has a chat."""
+    if tokenizer is None:
+        tokenizer = byte_tokenizer("gpt2" if family in ("gpt2", "qwen2", "gemma2") else "roberta")
+        tokenizer.chat_template = CHAT if family == "llama" else None
     tokenizer.model_max_length = 512
     ids = {"pad_token_id": tokenizer.pad_token_id, "bos_token_id": 0, "decoder_start_token_id": 0}
-    ids["eos_token_id"] = tokenizer.sep_token_id or 0
+    ids["eos_token_id"] = tokenizer.sep_token_id or tokenizer.eos_token_id
     settings = _SIZES.get(family, _DECODER) | ids | settings
     config = AutoConfig.for_model(family, vocab_size=len(tokenizer), **settings)
     torch.manual_seed(0)
     kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
     return kind.from_config(config).eval(), tokenizer
+
+
+def scripted_generator(script, chat=None, **settings):
+    """A decoder that writes `script`'s value after each of its keys, which are single tokens.
+    After any other token it writes the value of None."""
+    tokenizer = subword_tokenizer("gpt2")
+    tokenizer.add_tokens(["<think>", "</think>"])
+    tokenizer.add_tokens(["<s>", "</s>"], special_tokens=True)
+    tokenizer.chat_template = chat
+    model, _ = random_generator("llama", tokenizer, tie_word_embeddings=False, **settings)
+    for name, weights in model.named_parameters():
+        weights.data.fill_("norm" in name)
+    reading, writing = model.model.embed_tokens.weight.data, model.lm_head.weight.data
+    reading[:, 0] = 1
+    for place, (key, value) in enumerate(({None: tokenizer.eos_token} | script).items()):
+        if key is not None:
+            [token] = tokenizer.encode(key)
+            reading[token] = torch.eye(reading.shape[1])[place]
+        [token] = tokenizer.encode(value)
+        writing[token, place] = 4
+    return model, tokenizer
 
 
 def stock_prompt(tokenizer, context, question):
@@ -60,5 +117,5 @@ def stock_log_probability(model, tokenizer, context, question, answer):
     ids, labels = (
         (prompt, written) if has_encoder else (prompt + written, [-100] * len(prompt) + written)
     )
-    ids, labels = (torch.tensor([one], device=model.device) for one in (ids, labels))
+    ids, labels = (torch.tensor([one], device=input_device(model)) for one in (ids, labels))
     return -model(input_ids=ids, labels=labels).loss.item() * len(written)

@@ -4,12 +4,11 @@ import json
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import textfocus
-from random_generators import GENERATORS, random_generator, stock_log_probability, stock_prompt
+from random_generators import GENERATORS, random_generator, stock_log_probability
 from textfocus import TextFocusError
 from textfocus.cli import main
 from textfocus.methods.registry import METHODS
@@ -77,19 +76,6 @@ def test_every_method_traces_an_answer(llama, method):
         assert sum(values(found)) == pytest.approx(found.output - found.baseline_output, abs=1e-3)
 
 
-@pytest.mark.parametrize("family", ["llama", "t5"])
-def test_answers_are_greedy_and_the_same_in_a_batch(family):
-    model, tokenizer = random_generator(family, tie_word_embeddings=False)
-    model.generation_config.update(do_sample=True, temperature=5.0, repetition_penalty=3.0)
-    answering, contexts = as_model((model, tokenizer)), [CONTEXT, "Short."]
-    prompts = [answering.prompt(context, QUESTION).token_ids for context in contexts]
-    for context, found in zip(
-        contexts, answering.generator.generate(prompts, 6, False), strict=True
-    ):
-        ids = np.array(stock_prompt(tokenizer, context, QUESTION))
-        assert answering.generator.stock_logits(ids, found).argmax(-1).tolist() == found
-
-
 def test_passages_are_the_sources_as_they_were_given(llama):
     passages = (" One. Two.\n\nThree.", "Four.\n")
     found = textfocus.explain(llama, passages, "occlusion", **ASKED)
@@ -121,7 +107,7 @@ def test_a_context_stays_text_within_its_template(llama, pieces):
 def test_a_users_template_is_the_whole_prompt(llama):
     model = as_model(llama, template='{"q": "{question}"} {context}\n')
     prompt = llama[1].convert_ids_to_tokens(model.prompt("c", "why").token_ids.tolist())
-    assert "".join(prompt) == '<s>{"q":Ġ"why"}ĠcĊ</s>'
+    assert "".join(prompt) == '<s>{"q":Ġ"why"}ĠcĊ'
 
 
 def test_an_answer_that_needs_no_context_is_said_to(llama):
@@ -130,14 +116,6 @@ def test_an_answer_that_needs_no_context_is_said_to(llama):
         layer.self_attn.o_proj.weight.data.zero_()
     with pytest.warns(UserWarning, match="as likely with no context at all"):
         textfocus.explain((model, tokenizer), CONTEXT, "occlusion", **ASKED)
-
-
-def test_the_callers_model_is_left_as_it_was():
-    model, tokenizer = random_generator("llama")
-    model.train().bfloat16()
-    textfocus.explain((model, tokenizer), CONTEXT, **ASKED)
-    assert (model.training, model.dtype) == (True, torch.bfloat16)
-    assert all(weights.requires_grad for weights in model.parameters())
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,7 @@ def _from_transformers(given: Any) -> "Classifier | Generator":
     """From a pipeline or `(model, tokenizer)`, on the device where the model is."""
     from textfocus.models.classifier import Classifier
     from textfocus.models.generative.generator import Generator
-    from textfocus.models.placement import input_device, working_copy
+    from textfocus.models.placement import input_device
 
     if isinstance(given, Generator):
         return given
@@ -135,7 +135,7 @@ def _from_transformers(given: Any) -> "Classifier | Generator":
     kind, device = kind_of_object(model, tokenizer), input_device(model)
     if kind == "classifier":
         return Classifier(model, tokenizer, device=str(device), borrow=True)
-    return Generator(working_copy(model, device), tokenizer, device=str(device))
+    return Generator(model, tokenizer, device=str(device), borrow=True)
 
 
 def _model_and_tokenizer(given: Any) -> tuple[Any, Any]:

@@ -1,54 +1,105 @@
-"""A decoder-only or encoder-decoder model, as a function from prompts to its answers' logits."""
+"""A decoder-only or encoder-decoder model, which writes answers and gives their logits."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from copy import copy
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import GenerationConfig
+from torch.nn.utils.rnn import pad_sequence
+from transformers import GenerationConfig, StoppingCriteriaList
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Precision
-from textfocus.models.checkpoints import choose_device, max_tokens, quiet
+from textfocus.models.checkpoints import choose_device, fresh_copy, max_tokens, quiet
 from textfocus.models.frozen import frozen
 from textfocus.models.memory import default_budget, in_batches, padded
-from textfocus.models.network import PROBE, TOLERANCE, stock_failure
+from textfocus.models.network import PROBE, stock_failure
+from textfocus.models.placement import (
+    inner_model,
+    input_device,
+    is_quantised,
+    take_over,
+    tolerance_of,
+    working_copy,
+)
 from textfocus.models.recomputation import recomputing
 from textfocus.models.tokens import Tokens
 
 # The logits of this many vocabulary entries take about the memory of one token in a batch.
 _LOGITS_IN_A_TOKEN = 16384
 _PROBE_TOKENS = 12
-# Of the logits' spread. In half precision, a batch rounds otherwise than one sequence does.
-_HALF_TOLERANCE = 0.5
+
+TokenIds = Sequence[int] | np.ndarray
 
 
 class Generator:
-    """It takes the model over. That keeps its own precision on a GPU, and is float32 on a CPU."""
+    """A transformers model that writes text, with its tokenizer.
+
+    The model is frozen, converted to float32 and moved to `device`, unless it is offloaded or
+    quantised. With `borrow`, that happens to a copy, whose logits must be the given model's.
+    """
 
     @torch.inference_mode(False)
     def __init__(
-        self, model: Any, tokenizer: Any, *, device: str = "auto", batch_tokens: int | None = None
+        self,
+        model: Any,
+        tokenizer: Any,
+        *,
+        device: str = "auto",
+        batch_tokens: int | None = None,
+        borrow: bool = False,
     ):
-        self.device = choose_device(device)
-        dtype = torch.float32 if self.device.type == "cpu" else None
-        self.model = model.to(self.device, dtype).eval().requires_grad_(False)
-        self.tokenizer, self.has_encoder = tokenizer, bool(model.config.is_encoder_decoder)
-        self.name: str | None = getattr(model, "name_or_path", None) or None
-        self.tokens = Tokens(tokenizer, max_tokens(model, tokenizer), with_placeholders=False)
-        self.tokens.substitute(["unk", "mask"], self._blank())
+        place, own_kind = working_copy if borrow else take_over, inner_model(model).dtype
+        try:
+            self.model = place(model, choose_device(device))
+        except torch.OutOfMemoryError:  # in half precision it may still fit its GPU
+            self.model = place(model, choose_device(device), own_kind)
+        self.tokenizer = tokenizer
+        inner = inner_model(self.model)
+        if inner.get_output_embeddings() is None:
+            raise TextFocusError(f"{type(inner).__name__} has no head that writes text.")
+        self.name: str | None = inner.name_or_path or None
+        self.device, self.has_encoder = input_device(self.model), inner.config.is_encoder_decoder
         self.batch_tokens = batch_tokens or default_budget(self.device)
-        self.precision: Precision = "float32"  # which leaves the weights' own in force
-        if model.get_output_embeddings() is None:
-            raise TextFocusError(f"{type(model).__name__} has no head that writes text.")
-        self._compare_with_stock()
+        self.precision: Precision = "float32"  # a lower one is for the matrix products
+        kind = str(inner.dtype).removeprefix("torch.")
+        self.weights_kind = "quantised" if is_quantised(self.model) else kind
+        # PEFT's prompt and prefix tuning put learnt tokens before every prompt.
+        adapter = getattr(self.model, "active_peft_config", None)
+        self._has_learnt_prompt = getattr(adapter, "is_prompt_learning", False)
 
-    def with_precision(self, precision: Precision) -> "Generator":
+        self.tokens = Tokens(tokenizer, max_tokens(self.model, tokenizer), with_placeholders=False)
+        # The tokenizer's own special tokens, since the blank below is only a baseline.
+        frame = self.tokens.frame
+        ids = {name: one for name, one in frame.special_ids.items() if name != "unk"}
+        ids |= {} if tokenizer.unk_token_id is None else {"unk": tokenizer.unk_token_id}
+        self.frame = frame.model_copy(update={"special_ids": ids, "substitutes": {}})
+        self.tokens.substitute(["unk", "mask"], self._blank())
+
+        ends = np.ravel(self.model.generation_config.eos_token_id).tolist()
+        self._ends: set[int] = {*ends, tokenizer.eos_token_id} - {None}
+        self.decoder_start: list[int] = []  # what an encoder's decoder reads before the answer
+        words = self.tokens.encode([PROBE])[0].token_ids[:_PROBE_TOKENS]
+        prompts, answers = [frame.wrap(words), frame.wrap(words[::-2])], [words[:2], words[-4:]]
+        with quiet(), torch.no_grad():
+            self._compare_with(model, prompts[0], answers[0])
+            # Otherwise it is run on token ids, one prompt at a time.
+            self._takes_embeddings = self._embeddings_agree(prompts, answers)
+        self.has_gradients = self._takes_embeddings and not is_quantised(self.model)
+
+    def variant(self, precision: Precision, weights_seed: int | None) -> "Generator":
+        """The generator in that precision and, if there is a seed, with fresh random weights."""
+        if weights_seed is None and precision == self.precision:
+            return self
         changed = copy(self)
         changed.precision = precision
+        if weights_seed is not None:
+            changed.model = take_over(fresh_copy(self.model, weights_seed), self.device)
+            changed._has_learnt_prompt = False
         return changed
 
     def embed(self, token_ids: np.ndarray) -> Tensor:
@@ -56,128 +107,177 @@ class Generator:
             return self.model.get_input_embeddings()(self._tensor(token_ids))
 
     def size_of(self, prompt_tokens: int, answer_tokens: int) -> int:
-        """What a sequence counts as in a batch's budget of tokens."""
-        vocabulary = self.model.get_output_embeddings().weight.shape[0]
-        return prompt_tokens + answer_tokens * (1 + vocabulary // _LOGITS_IN_A_TOKEN)
+        """How many tokens of a batch's budget a prompt and its answer take."""
+        return prompt_tokens + answer_tokens * (1 + len(self.tokenizer) // _LOGITS_IN_A_TOKEN)
 
-    def logits(
-        self,
-        prompts: Tensor,
-        lengths: Sequence[int],
-        answers: Sequence[Sequence[int]],
+    def logits(self, prompts: Sequence[np.ndarray], answers: Sequence[TokenIds]) -> Tensor:
+        """Rows × answer positions × vocabulary: the logits for each token of an answer, given its
+        prompt and the answer's earlier tokens."""
+        if self._takes_embeddings:
+            lengths = list(map(len, prompts))
+            return self.logits_of_embeddings(self.embed(padded(prompts)), lengths, answers)
+        return pad_sequence(list(map(self.plain_logits, prompts, answers)), batch_first=True)
+
+    def logits_of_embeddings(
+        self, prompts: Tensor, lengths: Sequence[int], answers: Sequence[TokenIds]
     ) -> Tensor:
-        """Rows × answer positions × vocabulary, teacher-forced. No other position gets logits.
-
-        `prompts` has embeddings, padded on the right.
-        """
-        ends, answer_ids = np.array(lengths), padded(list(map(np.array, answers)))
-        with ExitStack() as stack:
-            stack.enter_context(frozen(self.model))
-            if self.precision != "float32":
-                stack.enter_context(
-                    torch.autocast(self.device.type, getattr(torch, self.precision))
-                )
-            if torch.is_grad_enabled() and prompts.shape[1] > self.batch_tokens // 2:
+        """The same with gradients, for the prompts' embeddings, which are padded on the right."""
+        is_long = torch.is_grad_enabled() and prompts.shape[1] > self.batch_tokens // 2
+        with self._running(), ExitStack() as stack:
+            # A layer that ran twice would add to a learnt prefix's cache twice.
+            if is_long and not self._has_learnt_prompt:
                 stack.enter_context(recomputing(self.model))
             run = self._with_encoder if self.has_encoder else self._decoder_only
-            return run(prompts, ends, answer_ids).float()
-
-    def stock_logits(self, prompt: np.ndarray, answer: Sequence[int]) -> Tensor:
-        """Answer positions × vocabulary, as a user of transformers would get them."""
-        with frozen(self.model), torch.no_grad():
-            if self.has_encoder:
-                ids, labels = self._tensor(prompt[None]), self._tensor(np.array([answer]))
-                return self.model(input_ids=ids, labels=labels).logits[0].float()
-            ids = self._tensor(np.array([[*prompt, *answer]]))
-            found = self.model(input_ids=ids, use_cache=False, logits_to_keep=len(answer) + 1)
-            return found.logits[0, -len(answer) - 1 : -1].float()
-
-    def generate(self, prompts: Sequence[np.ndarray], most: int, one_line: bool) -> list[list[int]]:
-        """Each prompt's greedy answer, of at most `most` tokens and without its end token."""
-        own = self.model.generation_config
-        ends = {*np.ravel(own.eos_token_id).tolist(), self.tokenizer.eos_token_id} - {None}
-        filler = self.tokens.special_id("pad")
-        # Spelt out, since the model's own settings would fill the gaps, and may ask for sampling.
-        greedy = GenerationConfig(
-            **{"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "min_length": 0},
-            no_repeat_ngram_size=0,
-            max_new_tokens=most,
-            eos_token_id=sorted(ends) or None,
-            pad_token_id=filler,
-            stop_strings=["\n"] if one_line else None,
-        )
-
-        def answer(rows: np.ndarray) -> list[list[int]]:
-            length = max(len(prompts[row]) for row in rows)
-            ids, mask = np.full((len(rows), length), filler), np.zeros((len(rows), length), int)
-            for place, row in enumerate(rows):
-                size = len(prompts[row])
-                own = slice(size) if self.has_encoder else slice(length - size, None)
-                ids[place, own], mask[place, own] = prompts[row], 1
-            written = self.model.generate(
-                self._tensor(ids),
-                attention_mask=self._tensor(mask),
-                generation_config=greedy,
-                tokenizer=self.tokenizer,
-            )[:, 1 if self.has_encoder else length :].tolist()
-            stops = {*ends, filler}
-            return [
-                row[: next((i for i, t in enumerate(row) if t in stops), most)] for row in written
-            ]
-
-        with frozen(self.model), torch.no_grad(), quiet():
-            # Writing a token costs little more for several prompts than for one.
-            return in_batches(answer, [-(-len(ids) // 4) for ids in prompts], self, "padded")
+            found = run(prompts, np.array(lengths), padded(list(map(np.array, answers))))
+        return found.to(self.device, torch.float32)
 
     @torch.no_grad()
-    def _compare_with_stock(self) -> None:
-        """On prompts and answers of different lengths, so that the padding is checked too."""
-        words = self.tokens.encode([PROBE])[0].token_ids[:_PROBE_TOKENS]
-        prompts = [self.tokens.frame.wrap(ids) for ids in (words, words[::-2])]
-        answers = [words[:2].tolist(), words[-4:].tolist()]
-        share = TOLERANCE if self.model.dtype == torch.float32 else _HALF_TOLERANCE
-        with quiet():
-            try:
-                stock = list(map(self.stock_logits, prompts, answers))
-            except Exception as error:  # each architecture fails in its own way
-                raise stock_failure(self.model, error) from error
-            with suppress(Exception):  # as one does that takes no embeddings
-                ours = self.logits(self.embed(padded(prompts)), list(map(len, prompts)), answers)
-                pairs = zip(ours, stock, strict=True)
-                if all((a[: len(b)] - b).abs().max() <= share * b.std(-1).max() for a, b in pairs):
-                    return
-        raise TextFocusError(
-            f"{type(self.model).__name__} does not give its own logits from embeddings or in a "
-            "batch, so the values would not be the model's. To explain it, wrap it in a function "
-            "from texts to scores."
+    def plain_logits(self, prompt: np.ndarray, answer: TokenIds) -> Tensor:
+        """Answer positions × vocabulary for one prompt, as a user of transformers gets them."""
+        with self._running():
+            return self._stock_logits(self.model, prompt, answer)
+
+    def write(
+        self, prompts: Sequence[np.ndarray], most: int, one_line: bool = False
+    ) -> list[list[int]]:
+        """Each prompt's greedy continuation, of at most `most` tokens and without its end token.
+
+        With `one_line`, it stops at the first line break after some text.
+        """
+        filler, forced = self.tokens.special_id("pad"), self.decoder_start[1:]
+        greedy = GenerationConfig(
+            max_new_tokens=most + len(forced),
+            eos_token_id=sorted(self._ends) or None,
+            pad_token_id=filler,
+            decoder_start_token_id=self.decoder_start[0] if self.has_encoder else None,
+            forced_bos_token_id=forced[0] if forced else None,
         )
 
+        def write_batch(rows: np.ndarray) -> list[list[int]]:
+            own = [self._tensor(prompts[row]) for row in rows]
+            side = "right" if self.has_encoder else "left"
+            ids = pad_sequence(own, True, filler, side)
+            mask = pad_sequence(list(map(torch.ones_like, own)), True, 0, side)
+            start = len(self.decoder_start) or ids.shape[1]
+
+            def has_ended_line(written: Tensor, *_: Any, **__: Any) -> Tensor:
+                texts = self.tokenizer.batch_decode(written[:, start:], skip_special_tokens=True)
+                return written.new_tensor(["\n" in text.lstrip() for text in texts]).bool()
+
+            stopping = StoppingCriteriaList([has_ended_line] if one_line else [])
+            found = self.model.generate(
+                input_ids=ids, attention_mask=mask, stopping_criteria=stopping
+            )
+            stops = {*self._ends, filler}
+            return [list(takewhile(lambda t: t not in stops, r)) for r in found[:, start:].tolist()]
+
+        with self._running(), torch.no_grad(), quiet(), _generating_with(self.model, greedy):
+            if self._has_learnt_prompt or not self._takes_embeddings:  # padding would move tokens
+                return in_batches(write_batch, list(map(len, prompts)), self, "alone")
+            # Writing a token costs little more for several prompts than for one.
+            return in_batches(write_batch, [-(-len(ids) // 4) for ids in prompts], self, "padded")
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with frozen(self.model), ExitStack() as stack:
+            if self.precision != "float32":
+                kind = getattr(torch, self.precision)
+                stack.enter_context(torch.autocast(self.device.type, kind))
+            yield
+
+    def _compare_with(self, given: Any, prompt: np.ndarray, answer: TokenIds) -> None:
+        """Refuses a model that does not give the logits of the caller's own object, or that could
+        not write an answer of two tokens one token at a time."""
+        try:
+            if self.has_encoder:
+                self._find_decoder_start(prompt)
+            with frozen(given):
+                stock = self._stock_logits(given, prompt, answer)
+        except Exception as error:  # each architecture fails in its own way
+            raise stock_failure(given, error) from error
+        ours, tolerance = self.plain_logits(prompt, answer), tolerance_of(given) * stock.abs().max()
+        if not (ours - stock).abs().max() <= tolerance:
+            raise TextFocusError(
+                f"{type(given).__name__} gives other logits when it is copied or run again, so the "
+                "values would not be the model's. To explain it, wrap it in a function from texts "
+                "to scores."
+            )
+        first = self.plain_logits(prompt, answer[:1])
+        if (first - ours[:1]).abs().max() > tolerance_of(self.model) * first.abs().max():
+            raise TextFocusError(
+                f"{type(given).__name__} reads in both directions, so it would see the answer "
+                "that it is to predict. Use a model that was trained as a decoder."
+            )
+
+    def _embeddings_agree(self, prompts: Sequence[np.ndarray], answers: Sequence[TokenIds]) -> bool:
+        """Whether a padded batch of embeddings gives each prompt's own logits."""
+        try:
+            embeddings = self.embed(padded(prompts))
+            found = self.logits_of_embeddings(embeddings, list(map(len, prompts)), answers)
+            return all(
+                (row[: len(own)] - own).abs().max() <= tolerance_of(self.model) * own.std(-1).max()
+                for row, own in zip(found, map(self.plain_logits, prompts, answers), strict=True)
+            )
+        except Exception:  # a model that takes no embeddings fails in its own way
+            return False
+
+    def _find_decoder_start(self, probe: np.ndarray) -> None:
+        """The start token and, as for BART and NLLB, the special token that opens every answer."""
+
+        def setting(*names: str) -> Any:
+            configs = (self.model.generation_config, inner_model(self.model).config)
+            found = (getattr(config, name, None) for name in names for config in configs)
+            return next((one for one in found if one is not None), None)
+
+        self.decoder_start = [setting("decoder_start_token_id", "bos_token_id")]
+        if (forced := setting("forced_bos_token_id")) is not None:
+            self.decoder_start.append(forced)
+            return
+        opening = int(self.plain_logits(probe, probe[:1]).argmax())
+        if language := getattr(self.tokenizer, "tgt_lang", None):
+            opening = self.tokenizer.convert_tokens_to_ids(language)
+        others = {*self._ends, self.tokenizer.unk_token_id, self.tokenizer.pad_token_id}
+        if opening in set(self.tokenizer.all_special_ids) - others - {*self.decoder_start}:
+            self.decoder_start.append(opening)
+
+    def _stock_logits(self, model: Any, prompt: np.ndarray, answer: TokenIds) -> Tensor:
+        inputs = {"input_ids": [*prompt, *answer[:-1]]}
+        if self.has_encoder:
+            written = [*self.decoder_start, *answer[:-1]]
+            inputs = {"input_ids": [*prompt], "decoder_input_ids": written}
+        device = input_device(model)
+        rows = {name: torch.tensor([ids], device=device) for name, ids in inputs.items()}
+        return model(**rows).logits[0, -len(answer) :].to(self.device, torch.float32)
+
     def _with_encoder(self, prompts: Tensor, ends: np.ndarray, answers: np.ndarray) -> Tensor:
-        start = np.full((len(answers), 1), self.model.config.decoder_start_token_id)
+        start = np.tile(self.decoder_start, (len(answers), 1))
         return self.model(
             inputs_embeds=prompts,
             attention_mask=self._tensor(np.arange(prompts.shape[1]) < ends[:, None]),
             decoder_input_ids=self._tensor(np.hstack([start, answers[:, :-1]])),
             use_cache=False,
-        ).logits
+        ).logits[:, -answers.shape[1] :]
 
     def _decoder_only(self, prompts: Tensor, ends: np.ndarray, answers: np.ndarray) -> Tensor:
         """Each answer follows its own prompt at once. No token sees the padding that comes last."""
         joined = torch.cat([prompts, self.embed(answers[:, :-1])], 1)
-        places, last = np.arange(joined.shape[1]), joined.shape[1] - 1
+        length = joined.shape[1]
+        places = np.arange(length)
         places = np.where(
             places < ends[:, None], places, places + (prompts.shape[1] - ends)[:, None]
         )
         predicting = ends[:, None] - 1 + np.arange(answers.shape[1])
 
         def take(sequences: Tensor, positions: np.ndarray) -> Tensor:
-            index = self._tensor(positions)[..., None].expand(-1, -1, sequences.shape[-1])
-            return sequences.gather(1, index)
+            index = torch.tensor(positions, device=sequences.device)[..., None]
+            # Counted from the end, since a learnt prompt comes first.
+            return sequences[:, -length:].gather(1, index.expand(-1, -1, sequences.shape[-1]))
 
+        # The head is the dearest layer, so it sees only the positions that predict the answer.
         head = self.model.get_output_embeddings()
         with head.register_forward_pre_hook(lambda _, given: take(given[0], predicting)):
             return self.model(
-                inputs_embeds=take(joined, places.clip(max=last)), use_cache=False
+                inputs_embeds=take(joined, places.clip(max=length - 1)), use_cache=False
             ).logits
 
     def _blank(self) -> int:
@@ -189,3 +289,15 @@ class Generator:
 
     def _tensor(self, integers: np.ndarray) -> Tensor:
         return torch.tensor(integers, dtype=torch.long, device=self.device)
+
+
+@contextmanager
+def _generating_with(model: Any, config: GenerationConfig) -> Iterator[None]:
+    """Puts `config` in the place of the model's own, which would fill the gaps of one passed to
+    `generate`, and may ask for sampling, penalties or another kind of result."""
+    with ExitStack() as restoring:
+        for part in model.modules():
+            if own := vars(part).get("generation_config"):
+                restoring.callback(setattr, part, "generation_config", own)
+                part.generation_config = config
+        yield

@@ -1,8 +1,7 @@
-"""What both uses of a generative model share: tracing an answer, and classifying by a prompt."""
+"""What both uses of a generator share: tracing an answer, and classifying by a prompt."""
 
-import hashlib
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from typing import Self
@@ -12,41 +11,50 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Output, Precision
-from textfocus.models.base import Background, Model, Removal, Texts
-from textfocus.models.checkpoints import fresh_copy
+from textfocus.models.base import Background, Model, Removal, Texts, Variant
 from textfocus.models.embedded import EmbeddedSubject
 from textfocus.models.example import Example
 from textfocus.models.frozen import frozen
 from textfocus.models.generative.generator import Generator
-from textfocus.models.memory import halve_batches, in_batches, padded
+from textfocus.models.generative.prompts import Template
+from textfocus.models.memory import halve_batches, in_batches
+
+_NO_BACKGROUND = "`background` texts need a Classifier. Leave them out."
 
 
-class PromptingModel(Model):
-    """No such model was trained on MASK, so what would be masked is deleted. The gradient methods
-    need a token in each place, and get a blank one."""
+class PromptedModel(Model):
+    """A generator with the template of its prompts.
 
-    offers = ("coalitions", "gradients")
+    No generator was trained on MASK, so what would be masked is deleted. The gradient methods
+    need a token in each place, and get a blank one.
+    """
+
     has_mask = False
 
-    def __init__(self, generator: Generator):
-        self.generator, self.name, self.frame = generator, generator.name, generator.tokens.frame
+    def __init__(self, generator: Generator, template: Template):
+        self.generator, self.template = generator, template
+        self.name, self.frame = generator.name, generator.frame
+        self.offers = ("coalitions", "gradients") if generator.has_gradients else ("coalitions",)
 
     @property
     def device(self) -> torch.device:
         return self.generator.device
 
-    @abstractmethod
-    def bind(self, example: Example) -> "PromptSubject": ...
+    def provenance(self) -> dict[str, str]:
+        return {"prompt": self.template.text, "weights": self.generator.weights_kind}
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
+        if not examples:
+            return super().predict(examples)
+        # Answers differ in their number of sentences, which are classes only of their subjects.
         subjects = list(map(self.bind, examples))
         whole = [np.ones((1, len(example.token_ids)), bool) for example in examples]
-        found = subjects[0].evaluate_together(subjects, whole, "deleted", "logit") if whole else []
+        found = subjects[0].evaluate_together(subjects, whole, "deleted", "logit")
         return np.array([row[: len(self.classes)] for [row] in found])
 
     def describe_removal(self, removal: Removal) -> str:
         if isinstance(removal, Background):
-            raise TextFocusError("`background` texts need a Classifier. Leave them out.")
+            raise TextFocusError(_NO_BACKGROUND)
         if removal in ("deleted", "mask"):
             return "deleted"
         token = self.generator.tokenizer.decode([self.generator.tokens.special_id(removal)])
@@ -56,18 +64,17 @@ class PromptingModel(Model):
         return self.generator.tokenizer.convert_ids_to_tokens(example.token_ids.tolist())
 
     def check(self, texts: Texts, example: Example) -> list[str]:
-        return self.generator.tokens.notes_on(texts, example)
+        notes, kind = self.generator.tokens.notes_on(texts, example), self.generator.weights_kind
+        if kind not in ("float32", "quantised", self.generator.precision):
+            notes.append(
+                f"The model ran in {kind}, since it is offloaded or too large for its device in "
+                "float32. Small values may be rounding."
+            )
+        return notes
 
     def variant(self, precision: Precision, weights_seed: int | None) -> Self:
-        changed, generator = copy(self), self.generator
-        if weights_seed is not None:
-            fresh, budget = fresh_copy(generator.model, weights_seed), generator.batch_tokens
-            generator = Generator(
-                fresh, generator.tokenizer, device=str(self.device), batch_tokens=budget
-            )
-        changed.generator = (
-            generator if precision == "float32" else generator.with_precision(precision)
-        )
+        changed = copy(self)
+        changed.generator = self.generator.variant(precision, weights_seed)
         return changed
 
     @contextmanager
@@ -80,28 +87,22 @@ class PromptingModel(Model):
 
 
 class PromptSubject(EmbeddedSubject):
-    """It remembers its outputs, since a method may ask for the whole context's once more."""
+    """A prompt after which the generator is made to write `answer_ids`."""
 
     owner: Generator
 
-    def __init__(self, generator: Generator, example: Example):
-        super().__init__(generator, example)
-        self._known: dict[tuple[bytes, Output], np.ndarray] = {}
-
-    @property
-    @abstractmethod
-    def answer_ids(self) -> Sequence[int]:
-        """The tokens that the model is made to write."""
-
-    @property
-    @abstractmethod
-    def class_count(self) -> int: ...
+    def __init__(
+        self, model: PromptedModel, example: Example, answer_ids: Sequence[int], class_count: int
+    ):
+        super().__init__(model, example, model.generator)
+        self.answer_ids, self.class_count = answer_ids, class_count
+        self.known = {}  # a pass is dear, and methods ask for the whole context's more than once
 
     @abstractmethod
     def outputs_from(
         self, subjects: Sequence[Self], logits: torch.Tensor, output: Output
     ) -> torch.Tensor:
-        """Rows × classes, from each subject's logits at its answer's positions."""
+        """Rows × classes, from each subject's logits at the positions of its `answer_ids`."""
 
     @property
     def can_pad(self) -> bool:
@@ -111,55 +112,34 @@ class PromptSubject(EmbeddedSubject):
         self, subjects: Sequence[Self], embeddings: torch.Tensor, output: Output
     ) -> torch.Tensor:
         lengths = [len(subject.example.token_ids) for subject in subjects]
-        logits = self.owner.logits(embeddings, lengths, [one.answer_ids for one in subjects])
+        answers = [subject.answer_ids for subject in subjects]
+        logits = self.owner.logits_of_embeddings(embeddings, lengths, answers)
         return self.outputs_from(subjects, logits, output)
 
-    @torch.no_grad()
-    def evaluate_together(
-        self,
-        subjects: Sequence[Self],
-        present: Sequence[np.ndarray],
-        removal: Removal,
-        output: Output,
-    ) -> list[np.ndarray]:
-        asked = [
-            [subject.prompt(kept, removal) for kept in own]
-            for subject, own in zip(subjects, present, strict=True)
-        ]
-        new = {
-            (id(subject), _digest(ids)): (subject, ids)
-            for subject, prompts in zip(subjects, asked, strict=True)
-            for ids in prompts
-            if (_digest(ids), output) not in subject._known
-        }
-        rows = list(new.values())
-
-        def evaluate(batch: np.ndarray) -> list[np.ndarray]:
-            own, prompts = zip(*(rows[row] for row in batch), strict=True)
-            embeddings, answers = self.owner.embed(padded(prompts)), [one.answer_ids for one in own]
-            logits = self.owner.logits(embeddings, list(map(len, prompts)), answers)
-            return list(self.outputs_from(own, logits, output).cpu().numpy().astype(float))
-
-        sizes = [self.owner.size_of(len(ids), len(subject.answer_ids)) for subject, ids in rows]
-        for (subject, ids), found in zip(
-            rows, in_batches(evaluate, sizes, self.owner, "padded"), strict=True
-        ):
-            subject._known[_digest(ids), output] = found[: subject.class_count]
-        return [
-            np.array([subject._known[_digest(ids), output] for ids in prompts])
-            for subject, prompts in zip(subjects, asked, strict=True)
-        ]
-
-    def prompt(self, kept: np.ndarray, removal: Removal) -> np.ndarray:
-        ids, tokens = self.example.token_ids, self.owner.tokens
+    def variants(self, present: np.ndarray, removal: Removal, output: Output) -> Iterator[Variant]:
         if isinstance(removal, Background):
-            raise TextFocusError("`background` texts need a Classifier. Leave them out.")
-        if removal not in ("deleted", "mask"):
-            return np.where(kept, ids, tokens.special_id(removal))
-        # A template may be nothing but its field, and a model cannot read an empty prompt.
-        return ids[kept] if kept.any() else np.array([tokens.special_id("unk")])
+            raise TextFocusError(_NO_BACKGROUND)
+        token_ids, tokens = self.example.token_ids.astype(np.int64), self.owner.tokens
+        for kept in present:
+            if removal not in ("deleted", "mask"):
+                prompt = np.where(kept, token_ids, tokens.special_id(removal))
+            elif kept.any():
+                prompt = token_ids[kept]
+            else:  # a template may be nothing but its field, and no model reads an empty prompt
+                prompt = np.array([tokens.special_id("unk")])
+            yield Variant(output.encode() + prompt.tobytes(), prompt)
 
+    @torch.no_grad()
+    def run(
+        self, subjects: Sequence[Self], contents: Sequence[np.ndarray], output: Output
+    ) -> Iterable[np.ndarray]:
+        def outputs(rows: np.ndarray) -> list[np.ndarray]:
+            own = [subjects[row] for row in rows]
+            prompts, answers = [contents[row] for row in rows], [one.answer_ids for one in own]
+            found = self.outputs_from(own, self.owner.logits(prompts, answers), output)
+            pairs = zip(found.cpu().numpy().astype(float), own, strict=True)
+            return [row[: subject.class_count] for row, subject in pairs]
 
-def _digest(token_ids: np.ndarray) -> bytes:
-    """The variants of a long prompt would fill the memory."""
-    return hashlib.blake2b(token_ids.astype(np.int64).tobytes(), digest_size=16).digest()
+        pairs = zip(subjects, contents, strict=True)
+        sizes = [self.owner.size_of(len(prompt), len(one.answer_ids)) for one, prompt in pairs]
+        return in_batches(outputs, sizes, self.owner, "padded")
