@@ -18,3 +18,33 @@ def test_text_comes_back_as_typed_and_only_utf8_goes_unremarked(encoding, caplog
 def test_damaged_text_is_refused(content):
     with pytest.raises(TextFocusError, match=r"notes\.txt: line 2 is not utf-8 text"):
         to_text(content, "notes.txt")
+
+
+@pytest.mark.parametrize(
+    ("rows", "encoding"),
+    [
+        (["Muy buena película", "El niño lloró", "Great film", "Awful plot"], "cp1252"),
+        (["Labai įdomus ir gražus filmas", "Aktorių vaidyba nuvylė"], "cp1257"),
+        (["Ļoti laba filma, iesaku", "Garlaicīgs un pārāk garš stāsts"], "cp1257"),
+        (["Gyönyörű történet, kitűnő színészek", "Az első rész jobb volt"], "cp1250"),
+        (["Müziği çok başarılı", "Sıkıcı bir film"], "cp1254"),
+        (["Un très beau début", "C’est déjà fini"], "mac_roman"),
+        (["Größe ist nicht alles", "Schön, aber für Kinder zu düster"], "cp850"),
+        (["A long and plain review. " * 900 + "It’s a cliché."], "cp1252"),
+    ],
+)
+def test_a_legacy_encoding_is_read(rows, encoding):
+    text = "".join(f"{row};positive\n" for row in ["text", *rows])
+    assert to_text(text.encode(encoding), "a.csv") == text
+
+
+def test_a_close_rival_is_shown_where_it_differs(caplog):
+    to_text("It’s fine;positive\n".encode("cp1252"), "a.txt")
+    assert "as in 'It’s fine;positive', where macroman would give 'Itís fine" in caplog.text
+
+
+def test_a_tie_is_refused_with_both_readings():
+    with pytest.raises(TextFocusError, match=r"line 3 could be .*směšně.* or .*směąně.*To choose"):
+        to_text(
+            "text;label\nSkvělý příběh;good\nHerci působí směšně;bad\n".encode("iso8859-2"), "a"
+        )

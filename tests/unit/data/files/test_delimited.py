@@ -67,7 +67,9 @@ def test_another_encoding_is_read_and_named_with_its_letters(read, good, bad, en
     found = read(content)
     [notice] = found.notices
     assert found.rows.rows() == rows
-    assert re.search(f"{found.how['encoding']}, as in '.*{good[-5:]}.*--encoding", notice)
+    assert re.search(
+        f"{found.how['encoding']}, as in '.*({good[-5:]}|{bad[-5:]}).*--encoding", notice
+    )
     given = read(content, encoding=encoding)
     assert (given.rows.rows(), given.notices) == (rows, [])
 
