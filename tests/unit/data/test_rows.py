@@ -1,8 +1,11 @@
+from functools import partial
+
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from textfocus.core.errors import TextFocusError
 from textfocus.data.options import ReadOptions
 from textfocus.data.rows import read_every_row, read_rows
 
@@ -92,3 +95,13 @@ def test_other_columns_get_distinct_names_and_a_margin_is_none(tmp_path):
 def test_ignored_labels_need_not_be_told_apart(tmp_path):
     (tmp_path / "a.csv").write_text("text,topic,sentiment\nso good,film,pos\n")
     assert read_rows(tmp_path / "a.csv", ignore_labels=True).rows.rows() == [(1, "so good")]
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame.clone, pl.DataFrame.to_pandas])
+def test_a_frame_is_read_as_its_file_is(tmp_path, convert):
+    frame = pl.DataFrame({"Review": ["so good", None, "so bad"], "y": [1.0, 0.0, None], "n": 7})
+    frame.write_csv(tmp_path / "a.csv")
+    read = partial(read_every_row, options=ReadOptions(label_column="y"), keep_columns=True)
+    assert read(convert(frame)).rows.rows() == read(tmp_path / "a.csv").rows.rows()
+    with pytest.raises(TextFocusError, match="cannot read the frame: no column is called 'y'"):
+        read(convert(frame.drop("y")))

@@ -14,20 +14,20 @@ AnyFrame: TypeAlias = "pl.DataFrame | pd.DataFrame"
 
 
 def is_frame(table: Any) -> bool:
-    """Whether this is a polars or a pandas frame. pandas is never imported for the answer."""
+    """Tell whether this is a polars or a pandas frame, without importing pandas."""
     kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(table).__mro__}
     return bool(kinds & {("polars", "DataFrame"), ("pandas", "DataFrame")})
 
 
 def spelt_out(lists: pl.Expr) -> pl.Expr:
-    """Each list of labels as a string, such as `[joy, anger]`."""
+    """Spell each list of labels as a string, such as `[joy, anger]`."""
     return pl.format("[{}]", lists.cast(pl.List(pl.String)).list.join(", "))
 
 
 def as_polars(
     table: Any, columns: Sequence[str], advice: str, *, whole: bool = True
 ) -> pl.DataFrame:
-    """`table` as a polars frame: all of it, or only `columns` unless `whole`.
+    """Return `table` as a polars frame: all of it, or only `columns` unless `whole`.
 
     Anything but a frame with these columns is refused, with `advice` as the remedy.
     """

@@ -16,14 +16,14 @@ _LISTED_CHARACTERS = 40
 
 
 def canonical_label(label: str) -> str:
-    """One spelling for labels that differ in letter case, in spaces, or as 1 and 1.0 do."""
+    """Return one spelling for labels that differ in letter case, in spaces, or as 1 and 1.0 do."""
     label = " ".join(unicodedata.normalize("NFKC", label).lower().split())
     number = _NUMBER.fullmatch(label.replace("−", "-"))
     return str(int(float(number[0]))) if number and float(number[0]).is_integer() else label
 
 
 def listed(names: Iterable[str]) -> str:
-    """Users' names in a message: quoted, escaped, and cut short where they are many or long."""
+    """Spell a user's names for a message: quoted, escaped, and cut short if many or long."""
     names = list(names)
     shown = ", ".join(repr(name[:_LISTED_CHARACTERS]) for name in names[:_LISTED_NAMES])
     hidden = len(names) - _LISTED_NAMES
@@ -36,7 +36,7 @@ def map_labels(
     given: Mapping[str, str] | None = None,
     names: Mapping[str, str] | None = None,
 ) -> dict[str, int]:
-    """Each label's class index: as `given`, or else by the only reading that fits.
+    """Return each label's class index: as `given`, or else by the only reading that fits.
 
     `classes` are the model's class names in index order. `given` maps labels to class names or
     indices; a label that it leaves out must be a class's name. `names` are the file's own names
@@ -65,7 +65,7 @@ def map_labels(
 
 
 def split_label(label: str) -> list[str]:
-    """The names in `joy, anger`, `joy|anger` or `['joy', 'anger']`, and the numbers in `[0 1]`."""
+    """Split a label that names several classes, as `joy|anger`, `['joy', 'anger']` or `[0 1]`."""
     inner = label.strip("[](){}")
     is_array = inner != label and re.fullmatch(r"[\d\s.]*", inner)
     parts = inner.split() if is_array else re.split(r"[,;|]|(?<=') (?=')", inner)
@@ -144,7 +144,7 @@ def _by_name(labels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
 
 
 def _by_index(labels: Sequence[str], class_count: int) -> dict[str, int]:
-    """Empty unless every label is an index, bare or as in LABEL_0."""
+    """Read the labels as indices, bare or as in LABEL_0. The result is empty unless all are."""
     indices = {}
     for label in labels:
         match = _INDEX.fullmatch(_key(label))

@@ -99,12 +99,12 @@ class TableRequest(ReadOptions):
 
 
 def flag(key: str) -> str:
-    """The command-line spelling of a config key."""
+    """Return the command-line spelling of a config key."""
     return "--" + key.replace("_", "-")
 
 
 def setting(key: str, value: str) -> str:
-    """Both ways to give an option, for the remedy in an error message."""
+    """Name both ways to give an option, for the remedy in an error message."""
     return f"{flag(key)} {value} (config key {key})"
 
 

@@ -9,7 +9,9 @@ from textfocus.core.errors import TextFocusError
 from textfocus.core.hashes import stable_hash
 from textfocus.data.files import Table, read_table
 from textfocus.data.files.columns import look_like_labels
+from textfocus.data.files.formats import name_of
 from textfocus.data.files.table import OTHER_COLUMNS
+from textfocus.data.frames import AnyFrame
 from textfocus.data.labels import canonical_label
 from textfocus.data.options import NoLabelsError, ReadOptions, WantedColumn
 
@@ -18,7 +20,7 @@ _LACKS_ONLY_A_LABEL = r"^(no label|unlabelled \(.*\))$"
 
 
 def read_rows(
-    path: Path,
+    source: "Path | AnyFrame",
     options: ReadOptions | None = None,
     pair_column: str | None = None,
     ignore_labels: bool = False,
@@ -31,7 +33,7 @@ def read_rows(
     remaining columns, if it has any, come as text in the struct column `other_columns`.
     """
     others = {"pair": WantedColumn((pair_column,))} if pair_column else {}
-    read = partial(read_table, path, options, others=others, keep_columns=keep_columns)
+    read = partial(read_table, source, options, others=others, keep_columns=keep_columns)
     try:
         table = read(labels="ignored" if ignore_labels else "needed")
     except NoLabelsError:
@@ -47,12 +49,12 @@ def read_rows(
     if pair_column:
         table.drop("no second text", pl.col("pair") == "")
     if table.rows.is_empty():
-        raise TextFocusError(f"no row of {path} has a second text. Check --pair-column.")
+        raise TextFocusError(f"no row of {name_of(source)} has a second text. Check --pair-column.")
     return table
 
 
 def read_every_row(
-    path: Path,
+    source: "Path | AnyFrame",
     options: ReadOptions | None = None,
     pair_column: str | None = None,
     ignore_labels: bool = False,
@@ -64,7 +66,7 @@ def read_every_row(
     The column `label` is always there, and may be null. The column `error` says why a row holds
     no input for a model, and is null in all the others.
     """
-    table = read_rows(path, options, pair_column, ignore_labels, keep_columns=keep_columns)
+    table = read_rows(source, options, pair_column, ignore_labels, keep_columns=keep_columns)
     rows = pl.concat([table.rows, *table.left_out], how="diagonal").sort("line")
     lacks_label = pl.col("reason").str.contains(_LACKS_ONLY_A_LABEL).fill_null(False)
     label: pl.Expr = pl.lit(None, pl.String)

@@ -15,7 +15,7 @@ _SHARD = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?|(?<![a-z\d])0\d{2,}(?=\.)|(?<=/)\
 
 
 def choose_split(dataset: str, files: Iterable[str]) -> list[str]:
-    """All shards of one split."""
+    """Return the files of one split: validation, or else test, or else train."""
     candidates = sorted(file for file in files if _DATA_FILE.search(file))
     # A split is named by its files, or else by their folder.
     for part, split in product((-1, -2), _SPLITS):

@@ -25,6 +25,7 @@ _NAMES = {_ONE_COLUMN: "none", **{character: name for name, character in DELIMIT
 
 
 def read_delimited(text: EncodedText, request: TableRequest) -> Table:
+    """Detect the delimiter and the use of quotes, unless they are given, and read the rows."""
     csv_limit = csv.field_size_limit(LIMITS["bytes"])  # it is global, and below ours
     try:
         start = text.open().read(SAMPLE_CHARACTERS)
@@ -92,7 +93,7 @@ def _has_labels(rows: list[Cells]) -> bool:
 
 
 def _quotes_enclose(text: EncodedText, sep: str) -> bool:
-    """Whether double quotes enclose fields, as in CSV, or are part of the text, as in most TSV."""
+    """Tell whether double quotes enclose fields, as in CSV, or are text, as in most TSV."""
     if sep == ",":
         return True
     field = rf'(?:{_QUOTED}|[^"{re.escape(sep)}]*+)'
@@ -117,14 +118,14 @@ def _is_csv(text: EncodedText, sep: str, most_fields: float = float("inf")) -> b
 
 
 def _padded(start: str, sep: str) -> bool:
-    """Whether fields are written as in `1, "a, b"`, with a space before the opening quote."""
+    """Tell whether fields are written as in `1, "a, b"`, with a space before the opening quote."""
     between = re.escape(sep)
     padded = rf'^(?:"[^"\n]*"|[^"\n]*){between} +"[^"\n]*(?:""[^"\n]*)*"(?:{between} |$)'
     return sep != " " and re.search(padded, start, re.MULTILINE) is not None
 
 
 def _use(line: str, sep: str, well_formed: re.Pattern[str]) -> str:
-    """What the quotes of this line seem to be for."""
+    """Say what the quotes of this line seem to be for."""
     if '"' not in line:
         return "absent"
     if not well_formed.fullmatch(line):

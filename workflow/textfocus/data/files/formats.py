@@ -14,9 +14,10 @@ from textfocus.core.terminal import printable
 from textfocus.data.files.delimited import read_delimited
 from textfocus.data.files.folder import read_folder
 from textfocus.data.files.json_rows import is_json, read_json
-from textfocus.data.files.parquet import read_parquet
+from textfocus.data.files.parquet import read_frame, read_parquet
 from textfocus.data.files.table import LIMITS, Table, check_limit, clean
 from textfocus.data.files.workbook import read_workbook
+from textfocus.data.frames import AnyFrame
 from textfocus.data.options import (
     ENCODING_REMEDY,
     NoLabelsError,
@@ -35,14 +36,14 @@ _OTHER_FORMATS = {
 
 
 def read_table(
-    path: Path,
+    source: "Path | AnyFrame",
     options: ReadOptions | None = None,
     *,
     labels: Literal["needed", "optional", "ignored"] = "needed",
     others: Mapping[str, WantedColumn] | None = None,
     keep_columns: bool = False,
 ) -> Table:
-    """Read the rows of a file, or of a folder with a subfolder for each class.
+    """Read the rows of a file, of a frame, or of a folder with a subfolder for each class.
 
     If `labels` are optional, a row's label may be null, and the file may have no label column.
     `others` asks for more columns, each under the name that it is to have in the result. With
@@ -53,15 +54,21 @@ def read_table(
     )
     kind = TextFocusError
     try:
-        table = read_folder(path, request) if path.is_dir() else _read_file(path, request)
-        return clean(table, request)
+        if not isinstance(source, Path):
+            return clean(read_frame(source, request), request)
+        return clean((read_folder if source.is_dir() else _read_file)(source, request), request)
     except (TextFocusError, csv.Error) as error:
         cause, kind = str(error), NoLabelsError if isinstance(error, NoLabelsError) else kind
     except (EOFError, zlib.error):
         cause = "the compressed data is damaged or cut short. Copy the file again."
     except OSError as error:
         cause = f"{error.strerror or error}. Check the path and the file."
-    raise kind(printable(f"cannot read {path}: {cause}"))
+    raise kind(printable(f"cannot read {name_of(source)}: {cause}"))
+
+
+def name_of(source: "Path | AnyFrame") -> str:
+    """Return what messages call a source of rows."""
+    return str(source) if isinstance(source, Path) else "the frame"
 
 
 def _read_file(path: Path, request: TableRequest) -> Table:

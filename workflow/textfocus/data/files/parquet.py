@@ -1,4 +1,4 @@
-"""Parquet, with the hub's names for labels."""
+"""Tables whose columns have types: frames, and Parquet with the hub's names for its classes."""
 
 import io
 import json
@@ -9,23 +9,35 @@ from functools import partial
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.files.columns import SAMPLE_ROWS, choose_columns
+from textfocus.data.files.columns import SAMPLE_ROWS, Columns, choose_columns
 from textfocus.data.files.table import Table, by_role, check_limit
-from textfocus.data.frames import spelt_out
+from textfocus.data.frames import AnyFrame, as_polars, spelt_out
 from textfocus.data.options import TableRequest
 
 
 def read_parquet(content: bytes, request: TableRequest) -> Table:
+    """Read only the columns that the request needs."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of types such as pandas' periods
-            return _read(content, request)
+            table, columns = _read(pl.scan_parquet(content), request, "Parquet")
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         detail = str(error).partition("\n")[0]
         raise TextFocusError(f"it is not valid Parquet ({detail}). Copy it again.") from None
+    with suppress(AttributeError, KeyError, TypeError, ValueError):  # most files have no names
+        hub = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["huggingface"])
+        feature = hub["info"]["features"][columns.names[columns.roles["label"][0]]]
+        names = feature.get("feature", feature)["names"]  # a list of labels nests them
+        table.label_names = {str(index): str(name) for index, name in enumerate(names)}
+    return table
 
 
-def _read(content: bytes, request: TableRequest) -> Table:
-    file = pl.scan_parquet(content)
+def read_frame(frame: AnyFrame, request: TableRequest) -> Table:
+    """Read a polars or pandas frame as if it had been saved as Parquet, without any index."""
+    converted = as_polars(frame, [], "Give a frame, or the path of a file.")
+    return _read(converted.lazy(), request, "frame")[0]
+
+
+def _read(file: pl.LazyFrame, request: TableRequest, form: str) -> tuple[Table, Columns]:
     check_limit("rows", file.select(pl.len()).collect().item())
     schema = file.collect_schema()
     cells = [_as_text(position, kind) for position, kind in enumerate(schema.dtypes())]
@@ -42,13 +54,8 @@ def _read(content: bytes, request: TableRequest) -> Table:
     chosen = file.select(cells[position] for position in columns.positions)
     sizes = chosen.select(pl.all().str.len_bytes().cast(pl.Int64).sum())
     check_limit("bytes", sum(sizes.collect(engine="streaming").row(0)), "its uncompressed size")
-    table = Table(by_role(chosen.collect(), columns), {"format": "Parquet", **columns.describe()})
-    with suppress(AttributeError, KeyError, TypeError, ValueError):  # most files have no names
-        hub = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["huggingface"])
-        feature = hub["info"]["features"][columns.names[columns.roles["label"][0]]]
-        names = feature.get("feature", feature)["names"]  # a list of labels nests them
-        table.label_names = {str(index): str(name) for index, name in enumerate(names)}
-    return table
+    table = Table(by_role(chosen.collect(), columns), {"format": form, **columns.describe()})
+    return table, columns
 
 
 def _as_text(position: int, kind: pl.DataType) -> pl.Expr:

@@ -22,6 +22,7 @@ _ROW_NUMBER = re.compile(rb' r="[A-Z]+([0-9]{1,10})"[^>/]*>')
 
 
 def read_workbook(content: bytes, request: TableRequest) -> Table:
+    """Read the sheet that the request names, or else the only one that holds a table."""
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(content)))
         sheet = _choose_sheet(calamine.load_workbook(io.BytesIO(content)), request.sheet)
