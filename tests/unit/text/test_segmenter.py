@@ -16,7 +16,9 @@ def split():
 @pytest.mark.parametrize(
     ("text", "sentences"),
     [
-        ("Good. Bad?! ok", ["Good|.", "Bad|?|!", "ok"]),
+        ("good. bad?! ok", ["good|.", "bad|?|!", "ok"]),
+        ("Lund et al. saw Fig. 2. It shut", ["Lund|et|al|.|saw|Fig|.|2|.", "It|shut"]),
+        ("1. Boil it\n- add rice", ["1|.|Boil|it", "-|add|rice"]),
         ("A title\n\nOne\nsentence", ["A|title", "One|sentence"]),
         ("Good<br /><br />bad", ["Good", "bad"]),
         ('"Why?" he asked. "Because." Fine', ['"|Why|?|"|he|asked|.', '"|Because|.|"', "Fine"]),

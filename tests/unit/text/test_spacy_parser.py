@@ -6,8 +6,7 @@ from parser_f1 import bracket_f1
 from textfocus.core.errors import TextFocusError
 from textfocus.parsing import load_parser
 from textfocus.parsing.bracketed import read_trees
-from textfocus.parsing.nested_phrases import nest
-from textfocus.text.tree import Node
+from textfocus.text.tree import Node, nest
 
 spacy = pytest.importorskip("spacy")
 

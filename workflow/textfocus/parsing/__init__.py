@@ -14,7 +14,7 @@ _SPACY_PACKAGE = re.compile(r"[a-z]{2,3}_\w+")
 
 
 def load_parser(name_or_path: str | Path) -> Parser:
-    """The parser that `parser_kind` finds for this name or path."""
+    """Load the parser that a name or a path stands for. `parser_kind` says what may be given."""
     kind, path = parser_kind(name_or_path), Path(name_or_path).expanduser()
     if kind == "trees":
         from textfocus.parsing.bracketed import BracketedParser
@@ -34,9 +34,10 @@ def load_parser(name_or_path: str | Path) -> Parser:
 
 
 def parser_kind(name_or_path: str | Path) -> Literal["spacy", "benepar", "trees"]:
-    """What reads "spacy", "benepar", a spaCy package's name, a model's folder or a file of trees.
+    """Tell which kind of parser a name or a path stands for, without loading it.
 
-    Nothing is loaded, and a package need not be installed where a config is checked.
+    It may be "spacy", "benepar", a spaCy package's name, a model's folder or a file of trees. A
+    package need not be installed, since a config may be checked in another environment.
     """
     if name_or_path in ("spacy", "benepar"):
         return "spacy" if name_or_path == "spacy" else "benepar"

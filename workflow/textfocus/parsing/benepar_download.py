@@ -1,4 +1,4 @@
-"""Fetches a model from an index in NLTK's format, which is how benepar publishes them.
+"""Fetch a model from an index in NLTK's format, which is how benepar publishes them.
 
 `benepar.download` is refused behind a proxy, and reports a failure only by printing it.
 """
@@ -19,7 +19,7 @@ _TIMEOUT_SECONDS = 60
 
 
 def fetch_model(name: str, index_url: str, folder: Path) -> None:
-    """Creates `folder` only once it is complete."""
+    """Download the model `name`, check it, and unpack it. `folder` appears only once complete."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise TextFocusError(f"{folder} already exists. Remove it to download {name} again.")
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Loads benepar's networks beside transformers 5, which benepar 0.2.0 predates."""
+"""Load benepar's networks beside transformers 5, which benepar 0.2.0 predates."""
 
 import json
 import pickle
@@ -23,7 +23,7 @@ warnings.filterwarnings("ignore", message=".*TreeCRF.*arg_constraints")
 
 
 def build_network(settings: dict[str, Any], folder: Path | None = None) -> ChartParser:
-    """A network on the encoder that `folder` describes, or else on the pretrained one named."""
+    """Build an untrained parser on the encoder in `folder`, or else on the one in `settings`."""
     # Only the earliest released models lack this key, and they were all trained with it on.
     hparams = HParams(**{"force_root_constituent": True, **settings["hparams"]})
     with _special_token_method():
@@ -37,7 +37,7 @@ def build_network(settings: dict[str, Any], folder: Path | None = None) -> Chart
 
 
 def load_network(folder: Path) -> ChartParser:
-    """The trained network in a folder of benepar's release format."""
+    """Load the trained network in a folder of benepar's release format."""
     _check_files(folder)
     try:
         settings = json.loads((folder / "config.json").read_bytes())["benepar"]
@@ -63,7 +63,7 @@ def _check_files(folder: Path) -> None:
 
 @contextmanager
 def _special_token_method() -> Iterator[None]:
-    """Lends tokenizers the removed method that benepar calls while it builds a network."""
+    """Lend tokenizers the removed method that benepar calls while it builds a network."""
     if hasattr(PreTrainedTokenizerBase, "build_inputs_with_special_tokens"):
         yield
         return

@@ -1,4 +1,4 @@
-"""The Berkeley Neural Parser (Kitaev, Cao and Klein 2019)."""
+"""The Berkeley Neural Parser (Kitaev, Cao and Klein 2019). Run this module to get its model."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.parsing.benepar_download import fetch_model
-from textfocus.parsing.nested_phrases import Phrase
-from textfocus.text.tree import Node
+from textfocus.text.tree import Bracket, Node
 
 if TYPE_CHECKING:
-    from textfocus.parsing.segmenter import Sentence
+    from textfocus.parsing.segmenter import ParserInput
 
 _MODEL = "benepar_en3"
 # The chart takes memory in the square of a sentence's length, and time in its cube.
@@ -23,7 +22,7 @@ _CUT_PREFERENCE = {";": 3, ":": 2, "--": 2, "...": 2, ",": 1}
 
 
 def download(folder: Path | None = None, index_url: str | None = None) -> None:
-    """Leaves benepar_en3 at `folder`, by default where benepar looks for it."""
+    """Download benepar_en3 to `folder`, by default where benepar looks for it."""
     _require_benepar()
     import nltk.data
     from benepar.integrations.downloader import BENEPAR_SERVER_INDEX
@@ -34,7 +33,7 @@ def download(folder: Path | None = None, index_url: str | None = None) -> None:
 
 class BeneparParser:
     def __init__(self, folder: Path | None = None) -> None:
-        """Loads a model folder; by default benepar_en3, from where `download` puts it."""
+        """Load the model in `folder`, or by default benepar_en3 from where `download` puts it."""
         _require_benepar()
         from textfocus.parsing.benepar_model import load_network
         from textfocus.parsing.segmenter import Segmenter
@@ -50,10 +49,10 @@ class BeneparParser:
     def parse(self, text: str) -> list[Node]:
         return [self._parse_sentence(sentence) for sentence in self._segmenter.split(text)]
 
-    def _parse_sentence(self, sentence: "Sentence") -> Node:
+    def _parse_sentence(self, sentence: "ParserInput") -> Node:
         forms, sizes = zip(*(self._readable(word.form) for word in sentence.words), strict=True)
         tags: list[str] = []
-        phrases: list[Phrase] = []
+        phrases: list[Bracket] = []
         for piece in _pieces(forms, sizes, self._max_subwords):
             output = self._run(list(forms[piece]), sentence.spaces()[piece])
             tags += self._tags(output, len(forms[piece]))
@@ -61,7 +60,7 @@ class BeneparParser:
         return sentence.tree(tags, phrases)
 
     def _readable(self, form: str) -> tuple[str, int]:
-        """A form that has subwords, since benepar fails on one that has none, and their count."""
+        """Return the word as benepar can read it, with at least one subword, and their count."""
         form = form[:_MAX_WORD_LENGTH]
         subwords = self._tokenizer.tokenize(form)
         if not "".join(subwords).strip("▁"):  # SentencePiece's mark for a space
@@ -90,15 +89,15 @@ class BeneparParser:
             return ["X"] * count
         return [self._network.tag_from_index[index] for index in output.tags]
 
-    def _phrases(self, output: Any, offset: int) -> Iterator[Phrase]:
+    def _phrases(self, output: Any, offset: int) -> Iterator[Bracket]:
         for start, end, index in zip(output.starts, output.ends, output.labels, strict=True):
             unary_chain = self._network.decoder.label_from_index[index].split("::")
             for label in filter(None, reversed(unary_chain)):
-                yield Phrase(label, offset + int(start), offset + int(end) - 1)
+                yield Bracket(label, offset + int(start), offset + int(end) - 1)
 
 
 def _pieces(forms: tuple[str, ...], sizes: tuple[int, ...], max_subwords: int) -> Iterator[slice]:
-    """Halves a sentence, at punctuation where it can, until the network can take each piece."""
+    """Halve a sentence, at punctuation where it can, until the network can take each piece."""
     pending = [slice(0, len(forms))]
     while pending:
         piece = pending.pop()

@@ -1,25 +1,28 @@
-"""Trees that the user supplies, found by their words and aligned to the text."""
+"""Files of bracketed trees, as in the Penn Treebank, and a parser that looks texts up in one."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from textfocus.core.encodings import to_text
 from textfocus.core.errors import TextFocusError
-from textfocus.parsing.nested_phrases import parent_of
-from textfocus.parsing.treebank import read_trees
-from textfocus.text.characters import (
+from textfocus.parsing.characters import (
     CHARACTER_ESCAPE,
     LINE_BREAK_LABEL,
     LINE_BREAK_TAG,
     is_visible,
     unescape,
 )
-from textfocus.text.tree import Node
+from textfocus.text.tree import Node, Span, parent_of
 
-__all__ = ["BracketedParser", "read_trees"]
-
+# ASCII spaces only: treebanks put no-break spaces inside words such as "8 1/2".
+_TOKEN = re.compile(r"[()]|[^\s()]+", re.ASCII)
+_TOKEN_WITH_ESCAPED_BRACKETS = re.compile(r"[()]|(?:\\[()\\]|[^\s()])+", re.ASCII)
+_TRACE = "-NONE-"
+_UNTAGGED = "X"
 # One character or its escape. A backslash before -LRB- goes with it, as one before "(" does.
 _UNIT = re.compile(rf"\\*(?:{CHARACTER_ESCAPE})|.", re.DOTALL)
 _PLAIN = str.maketrans(
@@ -29,12 +32,107 @@ _FUNCTION_TAGS = re.compile(r"(?<=[A-Z])[-=][A-Z0-9].*")
 _WRAPPERS = ("ROOT", "TOP", "S1")
 
 
+@dataclass
+class _OpenNode:
+    """A constituent whose closing bracket has not been read yet."""
+
+    line: int
+    label: str | None = None
+    children: list[Node] = field(default_factory=list)
+    bare_words: int = 0
+
+
+def read_trees(path: str | Path) -> list[tuple[str, Node]]:
+    """Return each of a file's trees with its text, which is its words joined by spaces."""
+    trees = list(_Reader(Path(path)).trees())
+    if not trees:
+        raise TextFocusError(f"{path} holds no trees. One looks like (S (NP It) (VP works)).")
+    return trees
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._open: list[_OpenNode] = []
+        self._text = ""
+
+    def trees(self) -> Iterator[tuple[str, Node]]:
+        for line, token in self._tokens():
+            if token == "(":
+                if self._open and self._open[-1].label is None:
+                    self._open[-1].label = ""
+                self._open.append(_OpenNode(line))
+            elif not self._open:
+                raise self._error(line, f"{token[:40]!r} is outside any tree")
+            elif token != ")":
+                self._add(token)
+            elif node := self._close():
+                if self._open:
+                    self._open[-1].children.append(node)
+                else:
+                    yield self._text[:-1], node
+                    self._text = ""
+        if self._open:
+            raise self._error(self._open[0].line, "the tree that starts here is never closed")
+
+    def _tokens(self) -> Iterator[tuple[int, str]]:
+        source = _read_text(self._path)
+        # In most treebanks `\)` is a backslash that ends a word, not an escaped bracket.
+        has_escapes = "\\(" in source or source.count(")") > source.count("(")
+        pattern = _TOKEN_WITH_ESCAPED_BRACKETS if has_escapes else _TOKEN
+        for number, line in enumerate(re.split(r"\r\n?|\n", source), start=1):
+            if self._open or not line.lstrip().startswith(("#", "*x*")):
+                tokens = map(_stripped, pattern.findall(line))
+                yield from ((number, token) for token in tokens if token)
+
+    def _add(self, token: str) -> None:
+        bracket = self._open[-1]
+        if bracket.label is None:
+            bracket.label = token
+            return
+        bracket.bare_words += 1
+        if bracket.label != _TRACE:
+            word, start = unescape(token), len(self._text)
+            bracket.children.append(Node(_UNTAGGED, start, start + len(word)))
+            self._text += word + " "
+
+    def _close(self) -> Node | None:
+        """Return the finished constituent, or None if it holds nothing but traces."""
+        bracket = self._open.pop()
+        if bracket.label is None:
+            raise self._error(bracket.line, "a pair of brackets is empty")
+        children = bracket.children
+        if len(children) == 1 and bracket.bare_words:
+            return Node(bracket.label, children[0].start, children[0].end)
+        if len(children) == 1 and not bracket.label:
+            return children[0]
+        return parent_of(bracket.label or _UNTAGGED, children) if children else None
+
+    def _error(self, line: int, problem: str) -> TextFocusError:
+        return TextFocusError(
+            f"{self._path}, line {line}: {problem}. Balance the brackets, write those in the text "
+            "as -LRB- and -RRB-, and start comments with #."
+        )
+
+
+def _stripped(token: str) -> str:
+    visible = [index for index, character in enumerate(token) if is_visible(character)]
+    return token[visible[0] : visible[-1] + 1] if visible else ""
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return to_text(path.read_bytes(), str(path))
+    except OSError as error:
+        raise TextFocusError(f"cannot read trees from {path}: {error.strerror}.") from error
+
+
 class _Spelling:
     """A text without what treebanks change: spacing, case, escapes and the shapes of quotes."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.spans: list[tuple[int, int]] = []  # Where each character of the key comes from.
+        self.spans: list[Span] = []  # Where each character of the key comes from.
         parts = []
         for unit in _UNIT.finditer(text):
             if is_visible(unit[0][0]):
@@ -44,7 +142,7 @@ class _Spelling:
         self.key = "".join(parts)
 
     def can_cut(self, position: int) -> bool:
-        """Whether a sentence may end before `key[position]`: not in the middle of a word."""
+        """Tell whether a sentence may end before `key[position]`: not in the middle of a word."""
         if position == len(self.key):
             return True
         end, start = self.spans[position - 1][1], self.spans[position][0]
@@ -52,6 +150,8 @@ class _Spelling:
 
 
 class BracketedParser:
+    """Finds a text's trees in a file by their words, and moves them onto the text's characters."""
+
     def __init__(self, path: Path) -> None:
         self.name = f"bracketed trees ({path.name})"
         self.language: str | None = None
@@ -66,7 +166,7 @@ class BracketedParser:
         return [self._tree(spelling, first, stop) for first, stop in self._cover(spelling)]
 
     def _cover(self, spelling: _Spelling) -> list[tuple[int, int]]:
-        """Cuts the key into sentences that have trees, preferring long ones."""
+        """Cut the key into sentences that have trees, preferring long ones."""
         came_from: dict[int, int] = {}
         pending = [(0, 0)]
         while pending and len(spelling.key) not in came_from:
@@ -109,10 +209,8 @@ class BracketedParser:
         return _moved(tree, _word_spans(source, tree, spelling.spans[first:stop]))
 
 
-def _word_spans(
-    source: str, tree: Node, spans: list[tuple[int, int]]
-) -> dict[int, tuple[int, int]]:
-    """Each word's span in the text, under its start in the tree's own text."""
+def _word_spans(source: str, tree: Node, spans: list[Span]) -> dict[int, Span]:
+    """Return each word's span in the text, under its start in the tree's own text."""
     moved, used, previous_end = {}, 0, spans[0][0]
     for word in (node for node in tree.walk() if not node.children):
         first, used = used, used + len(_Spelling(source[word.start : word.end]).key)
@@ -123,7 +221,7 @@ def _word_spans(
     return moved
 
 
-def _moved(tree: Node, word_spans: dict[int, tuple[int, int]]) -> Node:
+def _moved(tree: Node, word_spans: dict[int, Span]) -> Node:
     built: dict[int, Node] = {}
     for node in reversed(list(tree.walk())):
         label = _FUNCTION_TAGS.sub("", node.label)

@@ -13,10 +13,10 @@ _ESCAPE = re.compile(f"{CHARACTER_ESCAPE}|``|''|`")
 
 
 def is_visible(character: str) -> bool:
-    """False for white space, and for control and format characters such as zero-width ones."""
+    """Return False for white space, and for control and format characters, as of zero width."""
     return not character.isspace() and unicodedata.category(character) not in ("Cc", "Cf")
 
 
 def unescape(word: str) -> str:
-    """A treebank's word as it stands in running text."""
+    """Return a treebank's word as it stands in running text: `-LRB-` becomes `(`."""
     return _ESCAPE.sub(lambda escape: _UNESCAPED.get(escape[0].upper(), escape[0][-1]), word)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from spacy.tokens import Doc, Token
 
-from textfocus.parsing.nested_phrases import Phrase
+from textfocus.text.tree import Bracket
 
 # By the head's universal part of speech.
 PHRASE_LABELS = {"ADJ": "ADJP", "ADV": "ADVP", "ADP": "PP", "SCONJ": "PP", "INTJ": "INTJ"}
@@ -18,16 +18,19 @@ _OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
 
 
 def project(
-    sentence: Doc, phrases_of: Callable[[Token], Iterator[Phrase]], punctuation: set[int]
-) -> list[Phrase]:
-    """The phrases of all words, without the `punctuation` at their ends, which is by index."""
+    sentence: Doc, phrases_of: Callable[[Token], Iterator[Bracket]], punctuation: set[int]
+) -> list[Bracket]:
+    """Return the phrases that `phrases_of` gives for each word of the sentence.
+
+    `punctuation` holds the indices of the marks that are trimmed from the ends of a phrase.
+    """
     found = [_trimmed(sentence, one, punctuation) for head in sentence for one in phrases_of(head)]
     phrases, last = list(dict.fromkeys([*found, *_parentheticals(sentence)])), len(sentence) - 1
-    return _stretched(phrases, _trimmed(sentence, Phrase("S", 0, last), punctuation), last)
+    return _stretched(phrases, _trimmed(sentence, Bracket("S", 0, last), punctuation), last)
 
 
-def subtree_phrases(head: Token) -> Iterator[Phrase]:
-    """The phrases that this word heads, from the inside out, in any language.
+def subtree_phrases(head: Token) -> Iterator[Bracket]:
+    """Yield the phrases that this word heads, from the inside out, in any language.
 
     They follow from the tree's shape and the universal parts of speech, not from its labels.
     """
@@ -38,42 +41,43 @@ def subtree_phrases(head: Token) -> Iterator[Phrase]:
         has_preposition = any(child.pos_ == "ADP" and child.i == first for child in dependents)
         start = first + has_preposition
         if start < head.i:
-            yield Phrase("NP", start, head.i)
-        yield Phrase("NP", start, last)
+            yield Bracket("NP", start, head.i)
+        yield Bracket("NP", start, last)
         if has_preposition:
             yield subtree(head, "PP")
     elif dependents and head.pos_ in ("VERB", "AUX"):
         if dependents[-1].i > head.i:
-            yield Phrase("VP", head.i, head.right_edge.i)
+            yield Bracket("VP", head.i, head.right_edge.i)
         if dependents[0].i < head.i:
             yield subtree(head, "S")
     elif dependents:
         yield subtree(head, PHRASE_LABELS.get(head.pos_, "XP"))
 
 
-def subtree(head: Token, label: str) -> Phrase:
-    return Phrase(label, head.left_edge.i, head.right_edge.i)
+def subtree(head: Token, label: str) -> Bracket:
+    """Return the phrase of a word and all that depends on it."""
+    return Bracket(label, head.left_edge.i, head.right_edge.i)
 
 
-def _stretched(phrases: list[Phrase], outermost: Phrase, last: int) -> list[Phrase]:
-    """Lets the outermost phrase take in the punctuation around it."""
+def _stretched(phrases: list[Bracket], outermost: Bracket, last: int) -> list[Bracket]:
+    """Let the outermost phrase take in the punctuation around it."""
     for index in reversed(range(len(phrases))):
         if phrases[index][1:] == outermost[1:]:
-            return [*phrases[:index], *phrases[index + 1 :], Phrase(phrases[index].label, 0, last)]
+            return [*phrases[:index], *phrases[index + 1 :], Bracket(phrases[index].label, 0, last)]
     return phrases
 
 
-def _parentheticals(sentence: Doc) -> Iterator[Phrase]:
+def _parentheticals(sentence: Doc) -> Iterator[Bracket]:
     opened = []
     for token in sentence:
         if token.text in ("(", "["):
             opened.append(token.i)
         elif token.text in (")", "]") and opened:
-            yield Phrase("PRN", opened.pop(), token.i)
+            yield Bracket("PRN", opened.pop(), token.i)
 
 
-def _trimmed(sentence: Doc, phrase: Phrase, punctuation: set[int]) -> Phrase:
-    """Lifts punctuation off both ends, but not a bracket or quote whose partner is inside."""
+def _trimmed(sentence: Doc, phrase: Bracket, punctuation: set[int]) -> Bracket:
+    """Lift punctuation off both ends, but not a bracket or quote whose partner is inside."""
     label, first, last = phrase
     while first < last:
         if last in punctuation and not _is_paired(sentence, last, first, last):
@@ -82,7 +86,7 @@ def _trimmed(sentence: Doc, phrase: Phrase, punctuation: set[int]) -> Phrase:
             first += 1
         else:
             break
-    return Phrase(label, first, last)
+    return Bracket(label, first, last)
 
 
 def _is_paired(sentence: Doc, edge: int, first: int, last: int) -> bool:

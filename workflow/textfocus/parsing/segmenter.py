@@ -2,21 +2,22 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import spacy
 from spacy.tokens import Doc
 
-from textfocus.parsing.nested_phrases import Phrase, nest, parent_of
-from textfocus.text.characters import (
+from textfocus.parsing.characters import (
     LINE_BREAK_LABEL,
     LINE_BREAK_TAG,
     is_visible,
     unescape,
 )
-from textfocus.text.tree import Node
+from textfocus.text.sentences import blocks, sentences
+from textfocus.text.tree import Bracket, Node, nest, parent_of
 
 # spaCy's own rules would split these, which pre-tokenised and lower-cased text is full of.
 _WHOLE_WORDS = [
@@ -27,37 +28,39 @@ _WHOLE_WORDS = [
 _STRAIGHTENED = str.maketrans(
     {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "--", "—": "--", "…": "..."}
 )
-_BLANK_LINE = re.compile(r"\n\s*\n|\r\s*\r|\u2029")
-_FULL_STOP = re.compile(r"[.!?。！？]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SOFT_HYPHEN, _JOINER = "\xad", "\u200d"
 
 
 class Word(NamedTuple):
-    """`form` is what a parser reads: visible characters only, in English with plain quotes."""
+    """A word of the text. A parser reads `form`: its visible characters, with plain quotes."""
 
     form: str
     start: int
     end: int
 
 
-class Sentence(NamedTuple):
-    """Words to parse, and the `<br />` tags around them, which no parser has been trained on."""
+class ParserInput(NamedTuple):
+    """The words that a parser reads at once: an English sentence, or a block in other languages.
+
+    The `<br />` tags around them are kept apart, since no parser has been trained on those.
+    """
 
     words: list[Word]
     tags_before: list[Node]
     tags_after: list[Node]
 
     def spaces(self) -> list[bool]:
-        """Whether a gap follows each word."""
+        """Tell whether a gap follows each word."""
         return [word.end < following.start for word, following in pairwise(self.words)] + [False]
 
-    def part(self, start: int, stop: int) -> "Sentence":
-        """The words `start:stop`, with the tags that touch them."""
+    def part(self, start: int, stop: int) -> "ParserInput":
+        """Return the words `start:stop`, with the tags that touch them."""
         after = self.tags_after if stop == len(self.words) else []
-        return Sentence(self.words[start:stop], [] if start else self.tags_before, after)
+        return ParserInput(self.words[start:stop], [] if start else self.tags_before, after)
 
-    def tree(self, parts_of_speech: list[str], phrases: list[Phrase]) -> Node:
+    def tree(self, parts_of_speech: list[str], phrases: list[Bracket]) -> Node:
+        """Build the tree of these words and tags from what a parser found."""
         tagged = zip(parts_of_speech, self.words, strict=True)
         root = nest([Node(tag, word.start, word.end) for tag, word in tagged], phrases)
         if not (self.tags_before or self.tags_after):
@@ -70,39 +73,34 @@ class Segmenter:
     def __init__(self, tokenizer: Callable[[str], Doc] | None = None) -> None:
         """By default, English rules find the words and the sentences.
 
-        With another language's `tokenizer`, the text is cut only at blank lines and `<br />`, and
-        the parser must find the sentences in each piece.
+        With another language's `tokenizer`, the text is cut only by its layout, and the
+        parser must find the sentences in each piece.
         """
         self._is_english = tokenizer is None
         self._tokenizer = tokenizer or _english_tokenizer()
 
-    def split(self, text: str) -> list[Sentence]:
-        sentences: list[Sentence] = []
+    def split(self, text: str) -> list[ParserInput]:
+        """Return the pieces of the text that a parser is to read, in order."""
+        found: list[ParserInput] = []
         leading: list[Node] = []
         position = 0
         for tag in LINE_BREAK_TAG.finditer(text):
-            sentences += self._sentences(text, position, tag.start())
+            found += self._sentences(text, position, tag.start())
             node = Node(LINE_BREAK_LABEL, *tag.span())
-            (sentences[-1].tags_after if sentences else leading).append(node)
+            (found[-1].tags_after if found else leading).append(node)
             position = tag.end()
-        sentences += self._sentences(text, position, len(text))
-        if sentences:
-            sentences[0].tags_before.extend(leading)
+        found += self._sentences(text, position, len(text))
+        if found:
+            found[0].tags_before.extend(leading)
         elif leading:
-            return [Sentence([Word("*", tag.start, tag.end) for tag in leading], [], [])]
-        return sentences
+            return [ParserInput([Word("*", tag.start, tag.end) for tag in leading], [], [])]
+        return found
 
-    def _sentences(self, text: str, start: int, end: int) -> Iterator[Sentence]:
-        words = self._words(text, start, end)
-        first = 0
-        for stop in range(1, len(words) + 1):
-            if (
-                stop == len(words)
-                or _BLANK_LINE.search(text, words[stop - 1].end, words[stop].start)
-                or (self._is_english and _starts_sentence(text, words, first, stop))
-            ):
-                yield Sentence(words[first:stop], [], [])
-                first = stop
+    def _sentences(self, text: str, start: int, end: int) -> Iterator[ParserInput]:
+        split = sentences if self._is_english else blocks
+        ends = [start + part.end for part in split(text[start:end])]
+        for _, words in groupby(self._words(text, start, end), lambda w: bisect(ends, w.start)):
+            yield ParserInput(list(words), [], [])
 
     def _words(self, text: str, start: int, end: int) -> list[Word]:
         spans: list[tuple[int, int]] = []
@@ -131,35 +129,8 @@ def _blanked(character: str) -> str:
 
 
 def _continues_word(gap: str, character: str) -> bool:
-    """Keeps accents, skin tones and the parts of a joined emoji with what they modify."""
+    """Keep accents, skin tones and the parts of a joined emoji with what they modify."""
     if gap:
         return gap in (_SOFT_HYPHEN, _JOINER)
     is_skin_tone = "\U0001f3fb" <= character <= "\U0001f3ff"
     return is_skin_tone or unicodedata.category(character).startswith("M")
-
-
-def _starts_sentence(text: str, words: list[Word], first: int, index: int) -> bool:
-    """Whether `words[index]` starts a new sentence after the one that began at `first`."""
-    word = words[index]
-    if (
-        _closes(text, words, index)
-        or _FULL_STOP.fullmatch(word.form)
-        or word.form in (",", ";", ":")
-    ):
-        return False
-    last = index - 1
-    while last > first and _closes(text, words, last):
-        last -= 1
-    if last == first or not _FULL_STOP.fullmatch(words[last].form):
-        return False
-    # After an ellipsis, or `"Why?"`, only a capital shows that the sentence has ended.
-    is_doubtful = last < index - 1 or words[last].form.endswith("..")
-    return not (is_doubtful and word.form[0].islower())
-
-
-def _closes(text: str, words: list[Word], index: int) -> bool:
-    """Whether the word is a closing bracket or quote."""
-    word = words[index]
-    if word.form in (")", "]", "}") or text[word.start : word.end] in ("''", "”"):
-        return True
-    return word.form in ("'", '"') and words[index - 1].end == word.start

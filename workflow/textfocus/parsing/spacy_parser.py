@@ -9,11 +9,13 @@ from spacy.tokens import Doc
 from textfocus.core.errors import TextFocusError
 from textfocus.parsing.english_phrases import english_phrases
 from textfocus.parsing.projection import project, subtree_phrases
-from textfocus.parsing.segmenter import Segmenter, Sentence
+from textfocus.parsing.segmenter import ParserInput, Segmenter
 from textfocus.text.tree import Node
 
 
 class SpacyParser:
+    """Finds phrases by grouping each word with the words that depend on it."""
+
     def __init__(self, pipeline: str) -> None:
         """`pipeline` is an installed package's name, or a folder."""
         self._nlp = _load(pipeline)
@@ -29,13 +31,13 @@ class SpacyParser:
         parses = self._nlp.pipe(map(self._document, passages))
         return [tree for pair in zip(passages, parses, strict=True) for tree in self._trees(*pair)]
 
-    def _document(self, passage: Sentence) -> Doc:
+    def _document(self, passage: ParserInput) -> Doc:
         forms = [word.form for word in passage.words]
         # Left to itself, the English model cuts lower-cased sentences at arbitrary places.
         starts = [index == 0 for index in range(len(forms))] if self._has_english_rules else None
         return Doc(self._nlp.vocab, forms, passage.spaces(), sent_starts=starts)  # type: ignore[arg-type]
 
-    def _trees(self, passage: Sentence, parse: Doc) -> Iterator[Node]:
+    def _trees(self, passage: ParserInput, parse: Doc) -> Iterator[Node]:
         if self._has_english_rules:
             marks = {token.i for token in parse if token.dep_ == "punct"}
             yield passage.tree([t.tag_ for t in parse], project(parse, english_phrases, marks))

@@ -10,12 +10,14 @@ from textfocus.core.errors import TextFocusError, unknown
 from textfocus.text.tree import Node, Span
 
 
-class Group(NamedTuple):
+class WordGroup(NamedTuple):
+    """Words that get one value together, by their indices, with their phrase's label if any."""
+
     words: tuple[int, ...]
     label: str = ""
 
 
-Level = list[Group]
+Level = list[WordGroup]  # each word of the text is in exactly one of the groups
 
 
 class _Constituent(NamedTuple):
@@ -34,7 +36,7 @@ class Hierarchy:
 
     @classmethod
     def build(cls, trees: Sequence[Node], offsets: np.ndarray) -> "Hierarchy":
-        """`offsets` has each token's characters."""
+        """Align a parser's trees with tokens, whose character spans are the rows of `offsets`."""
         leaves = [node for tree in trees for node in tree.walk() if not node.children]
         spans = np.array([(leaf.start, leaf.end) for leaf in leaves], dtype=int).reshape(-1, 2)
         if not len(spans) or not len(offsets):
@@ -43,14 +45,17 @@ class Hierarchy:
         return cls(words, word_of_token, _constituents(trees, words))
 
     def levels(self) -> list[Level]:
-        """Level k holds the largest constituents of height at most k."""
+        """Return all levels, from single words up to sentences.
+
+        Level k holds the largest constituents of height at most k, where a word has height 0.
+        """
         heights = sorted({constituent.height for constituent in self._constituents})
         return [
             self._largest(c for c in self._constituents if c.height <= height) for height in heights
         ]
 
     def by_label(self, labels: Sequence[str]) -> Level:
-        """The largest constituents with these labels. Other words stand alone."""
+        """Group the largest constituents that have these labels. Other words stand alone."""
         present = sorted({label for c in self._constituents for label in c.labels})
         if not set(labels) & set(present):
             raise unknown("constituent label in this text", ", ".join(labels), present)
@@ -61,16 +66,16 @@ class Hierarchy:
         )
 
     def by_spans(self, groups: Sequence[Sequence[Span]]) -> Level:
-        """Groups of character spans, adjacent or not. Other words stand alone."""
+        """Group the words in each list of character spans. Other words stand alone."""
         chosen = [sorted(w for span in spans for w in self._words_in(span)) for spans in groups]
         taken = [word for words in chosen for word in words]
         if len(set(taken)) < len(taken) or not all(chosen):
             raise TextFocusError("groups must not overlap, and each needs at least one span.")
         alone = [[word] for word in set(range(len(self.words))).difference(taken)]
-        return [Group(tuple(words)) for words in sorted(chosen + alone)]
+        return [WordGroup(tuple(words)) for words in sorted(chosen + alone)]
 
-    def spans(self, group: Group) -> tuple[Span, ...]:
-        """A span for each run of adjacent words."""
+    def spans(self, group: WordGroup) -> tuple[Span, ...]:
+        """Return the characters of a group, as a span for each run of adjacent words."""
         runs = np.split(np.array(group.words), np.flatnonzero(np.diff(group.words) > 1) + 1)
         return tuple((self.words[run[0]][0], self.words[run[-1]][1]) for run in runs)
 
@@ -89,12 +94,12 @@ class Hierarchy:
         level: Level = []
         for c in sorted(constituents, key=lambda c: (c.words.start, -len(c.words))):
             if not level or c.words.start > level[-1].words[-1]:
-                level.append(Group(tuple(c.words), next(filter(None, c.labels), "")))
+                level.append(WordGroup(tuple(c.words), next(filter(None, c.labels), "")))
         return level
 
 
 def group_of_word(level: Level) -> np.ndarray:
-    """A level as the estimators take it."""
+    """Return the index of each word's group, which is how the estimators take a level."""
     assignment = np.empty(sum(len(group.words) for group in level), dtype=int)
     for index, group in enumerate(level):
         assignment[list(group.words)] = index
@@ -102,8 +107,9 @@ def group_of_word(level: Level) -> np.ndarray:
 
 
 def _align(spans: np.ndarray, offsets: np.ndarray) -> tuple[list[Span], np.ndarray]:
-    """Merge words that a token straddles, and drop words that have no token.
+    """Return the words as the model can tell them apart, and the index of each token's word.
 
+    Words that share a token are merged, and words that have none are dropped.
     A token between words, such as a line break, joins the word after it.
     """
     firsts = np.searchsorted(spans[:, 1], offsets[:, 0], side="right").clip(max=len(spans) - 1)
@@ -120,7 +126,10 @@ def _align(spans: np.ndarray, offsets: np.ndarray) -> tuple[list[Span], np.ndarr
 
 
 def _constituents(trees: Sequence[Node], words: Sequence[Span]) -> list[_Constituent]:
-    """Unary chains are collapsed. A merged word stands where its first part stood."""
+    """List the trees' constituents by their aligned words.
+
+    Nodes over the same words become one. A merged word stands where its first part stood.
+    """
     word_at = {start: index for index, (start, _) in enumerate(words)}
     found: dict[range, _Constituent] = {}
     covers: dict[int, range | None] = {}

@@ -1,10 +1,12 @@
-"""Words and sentences by Unicode's properties, for any language and with no parser."""
+"""The words of a text, in any language and with no parser, and the text without some of them."""
 
 from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
 
+from textfocus.text.sentences import paragraphs as paragraphs
+from textfocus.text.sentences import sentences as sentences
 from textfocus.text.tree import Node, Span
 
 # These scripts put no spaces between words, so each character stands alone until a model's token
@@ -18,23 +20,14 @@ _WHOLE_WORD = regex.compile(rf"(?i:<br ?/?>)|{_LETTERS}(?:(?:{_JOINER}){_LETTERS
 _CLOSING_MARK = regex.compile(r"[\p{Terminal_Punctuation}\p{Close_Punctuation}”…]")
 _OPENING_MARK = regex.compile(r"[\p{Open_Punctuation}“¿¡]")
 
-_ABBREVIATION = r"\b(?:\p{L}|(?i:mrs?|ms|dr|st|prof|vs|etc|bzw|ca|nr))\."
-_CLOSERS = r"""["'\p{Close_Punctuation}\p{Final_Punctuation}“]*"""
-_SENTENCE_END = regex.compile(
-    rf"\p{{Sentence_Terminal}}(?<!{_ABBREVIATION}){_CLOSERS}(?=\s)"
-    r"|[。！？]+[」』”）]*|\n\s*\n|(?i:<br ?/?>\s*)+"
-)
-_BLANK_LINE = regex.compile(r"\n\s*\n")
-_TRIMMED = regex.compile(r"\S(?:.*\S)?", regex.DOTALL)
-
 
 def plain_words(text: str) -> list[Node]:
-    """Runs of letters and single punctuation marks: `isn't` is three."""
+    """Return each run of letters and each punctuation mark, so that `isn't` is three words."""
     return [Node("", *word.span()) for word in _PLAIN_WORD.finditer(text)]
 
 
 def whole_words(text: str) -> list[Node]:
-    """Words as a reader counts them, and single punctuation marks: `isn't` is one."""
+    """Return the words as a reader counts them, and each punctuation mark: `isn't` is one."""
     return [Node("", *word.span()) for word in _WHOLE_WORD.finditer(text)]
 
 
@@ -72,21 +65,3 @@ def _one_gap(before: str, gaps: tuple[str, ...], after: str) -> str:
         return gap
     # `good,bad` without its comma is not `goodbad`, nor is `3 km.5` without `km` a decimal.
     return " " * any(word.start < len(before) < word.end for word in whole_words(before + after))
-
-
-def sentences(text: str) -> list[Node]:
-    return _split(text, _SENTENCE_END)
-
-
-def paragraphs(text: str) -> list[Node]:
-    """What stands between blank lines."""
-    return _split(text, _BLANK_LINE)
-
-
-def _split(text: str, end_of_part: regex.Pattern[str]) -> list[Node]:
-    ends = [match.end() for match in end_of_part.finditer(text)]
-    found = (
-        _TRIMMED.search(text, start, end)
-        for start, end in zip([0, *ends], [*ends, len(text)], strict=True)
-    )
-    return [Node("", *part.span()) for part in found if part]
