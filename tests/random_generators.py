@@ -96,11 +96,13 @@ def scripted_generator(script, chat=None, **settings):
     return model, tokenizer
 
 
-def stock_prompt(tokenizer, context, question):
+def stock_prompt(tokenizer, context, question, has_encoder=False):
     """The default prompt's ids, by transformers alone."""
     text = f"Context: {context}\n\nQuestion: {question}"
     if not tokenizer.chat_template:
-        return tokenizer(f"{text}\nAnswer:")["input_ids"]
+        ids = tokenizer(f"{text}\nAnswer:")["input_ids"]
+        # An end token would come after a decoder's answer.
+        return ids[:-1] if ids[-1] in tokenizer.all_special_ids and not has_encoder else ids
     turn = [{"role": "user", "content": text}]
     return tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
 
@@ -108,10 +110,8 @@ def stock_prompt(tokenizer, context, question):
 @torch.no_grad()
 def stock_log_probability(model, tokenizer, context, question, answer):
     """From the model's own loss, which is the mean over the answer's tokens."""
-    prompt, has_encoder = (
-        stock_prompt(tokenizer, context, question),
-        model.config.is_encoder_decoder,
-    )
+    has_encoder = model.config.is_encoder_decoder
+    prompt = stock_prompt(tokenizer, context, question, has_encoder)
     gap = "" if has_encoder or tokenizer.chat_template else " "
     written = tokenizer(gap + answer, add_special_tokens=False)["input_ids"]
     ids, labels = (

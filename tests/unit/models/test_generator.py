@@ -45,11 +45,10 @@ def test_a_learnt_prompt_or_prefix_is_part_of_the_model(family, task, tuning):
         assert model.generator.plain_logits(prompt, found).argmax(-1).tolist() == found
 
 
-@pytest.mark.parametrize("method", ["occlusion", "deeplift_full"])
-def test_an_offloaded_model_is_explained_and_stays_offloaded(method):
+def test_an_offloaded_model_has_gradients_and_keeps_its_generation_config():
     model, tokenizer = random_generator("llama")
     config = cpu_offload(model, torch.device("cpu")).generation_config
-    assert_is_explained((model, tokenizer), method)
+    assert_is_explained((model, tokenizer), "deeplift_full")
     assert textfocus.explain((model, tokenizer), CONTEXT, question=QUESTION, max_answer_tokens=2)
     assert all(weights.is_meta and weights.requires_grad for weights in model.parameters())
     assert model.generation_config is config

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
+from inspect import signature
 from itertools import takewhile
 from typing import Any
 
@@ -87,9 +88,11 @@ class Generator:
         prompts, answers = [frame.wrap(words), frame.wrap(words[::-2])], [words[:2], words[-4:]]
         with quiet(), torch.no_grad():
             self._compare_with(model, prompts[0], answers[0])
-            # Otherwise it is run on token ids, one prompt at a time.
-            self._takes_embeddings = self._embeddings_agree(prompts, answers)
-        self.has_gradients = self._takes_embeddings and not is_quantised(self.model)
+            # Otherwise it runs on token ids, one prompt at a time, and gives no gradients. A
+            # quantised model may lack a backward pass, and its rounding may depend on the batch.
+            self.takes_embeddings = not is_quantised(self.model) and self._embeddings_agree(
+                prompts, answers
+            )
 
     def variant(self, precision: Precision, weights_seed: int | None) -> "Generator":
         """The generator in that precision and, if there is a seed, with fresh random weights."""
@@ -113,7 +116,7 @@ class Generator:
     def logits(self, prompts: Sequence[np.ndarray], answers: Sequence[TokenIds]) -> Tensor:
         """Rows × answer positions × vocabulary: the logits for each token of an answer, given its
         prompt and the answer's earlier tokens."""
-        if self._takes_embeddings:
+        if self.takes_embeddings:
             lengths = list(map(len, prompts))
             return self.logits_of_embeddings(self.embed(padded(prompts)), lengths, answers)
         return pad_sequence(list(map(self.plain_logits, prompts, answers)), batch_first=True)
@@ -172,7 +175,7 @@ class Generator:
             return [list(takewhile(lambda t: t not in stops, r)) for r in found[:, start:].tolist()]
 
         with self._running(), torch.no_grad(), quiet(), _generating_with(self.model, greedy):
-            if self._has_learnt_prompt or not self._takes_embeddings:  # padding would move tokens
+            if self._has_learnt_prompt or not self.takes_embeddings:  # padding would move tokens
                 return in_batches(write_batch, list(map(len, prompts)), self, "alone")
             # Writing a token costs little more for several prompts than for one.
             return in_batches(write_batch, [-(-len(ids) // 4) for ids in prompts], self, "padded")
@@ -247,7 +250,9 @@ class Generator:
             inputs = {"input_ids": [*prompt], "decoder_input_ids": written}
         device = input_device(model)
         rows = {name: torch.tensor([ids], device=device) for name, ids in inputs.items()}
-        return model(**rows).logits[0, -len(answer) :].to(self.device, torch.float32)
+        takes_count = "logits_to_keep" in signature(inner_model(model).forward).parameters
+        kept = {"logits_to_keep": len(answer)} if takes_count else {}
+        return model(**rows, **kept).logits[0, -len(answer) :].to(self.device, torch.float32)
 
     def _with_encoder(self, prompts: Tensor, ends: np.ndarray, answers: np.ndarray) -> Tensor:
         start = np.tile(self.decoder_start, (len(answers), 1))

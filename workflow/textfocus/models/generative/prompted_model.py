@@ -34,7 +34,7 @@ class PromptedModel(Model):
     def __init__(self, generator: Generator, template: Template):
         self.generator, self.template = generator, template
         self.name, self.frame = generator.name, generator.frame
-        self.offers = ("coalitions", "gradients") if generator.has_gradients else ("coalitions",)
+        self.offers = ["coalitions", *(["gradients"] if generator.takes_embeddings else [])]
 
     @property
     def device(self) -> torch.device:
@@ -44,12 +44,10 @@ class PromptedModel(Model):
         return {"prompt": self.template.text, "weights": self.generator.weights_kind}
 
     def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        if not examples:
-            return super().predict(examples)
         # Answers differ in their number of sentences, which are classes only of their subjects.
         subjects = list(map(self.bind, examples))
         whole = [np.ones((1, len(example.token_ids)), bool) for example in examples]
-        found = subjects[0].evaluate_together(subjects, whole, "deleted", "logit")
+        found = subjects[0].evaluate_together(subjects, whole, "deleted", "logit") if whole else []
         return np.array([row[: len(self.classes)] for [row] in found])
 
     def describe_removal(self, removal: Removal) -> str:
