@@ -8,9 +8,12 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import textfocus
 from textfocus import GrammarSHAP, TextFocusError
+from textfocus.core.errors import ModelCodeError
+from textfocus.models.wrappers import as_model
 from textfocus.text.words import whole_words
 from tiny_models import SAMPLE, values
 
@@ -134,7 +137,6 @@ def test_classes_that_are_numbers_are_chosen_by_their_number(pairs):
     ("model", "settings", "cause"),
     [
         (Recorder(), {"method": "deeplift_full"}, "needs gradients.*lime, occlusion, kernel_shap"),
-        (Recorder(), {"method": lambda *arguments: []}, "needs a transformers classifier"),
         (Recorder(), {"randomise_model": True}, "need a transformers model"),
         (Recorder(), {"budget": "many"}, "at least 6 model calls"),
         (make_pipeline(TfidfVectorizer(), LogisticRegression()), {}, "not fitted"),
@@ -144,3 +146,67 @@ def test_classes_that_are_numbers_are_chosen_by_their_number(pairs):
 def test_mistakes_are_named(model, settings, cause):
     with pytest.raises(TextFocusError, match=cause):
         textfocus.explain(model, TEXT, **settings)
+
+
+SECRET = "https://api.example/v1?key=sk-FAKE"
+
+
+def breaking(fault, after):
+    """A function that answers so many calls, and then raises `fault` or returns it."""
+    function = Recorder()
+
+    def score(texts):
+        if len(function.batches) < after:
+            return function(texts)
+        if isinstance(fault, Exception):
+            raise fault
+        return fault
+
+    return score
+
+
+@pytest.mark.parametrize(
+    "fault", [ConnectionError(SECRET), ValueError(SECRET), {"error": SECRET}, [SECRET], []]
+)
+def test_a_function_that_breaks_down_is_a_failure_that_quotes_nothing(fault):
+    with pytest.raises(ModelCodeError) as caught:
+        textfocus.explain(breaking(fault, after=1), [TEXT, "good"], "occlusion")
+    assert "sk-FAKE" not in str(caught.value)
+    assert caught.value.__cause__ is (fault if isinstance(fault, Exception) else None)
+
+
+def test_a_function_that_never_gives_scores_is_a_mistake_that_quotes_nothing():
+    with pytest.raises(TextFocusError, match=r"It returned a list of str\.$"):
+        textfocus.explain(breaking([SECRET], after=0), TEXT)
+
+
+def test_a_pipelines_step_that_raises_is_a_failure():
+    model = make_pipeline(FunctionTransformer(), CountVectorizer(), LogisticRegression())
+    model.fit(TEXTS, LABELS)[0].func = breaking(ValueError(SECRET), after=0)
+    with pytest.raises(ModelCodeError, match=r"raised ValueError"):
+        textfocus.explain(model, TEXT)
+
+
+def test_a_function_that_refuses_an_empty_text_is_told_what_was_sent():
+    def score(texts):
+        return [text.count("good") / len(text) for text in texts]
+
+    with pytest.raises(ModelCodeError, match=r"ZeroDivisionError.* an empty one.*`mask`"):
+        textfocus.explain(score, "so good", "occlusion")
+    assert textfocus.explain(score, "so good", "occlusion", mask="_").baseline_output == 0
+
+
+def test_calls_that_were_answered_before_a_failure_are_not_made_again():
+    function, outage = Recorder(), [ConnectionError()]
+
+    def score(texts):
+        if len(function.batches) == 1 and outage:
+            raise outage.pop()
+        return function(texts)
+
+    model = as_model(score, batch_size=2)
+    subject = model.bind(model.read(("a good film now",), whole_words))
+    with pytest.raises(ModelCodeError):
+        subject.evaluate(np.eye(4))
+    assert subject.evaluate(np.eye(4)).tolist() == [[0], [1e-4], [0], [0]]
+    assert function.texts == ["a", "good", "film", "now"]

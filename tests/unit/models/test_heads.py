@@ -8,7 +8,7 @@ import transformers
 from transformers import AutoConfig
 
 import textfocus
-from random_generators import random_generator, stock_log_probability
+from random_generators import CHAT, random_generator, stock_log_probability
 from textfocus import Classifier, TextFocusError
 from tiny_models import random_model, stock_logits
 
@@ -47,8 +47,7 @@ def architectures():
 
 def build(name, family, **settings):
     usual, tokenizer = (random_generator if family == "t5" else random_model)(family, **settings)
-    if family == "t5":  # as in its own tokenizer, the end token comes only at the end
-        usual.config.eos_token_id = tokenizer.sep_token_id
+    tokenizer.chat_template = None if family == "t5" else CHAT
     return getattr(transformers, name)(usual.config).eval(), tokenizer
 
 

@@ -53,6 +53,23 @@ def test_each_head_has_the_pipelines_link(head):
     check_adds_up(linked)
 
 
+@pytest.mark.parametrize("link", ["sigmoid", "none"])
+def test_a_pipelines_own_choice_of_link_is_kept(link):
+    model, tokenizer = random_model("bert")
+    stock = pipeline(
+        "text-classification", model.eval(), tokenizer=tokenizer, function_to_apply=link
+    )
+    explanation = textfocus.explain(stock, TEXT, "occlusion")
+    found = explanation.output if explanation.probability is None else explanation.probability
+    assert found == pytest.approx(stock(TEXT)[0]["score"], abs=1e-5)
+
+
+class SentenceTransformer(torch.nn.Sequential):
+    """A stand-in, since sentence-transformers is no dependency."""
+
+    tokenizer = None
+
+
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "gpt2"])
 @pytest.mark.parametrize("method", ["deeplift_full", "kernel_shap", "grammar_shap"])
 def test_a_pair_has_the_tokenizers_own_layout(family, method, pairs):
@@ -179,6 +196,7 @@ def test_loading_leaves_transformers_as_talkative_as_it_was(tiny_model):
         (lambda model, tokenizer: model, "needs its tokenizer"),
         (lambda model, tokenizer: (tokenizer, model), "not a BertTokenizer and a Bert"),
         (lambda model, tokenizer: (model.base_model, tokenizer), "BertModel, which has no class"),
+        (lambda model, tokenizer: SentenceTransformer(model), "gives embeddings, not scores"),
         (lambda model, tokenizer: [model], "list is no transformers model"),
         (
             lambda m, t: pipeline("feature-extraction", m.base_model, tokenizer=t),

@@ -64,7 +64,7 @@ class Classifier(Model):
         # The numbers may start from 1, but the outputs are in their order.
         self.classes = [str(config.id2label[key]) for key in sorted(config.id2label, key=int)]
         has_gradients = self._network.plain is not None and not is_quantised(self.model)
-        self.offers = {"coalitions", "classifier", *["gradients"] * has_gradients}
+        self.offers = {"coalitions", *["gradients"] * has_gradients}
         self.baselines = [name for name in _BASELINES if name in self.frame.special_ids]
 
         self._precision: Precision = "float32"
@@ -171,7 +171,7 @@ class Classifier(Model):
             changed = Classifier(
                 fresh, self.tokenizer, device=str(self.device), batch_tokens=self.batch_tokens
             )
-            changed.name, changed.classes = self.name, self.classes
+            changed.name, changed.head, changed.classes = self.name, self.head, self.classes
             changed.classes_are_numbers = self.classes_are_numbers
         return changed if precision == "float32" else changed._changed(_precision=precision)
 
@@ -266,7 +266,6 @@ class ClassifierSubject(EmbeddedSubject):
         types = example.token_types
         model = classifier if types is None else classifier._changed(_pair_types=types)
         super().__init__(model, example, classifier)
-        self.classifier = model
 
     def variants(self, present: np.ndarray, removal: Removal, output: Output) -> Iterator[Variant]:
         for ids, types in self._sequences(present, removal):

@@ -111,14 +111,14 @@ class Network:
         }
         try:
             with self.in_use():
-                return model(**inputs, return_dict=True).logits.float()
+                return model(**inputs).logits.float()
         except Exception as error:  # each architecture fails in its own way
             raise stock_failure(model, error) from error
 
     def _in_batch(self, **inputs: torch.Tensor) -> torch.Tensor:
         own, self.inner.config = self.inner.config, self._batch_config
         try:
-            return self.model(**inputs, return_dict=True).logits
+            return self.model(**inputs).logits
         finally:
             self.inner.config = own
 

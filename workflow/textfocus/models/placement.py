@@ -54,7 +54,7 @@ def inner_model(model: Any) -> Any:
 
 def input_device(model: Any) -> torch.device:
     """Where the model's inputs belong. An offloaded model fetches its inputs from anywhere."""
-    device = inner_model(model).get_input_embeddings().weight.device
+    device = inner_model(model).device
     return torch.device("cpu") if device.type == "meta" else device
 
 

@@ -127,15 +127,19 @@ def _from_transformers(given: Any) -> "Classifier | Generator":
     """From a pipeline or `(model, tokenizer)`, on the device where the model is."""
     from textfocus.models.classifier import Classifier
     from textfocus.models.generative.generator import Generator
+    from textfocus.models.heads import head_of_pipeline
     from textfocus.models.placement import input_device
 
     if isinstance(given, Generator):
         return given
     model, tokenizer = _model_and_tokenizer(given)
-    kind, device = kind_of_object(model, tokenizer), input_device(model)
-    if kind == "classifier":
-        return Classifier(model, tokenizer, device=str(device), borrow=True)
-    return Generator(model, tokenizer, device=str(device), borrow=True)
+    kind, device = kind_of_object(model, tokenizer), str(input_device(model))
+    if kind == "generator":
+        return Generator(model, tokenizer, device=device, borrow=True)
+    classifier = Classifier(model, tokenizer, device=device, borrow=True)
+    if hasattr(given, "postprocess"):
+        classifier.head = head_of_pipeline(given)
+    return classifier
 
 
 def _model_and_tokenizer(given: Any) -> tuple[Any, Any]:
