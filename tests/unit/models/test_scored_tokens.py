@@ -146,6 +146,12 @@ def test_an_answer_starts_and_ends_where_a_reader_would_say(script, most, answer
     assert sum("Raise `max_answer_tokens`" in note for note in found.notes) == is_cut
 
 
+def test_a_chat_models_answer_ends_with_its_line_only_where_it_continues_one():
+    parts = scripted_generator({None: "oak", "oak": "\n\n", "\n\n": "B", "B": END}, CHAT)
+    assert traced(parts).answer == "oak\n\nB"
+    assert traced(parts, template="{context}\nQ: {question}\nA:").answer == "oak"
+
+
 def test_an_answer_that_fills_the_model_is_said_to_be_cut_and_cuts_no_other():
     parts = scripted_generator({None: " oak"}, max_position_embeddings=20)
     model = as_model(parts, template="{context}{question}")

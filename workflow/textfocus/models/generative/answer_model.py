@@ -14,10 +14,17 @@ from textfocus.models.base import Parse, Texts
 from textfocus.models.example import Answer, Example
 from textfocus.models.generative.generator import Generator
 from textfocus.models.generative.prompted_model import PromptedModel, PromptSubject
-from textfocus.models.generative.prompts import Prompt, Template, after_thought, has_chat
+from textfocus.models.generative.prompts import (
+    Prompt,
+    Template,
+    after_thought,
+    has_chat,
+    has_turns,
+    stops_in_mid_line,
+)
 from textfocus.models.memory import padded
+from textfocus.text.sentences import sentences
 from textfocus.text.tree import Span
-from textfocus.text.words import sentences
 
 _QUESTION = "Context: {context}\n\nQuestion: {question}"
 # In float32, a probability cannot come closer to 1 than this.
@@ -45,7 +52,9 @@ class AnsweringModel(PromptedModel):
         self.template.require(["context"], optional=["question"])
         self.classes = ["answer"]
         # A model that only continues text does not know when its answer is over.
-        self._ends_with_line = not (generator.has_encoder or is_chat_model)
+        text = self.template.text
+        replies = is_chat_model and (has_turns(generator, text) or not stops_in_mid_line(text))
+        self._ends_with_line = not (generator.has_encoder or replies)
         self._asked: Prompt | None = None
 
     def prompt(self, context: str, question: str) -> Prompt:

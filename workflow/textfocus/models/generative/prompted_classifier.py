@@ -1,6 +1,5 @@
 """A generative model as a classifier: after a prompt, which of the label words does it write?"""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, Self
@@ -14,7 +13,14 @@ from textfocus.models.base import Parse, Texts
 from textfocus.models.example import Example
 from textfocus.models.generative.generator import Generator
 from textfocus.models.generative.prompted_model import PromptedModel, PromptSubject
-from textfocus.models.generative.prompts import Prompt, Template, chat_turn, has_chat, shared_length
+from textfocus.models.generative.prompts import (
+    Prompt,
+    Template,
+    has_chat,
+    has_turns,
+    shared_length,
+    stops_in_mid_line,
+)
 from textfocus.models.heads import link
 from textfocus.models.windows import fit_texts
 from textfocus.text.tree import Span
@@ -133,18 +139,12 @@ def _readings(generator: Generator, text: str) -> Iterator[Template]:
     A chat model gets a question or an instruction as a turn of its chat. A template that stops in
     mid-line, as `Sentiment:` does, is for it to continue. One with turns of its own stays as it is.
     """
-    tokenizer = generator.tokenizer
     readings = [partial(Template, generator), partial(Template.in_chat, generator)]
-    if not has_chat(tokenizer) or _has_turns(generator, text):
+    if not has_chat(generator.tokenizer) or has_turns(generator, text):
         readings.pop()
-    elif re.search(r"([.?!}。？！]\s*|\n)$", text):
+    elif not stops_in_mid_line(text):
         readings.reverse()
     return (reading(text) for reading in readings)
-
-
-def _has_turns(generator: Generator, text: str) -> bool:
-    handover = chat_turn(generator.tokenizer, "{text}").rpartition("{text}")[2].strip()
-    return bool(generator.tokens.structural_tokens_in(text) or (handover and handover in text))
 
 
 class LabelSubject(PromptSubject):

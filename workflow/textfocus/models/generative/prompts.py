@@ -82,7 +82,7 @@ class Template:
     @classmethod
     def in_chat(cls, generator: Generator, text: str) -> Self:
         """The template in which `text` is the user's turn of the model's own chat."""
-        return cls(generator, chat_turn(generator.tokenizer, text), is_chat=True)
+        return cls(generator, _chat_turn(generator.tokenizer, text), is_chat=True)
 
     def require(self, once: Sequence[str], optional: Sequence[str] = ()) -> None:
         """Refuse a template that lacks or repeats a field of `once`, or has an unknown one."""
@@ -190,7 +190,18 @@ def has_chat(tokenizer: Any) -> bool:
     return bool(tokenizer.chat_template)
 
 
-def chat_turn(tokenizer: Any, text: str) -> str:
+def has_turns(generator: Generator, text: str) -> bool:
+    """Whether a chat model's template already holds the marks of that model's chat."""
+    handover = _chat_turn(generator.tokenizer, "{text}").rpartition("{text}")[2].strip()
+    return bool(generator.tokens.structural_tokens_in(text) or (handover and handover in text))
+
+
+def stops_in_mid_line(text: str) -> bool:
+    """Whether a template waits to be continued, as `Answer:` does, rather than to be replied to."""
+    return not re.search(r"([.?!}。？！]\s*|\n)$", text)
+
+
+def _chat_turn(tokenizer: Any, text: str) -> str:
     """The start of a chat in which the user has said `text`, and the model is to reply."""
     return str(
         tokenizer.apply_chat_template(
