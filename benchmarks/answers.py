@@ -24,10 +24,10 @@ from textfocus.core.files import write_text
 from textfocus.core.hashes import stable_hash
 from textfocus.methods.game import Game
 from textfocus.methods.groups import group_tokens
-from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS
 from textfocus.models.generative.answer_model import AnsweringModel
 from textfocus.models.wrappers import as_model
 from textfocus.ranking.word_test import rank_correlation
+from textfocus.tasks.registry import load_task
 from textfocus.text.words import sentences
 
 PEER, OVERLAP = "context_cite", "word overlap"
@@ -88,9 +88,12 @@ def scores(
 
 def race(model: AnsweringModel, questions: list[Question]) -> Iterator[dict[str, Any]]:
     """Whole calls of `explain`, which go through the same batching."""
-    source_values(model, questions[-1], DEFAULTS_FOR_ANSWERS[0])
+    source_values(model, questions[-1], load_task("answering").default_methods(True)[0])
     for number, one in enumerate(questions):
-        our, peer = (partial(source_values, model, one, m) for m in (DEFAULTS_FOR_ANSWERS[0], PEER))
+        our, peer = (
+            partial(source_values, model, one, m)
+            for m in (load_task("answering").default_methods(True)[0], PEER)
+        )
         yield {"question": number, **harness.in_turn(number, our=our, peer=peer)[1]}
 
 
@@ -98,7 +101,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--xquad", type=Path, required=True, help="the file xquad.en.json")
     parser.add_argument("--model", default="google/flan-t5-small")
-    parser.add_argument("--methods", default=f"{PEER},{DEFAULTS_FOR_ANSWERS[0]},{OVERLAP}")
+    parser.add_argument(
+        "--methods", default=f"{PEER},{load_task('answering').default_methods(True)[0]},{OVERLAP}"
+    )
     parser.add_argument("--tuning", action="store_true", help="take the questions for tuning")
     options = harness.parse_options(__doc__, "answers", parser, questions=30, masks=32, timed=6)
     options.out /= options.model.replace("/", "--") + "-tuning" * options.tuning

@@ -17,8 +17,8 @@ import polars as pl
 import textfocus
 from textfocus.core.hashes import stable_hash
 from textfocus.data.hub import locate_data
-from textfocus.ranking.attributions import examples_of
 from textfocus.report.tables import write_table
+from textfocus.tasks.blocks import example_of
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -49,7 +49,7 @@ def sst2_mosaics(classifier: "textfocus.Classifier", options: argparse.Namespace
 
 def seeded_examples(mosaics: pl.DataFrame, method: str) -> list["textfocus.Example"]:
     """With the random draws that `method` has in a run with seed 0."""
-    numbered = zip(mosaics["mosaic"], examples_of(mosaics), strict=True)
+    numbered = zip(mosaics["mosaic"], map(example_of, mosaics.to_dicts()), strict=True)
     return [replace(one, seed=stable_hash(0, number, method)) for number, one in numbered]
 
 

@@ -25,7 +25,7 @@ from textfocus.methods.gradients.integrated_gradients import (
 )
 from textfocus.methods.options import IntegratedGradientsSettings
 from textfocus.models.tokenized import TokenSubject
-from textfocus.ranking.attributions import examples_of
+from textfocus.tasks.blocks import example_of
 
 SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
 REFERENCE_STEPS = 1000
@@ -85,7 +85,9 @@ def peer(
 def race(
     classifier: Classifier, mosaics: pl.DataFrame, folder: Path, judged: int
 ) -> Iterator[dict[str, Any]]:
-    examples = [replace(one, targets=one.targets[:1]) for one in examples_of(mosaics)]
+    examples = [
+        replace(one, targets=one.targets[:1]) for one in map(example_of, mosaics.to_dicts())
+    ]
     references = [reference(classifier, one, folder) for one in examples[:judged]]
     typical = sorted(examples, key=lambda example: len(example.token_ids))[len(examples) // 2]
     ours(classifier, [typical])

@@ -25,10 +25,9 @@ from textfocus.pipeline.steps.mosaics import run_control, score_mosaics
 from textfocus.pipeline.steps.rank import standings_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.contrasts import with_classes
-from textfocus.ranking.predictions import classify
 from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import WAYS
+from textfocus.tasks.classification.predictions import classify
 
 SHARD_SIZE = Config.model_fields["shard_size"].default
 MASKS = Config.model_fields["word_test_masks"].default
@@ -42,7 +41,9 @@ def shards(folder: Path, count: int) -> list[Path]:
 def prepare(options: argparse.Namespace, folder: Path) -> None:
     classifier = textfocus.Classifier.load(harness.MODEL)
     rows, _ = order_rows(read_table(harness.sst2_file(options)).rows, seed=0, block_rows=1000)
-    labelled = classify(as_model(classifier), with_classes(rows, classifier.classes, None))
+    labelled = classify(
+        as_model(classifier), rows.with_columns(label_index=pl.col("label").cast(pl.Int32))
+    )
     schemas.PREDICTIONS.write(labelled, folder / "labelled.parquet")
     parts = harness.sst2_mosaics(classifier, options).iter_slices(SHARD_SIZE)
     for part, path in zip(parts, shards(folder / "mosaics", options.mosaics), strict=True):

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=schema.json
 # The real SST-2 model on a small bundled sample, so that no data is downloaded.
 # README.md in this folder lists every key.
-format_version: 1
+format_version: 2
 seed: 0
 
 tasks:

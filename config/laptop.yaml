@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # The papers' real data, at sizes for two cores.
-format_version: 1
+format_version: 2
 seed: 0
 # Two jobs side by side use two cores better than one job with two threads.
 threads: 1
@@ -73,6 +73,7 @@ methods:
     mosaics: {squad: 0}
   # Not in the paper. It shows what DeepLIFT scores once its rules apply.
   deeplift_full:
+    baseline: unk
     mosaics: {sst2: 800}
   gradient_shap:
     baseline: mask

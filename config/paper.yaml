@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # The papers' models and sizes. This needs GPUs.
-format_version: 1
+format_version: 2
 seed: 0
 environment: gpu
 shard_size: 250
@@ -63,7 +63,8 @@ methods:
     baseline: mask
     mosaics: {squad: 0}
   # Not in the paper. It shows what DeepLIFT scores once its rules apply.
-  deeplift_full: {}
+  deeplift_full:
+    baseline: unk
   # The paper gives no sample counts for these two.
   gradient_shap:
     baseline: mask

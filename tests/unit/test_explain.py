@@ -149,20 +149,6 @@ def test_unknown_tokens_are_warned_of(explain):
     assert explain("warm film", "occlusion").notes == ()
 
 
-def test_a_baseline_that_gives_the_class_is_named_with_one_that_does_not(explain, tiny_classifier):
-    classifier = Classifier(tiny_classifier.model, tiny_classifier.tokenizer)
-    telling = classifier.embed(np.array(classifier.tokenizer("warm [MASK]")["input_ids"][1:3]))
-
-    def forward(embeddings):
-        found = (embeddings[:, :, None] == telling).all(-1).any(-1).any(-1)
-        return torch.stack([0 * found, 6 * found - 3], 1).float()
-
-    classifier.forward = forward
-    with pytest.warns(UserWarning, match=r"\[MASK\].* positive .* 95%.*--baseline unk"):
-        explain("warm film", "kernel_shap", classifier)
-    assert explain("warm film", "kernel_shap", classifier, baseline="unk").notes == ()
-
-
 @pytest.mark.parametrize("method", NAMES)
 def test_a_method_changes_no_global_state_and_works_in_inference_mode(explain, method):
     expected = explain("warm dull film", method)

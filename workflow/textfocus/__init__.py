@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from textfocus.methods.attribution import Attribution
     from textfocus.models.classifier import Classifier
     from textfocus.models.example import Example
-    from textfocus.ranking.focus import text_focus
     from textfocus.ranking.recommendation import Recommendation
+    from textfocus.tasks.classification.focus import text_focus
 
 __version__ = "0.1.0"
 __all__ = [
@@ -46,7 +46,7 @@ _HOMES = {
     **dict.fromkeys(("Explanation", "Phrase"), "explanations.explanation"),
     "Classifier": "models.classifier",
     "GrammarSHAP": "explanations.grammar_explainer",
-    "text_focus": "ranking.focus",
+    "text_focus": "tasks.classification.focus",
 }
 
 

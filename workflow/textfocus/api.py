@@ -7,23 +7,25 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import validated
 from textfocus.explanations.cautions import warn
-from textfocus.explanations.explainer import prepare_explaining
 from textfocus.explanations.explanation import Explanation
-from textfocus.methods.registry import CONTROLS, DEFAULT_METHODS, DEFAULTS_WITHOUT_GRADIENTS
-from textfocus.methods.stream import OwnMethod, check_offers, load_method, settings_for
+from textfocus.methods.stream import OwnMethod, load_method, settings_for
 from textfocus.models.wrappers import LabelWords, as_model
 from textfocus.pipeline.config import Config
 from textfocus.ranking import in_memory, recommendation
 from textfocus.ranking.attributions import attribute_given
-from textfocus.ranking.tasks import Task
+from textfocus.tasks.explanations import check_settings, explain_with
+from textfocus.tasks.registry import task_of_model
 
 if TYPE_CHECKING:
     from textfocus.data.frames import AnyFrame
 
-_MODEL_OPTIONS = ("classes", "mask", "batch_size", "template", "label_words")
-_DEFAULTS = {name: field.default for name, field in Config.model_fields.items()}
+_MODEL_OPTIONS = (
+    *("classes", "mask", "batch_size", "template", "label_words"),
+    *("revision", "trust_remote_code", "device"),
+)
+_BLOCK_ROWS = Config.model_fields["block_rows"].default
+_WORD_TEST_MASKS = Config.model_fields["word_test_masks"].default
 
 
 def explain(
@@ -48,7 +50,8 @@ def explain(
     is too long is explained as the mean of its windows' outputs.
 
     `settings` are the method's own, and `seed`, `truncate`, `budget` (of model calls for each
-    input) and `classes`. A function also takes `mask` and `batch_size`.
+    input) and `classes`. A function also takes `mask` and `batch_size`, and an id or a folder
+    `revision`, `trust_remote_code` and `device`.
 
     With a `question`, the model is a generative one, and `inputs` is a context: a text, or a tuple
     of passages. The output is the log-probability of `answer`, by default the model's own, of at
@@ -57,9 +60,15 @@ def explain(
     """
     is_single = isinstance(inputs, str | tuple)
     options = {key: settings.pop(key, None) for key in _MODEL_OPTIONS}
-    choices = {"target": target, "unit": unit, "windows": windows, **settings}
-    prepared = prepare_explaining(inputs, method, question, answer, **choices)
-    explanations = list(prepared(as_model(model, budget=settings.get("budget"), **options)))
+    asked = {"question": question, "answer": answer}
+    settings |= {key: value for key, value in asked.items() if value is not None}
+    settings |= {"target": target, "unit": unit, "windows": windows}
+    if isinstance(model, str | Path):
+        check_settings(method, **settings)
+    wrapped = as_model(model, budget=settings.get("budget"), **options)
+    explanations = list(
+        explain_with(wrapped, [inputs] if is_single else inputs, method, **settings)
+    )
     warn(explanations)
     return explanations[0] if is_single else explanations
 
@@ -69,7 +78,7 @@ def recommend(
     data: "str | Path | AnyFrame",
     methods: Sequence[str | OwnMethod] | None = None,
     *,
-    mosaics: int = 50,
+    mosaics: int | None = None,
     size: int | None = None,
     labels: Mapping[Any, Any] | None = None,
     min_accuracy: float | None = None,
@@ -81,21 +90,17 @@ def recommend(
 
     `model` is any that `explain` takes. The other arguments are those of `build_mosaics`, but
     without a `size`, texts that are mostly too long for a mosaic are judged as single inputs.
+    `mosaics` is by default 50. A generative model without `label_words` is ranked on its answers
+    to the questions in `data`, by default on 20 mosaics of `size` passages.
     """
     wrapped = as_model(model, template=template, label_words=label_words)
-    loaded: dict[str, Any] = {}
-    defaults = DEFAULT_METHODS if "gradients" in wrapped.offers else DEFAULTS_WITHOUT_GRADIENTS
-    given = defaults if methods is None else methods
-    for one in [given] if isinstance(given, str) or callable(given) else given:
-        check_offers(wrapped, method := load_method(one))
-        if method.name in (*loaded, *CONTROLS):
-            raise TextFocusError(f"{method.name} is ranked already. Give each method its own name.")
-        loaded[method.name] = method, settings_for(one, {})
-    task = _task(mosaics, size, labels, min_accuracy)
-    if not loaded or not task.mosaics:
+    loaded = recommendation.load_methods(wrapped, methods)
+    count = task_of_model(wrapped).default_mosaics if mosaics is None else mosaics
+    if not loaded or not count:
         raise TextFocusError("give at least one method and one mosaic.")
-    built = in_memory.build_mosaics(wrapped, data, task, seed, _DEFAULTS["block_rows"])
-    return recommendation.recommend(wrapped, built, loaded, _DEFAULTS["word_test_masks"], seed)
+    given = {"labels": labels or {}, "min_accuracy": min_accuracy}
+    built = in_memory.build_mosaics(wrapped, data, count, seed, _BLOCK_ROWS, size, **given)
+    return recommendation.recommend(wrapped, built, loaded, _WORD_TEST_MASKS, seed)
 
 
 def build_mosaics(
@@ -117,14 +122,8 @@ def build_mosaics(
     predictions serve. With `size=1`, and always for pairs, each mosaic is a single input.
     """
     model = as_model(classifier, template=template, label_words=label_words)
-    task = _task(count, size, labels, min_accuracy)
-    return in_memory.build_mosaics(model, data, task, seed, _DEFAULTS["block_rows"]).mosaics
-
-
-def _task(count: int, size: int | None, labels: Any, min_accuracy: float | None) -> Task:
-    design = {} if size is None else {"size": size}
-    given = {"labels": labels or {}, "min_accuracy": min_accuracy, "design": design}
-    return validated(Task, {"model": "", "data": "", "mosaics": count, **given})
+    given = {"labels": labels or {}, "min_accuracy": min_accuracy}
+    return in_memory.build_mosaics(model, data, count, seed, _BLOCK_ROWS, size, **given).mosaics
 
 
 def attribute(

@@ -107,3 +107,27 @@ def test_a_function_is_named_by_its_file(explain_json, tmp_path):
     found = explain_json("--budget", "30", "abab c", model=f"{tmp_path / 'mine.py'}:count")
     assert (found["method"], found["probability"]) == ("lime", None)
     assert [word["value"] for word in found["levels"][0]] == pytest.approx([2, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("missing", ["spacy", "its pipeline"])
+def test_without_a_parser_words_are_explained_as_in_python(
+    tiny_model, capsys, monkeypatch, missing
+):
+    if missing == "spacy":
+        monkeypatch.setattr("textfocus.parsing.find_spec", lambda name: None)
+    else:
+        monkeypatch.setattr("textfocus.parsing._ENGLISH_PIPELINE", "en_absent_sm")
+    command = ["explain", "--json", "--model", str(tiny_model), "a warm film"]
+    assert main(command) == 0
+    out, err = capsys.readouterr()
+    expected = textfocus.explain(str(tiny_model), "a warm film").to_dict()
+    assert json.loads(out) == json.loads(json.dumps(expected))
+    assert "python -m spacy download" in err
+    assert main([*command, "--method", "grammar_shap"]) == 1
+
+
+@pytest.mark.parametrize("command", ["explain", "run", "audit"])
+def test_a_second_model_is_refused(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--model", "a", "--model", "b"])
+    assert "--model is given twice" in capsys.readouterr().err

@@ -1,12 +1,12 @@
-from textfocus import Classifier, GrammarSHAP
+from textfocus import GrammarSHAP
 from textfocus.experiments.phrase_evaluation.probes import deletion_and_insertion, separator_share
 from textfocus.models.wrappers import as_model
 from textfocus.text.levels import Hierarchy
+from tiny_models import classifier_with
 
 
-def test_probes_on_a_model_that_adds_up_its_tokens(tiny_model, pairs):
-    classifier = Classifier.load(tiny_model)
-    classifier.forward = lambda embeddings: 5 * embeddings.sum(1)[:, :2]
+def test_probes_on_a_model_that_adds_up_its_tokens(tiny_classifier, pairs):
+    classifier = classifier_with(lambda words: 5 * words.sum(1)[:, :2], like=tiny_classifier)
     text = "a warm funny film but a cold clumsy plot and dull songs"
     token_ids, offsets = classifier.tokens.encode([text])[0]
     hierarchy = Hierarchy.build(pairs.parse(text), offsets)

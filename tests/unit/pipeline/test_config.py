@@ -70,7 +70,7 @@ def test_shipped_configs_pass_the_schema_and_survive_being_recorded(name):
         ({"studies": {"baselines": {"tokens": ["unk", "UNK"]}}}, "has 'unk' twice"),
         ({"studies": {"baselines": {"mosaics": 1}}}, "give at least 2"),
         ({"studies": {"stability": {"sizes": [1]}}}, "sizes of 2 or more"),
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 3}, "upgrade"),
     ],
 )
 def test_a_mistake_gets_one_line(given, message):

@@ -15,13 +15,13 @@ def plan_of(tasks=TASKS, **config):
     return Plan(load_config({"tasks": tasks, **config}))
 
 
-def test_a_method_and_a_control_skip_the_tasks_that_cannot_run_them():
+def test_every_task_has_every_method_and_its_own_controls():
     methods = {"occlusion": {}, "own": OWN}
     arms = plan_of(methods=methods).ranking
     assert {task: [arm.variant for arm in arms if arm.task == task] for task in TASKS} == {
         "texts": ["occlusion", "own", "random", "lexicon", "paint"],
-        "prompted": ["occlusion", "random", "lexicon", "paint"],
-        "asked": ["occlusion", "random", "paint", "overlap"],
+        "prompted": ["occlusion", "own", "random", "lexicon", "paint"],
+        "asked": ["occlusion", "own", "random", "paint", "overlap"],
     }
     assert [arm.task for arm in arms if arm.baseline] == ["texts"]
 
@@ -29,11 +29,12 @@ def test_a_method_and_a_control_skip_the_tasks_that_cannot_run_them():
 @pytest.mark.parametrize(
     ("tasks", "methods", "message"),
     [
-        ({"asked": ASKED}, {"lime": {}, "own": OWN}, "as a file instead"),
-        (TASKS, {"own": OWN}, "No method is left"),
-        (TASKS, {"lime": {}, "own": OWN | {"mosaics": {"asked": 3}}}, "the task asked"),
         ({"a": TEXTS | {"template": "{text}"}}, ["lime"], "needs both"),
-        ({"a": ASKED | {"design": {"size": 2}}}, ["lime"], "`design` is for a classifier"),
+        (
+            {"a": ASKED | {"design": {"size": 2}}},
+            ["lime"],
+            "`design` is not for a task of questions",
+        ),
         ({"a": PROMPTED | {"label_words": [True, False]}}, ["lime"], "put them in quotes"),
     ],
 )
@@ -48,5 +49,5 @@ def test_an_experiment_skips_the_tasks_that_it_does_not_fit_unless_they_are_name
     assert set(experiments["order"].tasks()) == {"texts", "prompted"}
     assert set(experiments["baselines"].tasks()) == set(experiments["runtime"].tasks()) == {"texts"}
     named = plan_of(studies={"order": {"mosaics": {"asked": 4}}}).experiments["order"]
-    assert "the task asked has a generative model" in named.obstacle()
+    assert "does not apply to the task asked" in named.obstacle()
     assert "give it a classifier" in plan_of({"asked": ASKED}).experiments["shortcuts"].obstacle()

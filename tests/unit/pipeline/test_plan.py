@@ -59,8 +59,6 @@ def test_each_method_meets_the_randomised_model_on_no_more_than_its_prefix():
 def test_the_controls_names_are_theirs():
     _, plan = runs("order", methods=["random", "lime"])
     assert [run.variant for run in plan.ranking] == ["lime", "random", "lexicon", "paint"]
-    with pytest.raises(TextFocusError, match="Use another name"):
-        runs("order", methods={"lexicon": {"method": "lime"}})
 
 
 def test_a_failed_arm_takes_only_its_own_group_and_what_derives_from_it():
@@ -79,4 +77,4 @@ def test_a_failed_arm_takes_only_its_own_group_and_what_derives_from_it():
 def test_a_method_of_ones_own_may_be_called_paint():
     plan = Plan(load_config({"methods": {"paint": {"method": "mine:paint"}}}))
     methods = {arm.variant: arm.method for arm in plan.ranking}
-    assert (methods["paint"], methods["paint_control"]) == ("mine:paint", "paint")
+    assert (methods["paint_own"], methods["paint"]) == ("mine:paint", "paint")

@@ -80,7 +80,7 @@ def test_a_wrong_object_is_refused(tiny_classifier, mosaics, results):
     ("rows", "remedy"),
     [
         (ROWS.filter(label="positive"), r"Add rows of a second class\.$"),
-        (ROWS.unique("label", keep="first"), r"Add rows, or lower `size`\.$"),
+        (ROWS.unique("label", keep="first"), r"Add rows, or lower --mosaic-size .*`size`\)\.$"),
     ],
 )
 def test_too_few_rows_get_a_remedy_that_exists(tiny_classifier, rows, remedy):

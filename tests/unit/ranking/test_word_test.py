@@ -9,8 +9,7 @@ from scipy.stats import spearmanr
 import textfocus
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.models.wrappers import as_model
-from textfocus.ranking.attributions import examples_of
-from textfocus.ranking.controls import attribute_control
+from textfocus.ranking.scores import attribute_control
 from textfocus.ranking.word_test import (
     draw_masks,
     painted_share,
@@ -18,6 +17,9 @@ from textfocus.ranking.word_test import (
     remove_words,
     with_word_test,
 )
+from textfocus.tasks.registry import load_task
+
+TASK = load_task("classification")
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,7 @@ def mosaics(tiny_classifier):
 
 @pytest.fixture(scope="module")
 def removals(tiny_classifier, mosaics):
-    return remove_words(as_model(tiny_classifier), list(enumerate(examples_of(mosaics))), 8, 0)
+    return remove_words(as_model(tiny_classifier), list(enumerate(TASK.examples(mosaics))), 8, 0)
 
 
 def word_test(attributions, removals):
@@ -36,7 +38,7 @@ def word_test(attributions, removals):
 
 
 def test_a_mask_removes_half_of_each_text_and_no_special_token(mosaics):
-    for example in examples_of(mosaics):
+    for example in TASK.examples(mosaics):
         kept = draw_masks(example, 20, seed=0)
         assert kept[:, ~example.is_text].all()
         assert len(np.unique(kept, axis=0)) == 20
@@ -62,7 +64,7 @@ def test_the_score_is_spearmans_on_the_stock_model(tiny_classifier, mosaics, rem
 
 @pytest.mark.parametrize("scale", [1, 0.37e-20, 1e20 / 3])
 def test_paint_is_perfect_on_textfocus_and_worthless_on_the_word_test(mosaics, removals, scale):
-    paint = attribute_control("paint", mosaics, pl.DataFrame(), seed=0)
+    paint = attribute_control(TASK, "paint", mosaics, pl.DataFrame(), seed=0)
     paint = paint.with_columns(pl.col("values") * scale)
     assert set(textfocus.score(paint, mosaics)["textfocus"]) == {1}
     found = word_test(paint, removals)

@@ -9,16 +9,19 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textfocus.cli.prompts import add_prompt_arguments, prompt_options
+from textfocus.cli.flags import Once, add_prompt_arguments, prompt_options
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import write_text
 from textfocus.core.progress import log
 from textfocus.core.terminal import printable, writable
 from textfocus.methods.own import load_own_model
-from textfocus.methods.registry import DEFAULTS_FOR_ANSWERS, EXPLAIN_FLAGS, METHODS, is_own
+from textfocus.methods.registry import EXPLAIN_FLAGS, METHODS
+from textfocus.tasks.model_files import is_own_model
+from textfocus.tasks.registry import task_of_model
 
 if TYPE_CHECKING:
     from textfocus.models.base import Model
+    from textfocus.text.tree import Parser
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         required=True,
+        action=Once,
         help="a model's id on the Hugging Face hub, or its folder; or module:name, for a "
         "function from texts to scores or a scikit-learn pipeline",
     )
@@ -35,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method",
         metavar="NAME",
         help=f"one of {', '.join(METHODS)}; or your own, as module:function. By default "
-        f"grammar_shap, lime for a module:name, and {DEFAULTS_FOR_ANSWERS[0]} with --question",
+        "grammar_shap, or deeplift_full if spaCy is not installed; lime for a module:name; and "
+        "guided_ablation with --question",
     )
     add("--target", metavar="CLASS", help="a class's name or index; by default the predicted one")
     add(
@@ -58,7 +63,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the method's settings").add_argument
     add(
-        "--baseline", metavar="TOKEN", help="what replaces an absent word: unk, mask, pad, cls, sep"
+        "--baseline",
+        metavar="TOKEN",
+        help="what replaces an absent word: unk, mask, pad, cls, sep; "
+        "for deeplift_full also auto, its default",
     )
     add("--output", help="what is explained: logit (the default) or probability")
     add("--budget", help="the most model calls; grammar_shap also takes quick, or standard")
@@ -88,25 +96,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from textfocus.core.encodings import to_text
-    from textfocus.explanations.explainer import prepare_explaining
     from textfocus.explanations.request import read_input
     from textfocus.explanations.terminal import explanation_lines
+    from textfocus.tasks.explanations import check_settings, explain_with
 
     text = to_text(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
     texts = read_input(text if args.pair is None else (text, args.pair), "the text")
     if args.pair is not None and args.question is not None:
         raise TextFocusError("give only one of --pair and --question.")
-    names_object = is_own(args.model) and not Path(args.model).is_dir()
-    usual = None if args.question is not None else "lime" if names_object else "grammar_shap"
-    explain = prepare_explaining(
-        texts if texts[1:] else text,
-        args.method or usual,
-        args.question,
-        args.answer,
-        **{key: getattr(args, key) for key in ("target", "unit", "windows", "truncate", "seed")},
-        **_settings(args),
-    )
-    [explanation] = explain(_model(args, names_object))
+    given = {key: getattr(args, key) for key in ("target", "unit", "windows", "truncate", "seed")}
+    given |= _settings(args)
+    check_settings(args.method, **given)
+    model = _model(args)
+    method = args.method
+    if method is None and (parser := _default_parser(args, model)):
+        method, given["parser"] = "grammar_shap", parser
+    [explanation] = explain_with(model, [texts if texts[1:] else text], method, **given)
     if args.json:
         print(json.dumps(explanation.to_dict()))
         for note in explanation.notes:
@@ -119,8 +124,24 @@ def run(args: argparse.Namespace) -> None:
         write_text(args.html, explanation.to_html())
 
 
+def _default_parser(args: argparse.Namespace, model: Model) -> str | Parser | None:
+    """The command explains phrases where its task would explain words, if a parser is at hand."""
+    from textfocus.parsing import load_parser
+
+    if is_own_model(args.model) or task_of_model(model).default_unit != "word":
+        return None
+    if args.parser or args.estimator or args.background or args.tolerance or args.budget:
+        return args.parser or "spacy"  # these ask for phrases, so a missing parser is an error
+    try:
+        return load_parser("spacy")
+    except TextFocusError as error:
+        log.info("Words are explained, since phrases need a parser. %s", error)
+        return None
+
+
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
-    settings = {key: value for key in EXPLAIN_FLAGS if (value := getattr(args, key)) is not None}
+    flags = (*EXPLAIN_FLAGS, "question", "answer")
+    settings = {key: value for key in flags if (value := getattr(args, key)) is not None}
     if args.background is not None:
         settings["background"] = _read_background(args.background)
     for pair in args.set:
@@ -133,13 +154,13 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
     return settings
 
 
-def _model(args: argparse.Namespace, names_object: bool) -> Model:
-    from textfocus.models.wrappers import as_model, load
+def _model(args: argparse.Namespace) -> Model:
+    from textfocus.models.wrappers import as_model
 
-    if names_object:
+    if is_own_model(args.model):
         return as_model(load_own_model(args.model), budget=args.budget, **prompt_options(args))
     loading = {key: getattr(args, key) for key in ("revision", "trust_remote_code", "device")}
-    return as_model(load(args.model, **loading), **prompt_options(args))
+    return as_model(args.model, **loading, **prompt_options(args))
 
 
 def _read_background(path: Path) -> list[str]:

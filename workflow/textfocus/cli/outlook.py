@@ -12,6 +12,7 @@ from textfocus.pipeline.steps.report import outcomes
 from textfocus.ranking import schemas
 from textfocus.report.commands import Invocation
 from textfocus.report.summary import summary_lines
+from textfocus.tasks.registry import task_of_notes
 
 _SECONDS_TO_START_A_JOB = 8
 _WIDEST = 100
@@ -19,36 +20,11 @@ _WIDEST = 100
 
 def describe_data(rows: Path, mosaics: Path) -> Iterator[str]:
     data, notes = schemas.ROWS.notes(rows), schemas.MOSAICS.notes(mosaics)
-    tally = notes["tally"]
     yield f"Data: {', '.join(data['sha256'])}, {data['rows']:,} distinct rows"
     yield from data.get("notices", [])
     yield from (f"Dropped, {reason}: {count:,}" for reason, count in data["dropped"].items())
     yield from notes.get("design_notes", [])
-    if "passages" in notes:
-        yield f"Questions: {tally['in_pool']:,} of the first {tally['read']:,} are usable"
-        yield from (f"Dropped, {why}: {n:,}" for why, n in notes["dropped_questions"].items())
-        yield f"Unknown tokens: {tally['unknown_tokens'] / tally['tokens']:.1%}"
-        return
-    if notes["labels"]:
-        yield "Labels: " + ", ".join(f"{key} = {name}" for key, name in notes["labels"].items())
-    if "correct" in tally:
-        yield (
-            f"Accuracy: {tally['correct'] / tally['classified']:.1%}, "
-            f"on the {tally['classified']:,} rows that were classified"
-        )
-    yield f"Unknown tokens: {tally['unknown_tokens'] / tally['tokens']:.1%}"
-    if tally["too_long"] and "windowed" not in tally:
-        yield (
-            f"Dropped, too long for a mosaic: {tally['too_long']:,} of {tally['read']:,} rows. "
-            "--mosaic-size 1 judges texts of any length."
-        )
-    elif unfit := tally["read"] - tally["classified"]:
-        yield f"Dropped, without tokens or too long on both sides of a pair: {unfit:,}"
-    if notes["classes_left_out"]:
-        yield f"Left out for lack of usable rows: {', '.join(notes['classes_left_out'])}"
-    yield from (
-        f"The tokenizer has no {n.upper()}: {t} stands in" for n, t in notes["substitutes"].items()
-    )
+    yield from (f"{label}: {text}" for label, text in task_of_notes(notes).describe_rows(notes))
 
 
 class TimeLeft:
@@ -56,8 +32,8 @@ class TimeLeft:
 
     def __init__(self, plan: Plan, mosaics: Path):
         table, [notes] = schemas.MOSAICS.read_with_notes([mosaics])
-        tokens, tally = fmean(table["token_ids"].list.len()), notes["tally"]
-        one_pass = tokens * tally["seconds"] / tally["tokens"]
+        tokens, tally = fmean(table["token_ids"].list.len()), notes.get("tally")
+        one_pass = tokens * tally["seconds"] / tally["tokens"] if tally else 0
         self._seconds: dict[Path, float] = {}
         checks = [arm for name in plan.config.experiments for arm in plan.experiments[name].arms]
         for arm in plan.ranking + checks:

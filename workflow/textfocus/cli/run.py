@@ -3,33 +3,20 @@
 import argparse
 import re
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from textfocus.cli.task import (
-    add_task_arguments,
-    answers_questions,
-    check_methods,
-    check_questions,
-    choose_size,
-    task_of,
-    with_path,
-)
+from textfocus.cli.task import add_task_arguments, load_model, task_of, with_path
 from textfocus.core.errors import TextFocusError
-from textfocus.methods.registry import (
-    DEFAULT_METHODS,
-    DEFAULTS_FOR_ANSWERS,
-    DEFAULTS_WITHOUT_GRADIENTS,
-    IMPORTED,
-    METHODS,
-    RESERVED,
-)
-from textfocus.ranking.arms import EVERY_CONTROL
-from textfocus.ranking.tasks import is_own_model
+from textfocus.core.progress import log
+from textfocus.core.settings import validated
+from textfocus.methods.registry import IMPORTED, METHODS
 from textfocus.report.commands import Invocation
+from textfocus.tasks.classification import SURELY_SHORT
+from textfocus.tasks.model_files import is_own_model
+from textfocus.tasks.registry import CONTROLS, KINDS, load_task
+from textfocus.tasks.settings import TaskSettings
 
-_MOSAICS = 50
-# Mosaics of passages are several times as long, so there are only as many as a verdict needs.
-_PASSAGE_MOSAICS = 20
 # Without --mosaics, the costly methods take a prefix, which keeps a run to minutes on a laptop.
 _PREFIXES = {"integrated_gradients": 8, "occlusion": 8} | dict.fromkeys(
     ("gradient_shap", "lime", "kernel_shap", "partition_shap", "grammar_shap"), 5
@@ -42,7 +29,7 @@ _BLOCK_ROWS = 400
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_task_arguments(parser)
-    add = parser.add_argument
+    add, kinds = parser.add_argument, list(map(load_task, KINDS))
     add(
         "--data",
         required=True,
@@ -56,15 +43,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--methods",
         metavar="A,B",
         help=f"any of {', '.join(METHODS)}; your own, as module:function; or a Parquet file of "
-        f"attributions. Default: {','.join(DEFAULT_METHODS)}; for module:name, "
-        f"{','.join(DEFAULTS_WITHOUT_GRADIENTS)}; for questions, {','.join(DEFAULTS_FOR_ANSWERS)}",
+        "attributions. By default, "
+        + "; ".join(f"for {one.name}, {','.join(one.default_methods(True))}" for one in kinds)
+        + f"; without gradients, {','.join(kinds[0].default_methods(False))}",
     )
     add(
         "--mosaics",
         type=int,
         metavar="N",
-        help=f"mosaics for every method. By default {_MOSAICS}, and fewer for the costly ones; "
-        f"for questions, {_PASSAGE_MOSAICS}",
+        help="mosaics for every method. By default, "
+        + "; ".join(f"for {one.name}, {one.default_mosaics}" for one in kinds)
+        + "; and fewer for the costly methods",
     )
     add(
         "--experiments",
@@ -79,6 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="texts in a mosaic. By default 4, or 1 for pairs and where most texts are too long. "
         "For questions, its passages: by default 3",
     )
+    add(
+        "--sentiment-trees",
+        type=Path,
+        metavar="FILE",
+        help="for the experiment phrase_evaluation: trees with a sentiment for each phrase",
+    )
     add("--min-accuracy", type=float, metavar="SHARE", help="stop below this; 0 never stops")
     add(
         "--export-mosaics", action="store_true", help="write the mosaics for another tool, and stop"
@@ -91,8 +86,7 @@ def run(args: argparse.Namespace) -> None:
     threads = cores_to_use(args.cores)
     if args.mosaics is not None and args.mosaics < 1:
         raise TextFocusError("--mosaics must be at least 1.")
-    task = task_of(args, _MOSAICS if args.mosaics is None else args.mosaics)
-    rank = _on_answers if answers_questions(task, args.mirror) else _on_classes
+    task = task_of(args, args.mosaics)
     config = {
         "results": ".",
         "seed": args.seed,
@@ -100,42 +94,54 @@ def run(args: argparse.Namespace) -> None:
         "device": args.device,
         "threads": threads,
         "tasks": {TASK: task},
-        **rank(task, args),
+        **_sized_for_a_laptop(task, args),
     }
+    if args.sentiment_trees:
+        trees = {"file": str(args.sentiment_trees.resolve()), "task": TASK}
+        config["grammar"] = {"sentiment_trees": trees}
     if further := [name.strip() for name in args.experiments.split(",") if name.strip()]:
         config["experiments"] = list(dict.fromkeys([*config.get("experiments", ()), *further]))
     run_workflow(config, args.out, args.export_mosaics, Invocation.of_textfocus(args.argv))
 
 
-def _on_answers(task: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
-    """Completes a task of questions, and gives the rest of its config."""
-    size = task.pop("design").get("size")
-    task["questions"] = {} if size is None else {"passages": size}
-    task["mosaics"] = args.mosaics or _PASSAGE_MOSAICS
-    check_questions(task, args.mirror)
-    listed = ",".join(DEFAULTS_FOR_ANSWERS) if args.methods is None else args.methods
-    methods = _methods(listed, {})
-    checked = 0 if size == 1 else min(_CHECKED_MOSAICS, task["mosaics"])
-    return {"shard_size": _PASSAGE_MOSAICS, "methods": methods, **_checks(methods, checked)}
+def _sized_for_a_laptop(given: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
+    """Settles the size of the task's mosaics, and gives the rest of the config."""
+    from textfocus.pipeline.steps.fetch_data import read_source
 
+    settings, mirror = validated(TaskSettings, given), args.mirror and str(args.mirror)
+    task, size, is_own = settings.task, settings.size, is_own_model(settings.model)
+    rows, _ = read_source(task, settings.data, mirror, args.seed, block_rows=1)
+    is_open = args.mosaic_size is None and size > 1
+    if is_open and task.needs_single_inputs(rows, size, lambda: load_model(given, args.mirror)):
+        log.info("Most texts are too long for a mosaic, so this run takes --mosaic-size 1.")
+        size = 1
+    given |= task.settings_for_size(size)
 
-def _on_classes(task: dict[str, Any], args: argparse.Namespace) -> dict[str, Any]:
-    """The same for a classifier."""
-    size, is_short = choose_size(task, args.mirror, args.seed)
-    task["design"], is_own = {"size": size}, is_own_model(task["model"])
-    prefixes = _PREFIXES if args.mosaics is None else {}
-    if is_own or (size == 1 and is_short):
-        prefixes = dict.fromkeys(prefixes, _CHEAP_PREFIX)
-    defaults = ",".join(DEFAULTS_WITHOUT_GRADIENTS if is_own else DEFAULT_METHODS)
-    methods = _methods(defaults if args.methods is None else args.methods, prefixes)
+    lengths = [rows[name].str.len_bytes() for name in ("text", "pair") if name in rows]
+    is_cheap = is_own or (
+        size == 1 and median(map(sum, zip(*lengths, strict=True))) <= SURELY_SHORT
+    )
+    prefixes = _PREFIXES if args.mosaics is None and settings.mosaics > _CHEAP_PREFIX else {}
+    prefixes = dict.fromkeys(prefixes, _CHEAP_PREFIX) if is_cheap else prefixes
+    listed = ",".join(task.default_methods(not is_own)) if args.methods is None else args.methods
+    methods = _methods(listed, prefixes)
     if is_own:
-        named = [one["method"] for one in methods.values() if one["method"] != IMPORTED]
-        check_methods(task["model"], named)
+        _check_offers(given, [one["method"] for one in methods.values()])
     # Single inputs need fewer rows than mosaics, and long ones are costly to classify.
     block_rows = _BLOCK_ROWS if size > 1 else _BLOCK_ROWS // 2
-    checked = min(_CHECKED_MOSAICS, task["mosaics"]) if size > 1 and not is_own else 0
-    rows = {"block_rows": block_rows, "lexicon_rows": block_rows}
-    return {**rows, "methods": methods, **_checks(methods, checked)}
+    checked = min(_CHECKED_MOSAICS, settings.mosaics) if size > 1 and not is_own else 0
+    sizes = {"block_rows": block_rows, "lexicon_rows": block_rows}
+    sizes["shard_size"] = task.default_mosaics
+    return {**sizes, "methods": methods, **_checks(methods, checked)}
+
+
+def _check_offers(given: dict[str, Any], methods: list[str]) -> None:
+    """Refuse at once what a model of the user's own cannot do."""
+    from textfocus.methods.stream import check_offers, load_method
+
+    for method in methods:
+        if method != IMPORTED:
+            check_offers(load_model(given, None), load_method(method))
 
 
 def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
@@ -159,11 +165,10 @@ def _checks(methods: dict[str, dict[str, Any]], mosaics: int) -> dict[str, Any]:
 def _methods(listed: str, prefixes: dict[str, int]) -> dict[str, dict[str, Any]]:
     methods: dict[str, dict[str, Any]] = {}
     for method in filter(None, map(str.strip, listed.split(","))):
-        if method in EVERY_CONTROL:
+        if method in CONTROLS:
             continue
         name, settings = _method(method, prefixes)
         name = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-") or "own"
-        name += "_own" if name in RESERVED else ""
         if methods.setdefault(name, settings) != settings:
             raise TextFocusError(f"two of --methods would be called {name!r}. Rename one.")
     return methods

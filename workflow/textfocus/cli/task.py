@@ -2,23 +2,25 @@
 
 import argparse
 import re
+from functools import cache
 from pathlib import Path
-from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from textfocus.cli.flags import Once, add_prompt_arguments, prompt_options
 from textfocus.cli.inspect import add_read_options, read_options
-from textfocus.cli.prompts import add_prompt_arguments, prompt_options
 from textfocus.core.errors import TextFocusError
-from textfocus.core.progress import log
-from textfocus.core.settings import validated
 from textfocus.methods.own import load_own_model, source_of
-from textfocus.ranking.tasks import Design, Task, is_own_model
+from textfocus.methods.registry import is_own
+from textfocus.tasks.base import Task
+from textfocus.tasks.model_files import is_own_model
+from textfocus.tasks.registry import DEFAULT_KIND, load_task
+
+if TYPE_CHECKING:
+    from textfocus.models.base import Model
 
 _HUB_ID = re.compile(r"[\w.-]+/[\w.-]+")
 _FILE_NAME = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|parquet|xlsx?|gz|zip)$", re.IGNORECASE)
 _DATA_FLAGS = ("pair_column", "ignore_labels", "question_column", "answer_column")
-# Four texts of so many bytes fit into 512 tokens, so the tokenizer need not be loaded to know it.
-_SURELY_SHORT = 126
 
 
 def add_task_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +29,7 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         required=True,
+        action=Once,
         help="an id on the Hugging Face hub, a folder, or a function or scikit-learn pipeline "
         "as module:name",
     )
@@ -43,91 +46,53 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
     add_read_options(parser)
 
 
-def task_of(args: argparse.Namespace, mosaics: int) -> dict[str, Any]:
-    """Jobs run in the output folder, so every path is made absolute."""
+def task_of(args: argparse.Namespace, mosaics: int | None) -> dict[str, Any]:
+    """The config's task. Jobs run in the output folder, so every path is made absolute."""
     data = _data(args.data, args.file) | read_options(args).model_dump(exclude_none=True)
     data |= {key: value for key in _DATA_FLAGS if (value := getattr(args, key, None))}
-    return {
+    given = {
         "model": _model(args.model),
         "trust_remote_code": args.trust_remote_code,
         **(prompt_options(args) if "template" in args else {}),
         "data": data,
         "labels": _labels(args.labels),
         "min_accuracy": args.min_accuracy,
-        "design": {} if args.mosaic_size is None else {"size": args.mosaic_size},
-        "mosaics": mosaics,
     }
+    task = task_of_source(given, args.mirror)
+    count = {"mosaics": mosaics or task.default_mosaics}
+    return given | task.settings_for_size(args.mosaic_size) | count
 
 
-def answers_questions(given: dict[str, Any], mirror: Path | None) -> bool:
-    """Whether the task's model writes text, and no label words make a classifier of it."""
+def task_of_source(given: dict[str, Any], mirror: Path | None) -> Task:
+    """The kind of task that the model is for. Only a model of the user's own is loaded for it."""
     from textfocus.data.hub import locate_model
-    from textfocus.models.kinds import writes_text
+    from textfocus.models.kinds import task_of_checkpoint
 
-    if given.get("label_words") or is_own_model(given["model"]):
-        return False
+    if is_own_model(given["model"]):
+        name = load_model(given, mirror).task
+        return load_task(with_path(name, "the model's task") if is_own(name) else name)
     source, trusted = _mirrored(given["model"], mirror), given["trust_remote_code"]
-    if not writes_text(locate_model(source, None, trusted, advise_mirror=True).folder):
-        if given.get("template"):
-            raise TextFocusError("--template is for a model that writes text. Leave it out.")
-        return False
-    if "{text}" in given.get("template", ""):
-        raise TextFocusError("a template with {text} makes a classifier. Give --label-words too.")
-    return True
+    name = task_of_checkpoint(locate_model(source, None, trusted, advise_mirror=True).folder)
+    if given.get("label_words") or "{text}" in given.get("template", ""):
+        return load_task(DEFAULT_KIND)
+    return load_task(name)
 
 
-def check_questions(given: dict[str, Any], mirror: Path | None) -> None:
-    """Labelled texts are the likeliest mistake, and their remedy is not another column."""
-    from textfocus.data.questions import read_questions
-    from textfocus.pipeline.steps.fetch_data import locate_source
+def load_model(given: dict[str, Any], mirror: Path | None) -> "Model":
+    from textfocus.models.wrappers import as_model
 
-    data = validated(Task, given).data
-    [path, *_] = locate_source(data, str(mirror) if mirror else None).values()
-    try:
-        read_questions(path, data, data.question_column, data.answer_column)
-    except TextFocusError as error:
-        raise TextFocusError(
-            f"{error} This model writes text, so it needs a SQuAD file or the columns context, "
-            "question and answer. To classify with it, give --template and --label-words."
-        ) from None
+    if is_own_model(given["model"]):
+        return as_model(_load_own_once(given["model"]))
+    source, trusted = _mirrored(given["model"], mirror), given["trust_remote_code"]
+    prompt = {key: given.get(key) for key in ("template", "label_words")}
+    return as_model(source, trust_remote_code=trusted, device="cpu", **prompt)
+
+
+_load_own_once = cache(load_own_model)
 
 
 def _mirrored(model: str, mirror: Path | None) -> str:
     return str(mirror / model) if mirror and (mirror / model).is_dir() else model
-
-
-def choose_size(given: dict[str, Any], mirror: Path | None, seed: int) -> tuple[int, bool]:
-    """The mosaic size for a task, and whether its texts are short."""
-    from textfocus.pipeline.steps.fetch_data import read_source
-
-    task = validated(Task, given)
-    is_open = not given["design"] and task.design == Design() and not is_own_model(task.model)
-    if task.design.size > 1 and not is_open:
-        return task.design.size, False
-    rows, _ = read_source(task.data, str(mirror) if mirror else None, seed, block_rows=1)
-    parts = [rows[name].str.len_bytes() for name in ("text", "pair") if name in rows]
-    if (is_short := median(map(sum, zip(*parts, strict=True))) <= _SURELY_SHORT) or not is_open:
-        return task.design.size, is_short
-    from textfocus.models.wrappers import as_model, load
-    from textfocus.ranking.predictions import are_mostly_too_long
-
-    source = _mirrored(task.model, mirror)
-    loaded = load(source, trust_remote_code=task.trust_remote_code, device="cpu")
-    model = as_model(loaded, template=task.template, label_words=task.label_words)
-    if not are_mostly_too_long(model, rows, task.design.size):
-        return task.design.size, False
-    log.info("Most texts are too long for a mosaic of 4, so this run takes --mosaic-size 1.")
-    return 1, False
-
-
-def check_methods(model: str, methods: list[str]) -> None:
-    """Refuse at once what a model of the user's own cannot do."""
-    from textfocus.methods.stream import check_offers, load_method
-    from textfocus.models.wrappers import as_model
-
-    loaded = as_model(load_own_model(model))
-    for method in methods:
-        check_offers(loaded, load_method(method))
 
 
 def with_path(reference: str, flag: str) -> str:

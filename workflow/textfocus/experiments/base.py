@@ -11,7 +11,8 @@ from pydantic import Field
 from textfocus.core.settings import Counts, Settings
 from textfocus.experiments.planner import Planner
 from textfocus.ranking.arms import Arm, grouped
-from textfocus.ranking.tasks import CLASSIFYING, Kind, is_own_model
+from textfocus.tasks.model_files import is_own_model
+from textfocus.tasks.settings import TaskSettings
 
 MOSAICS_HELP = "Mosaics for each variant: a number for every ranked task, or one for each of some."
 
@@ -47,7 +48,8 @@ class Experiment:
     rule: ClassVar[str]  # the name of the rule that calls `tabulate`
     settings_type: ClassVar[type[ExperimentSettings] | None] = None
     more_tables: ClassVar[tuple[str, ...]] = ()  # beside the one of its own name
-    kinds: ClassVar[tuple[Kind, ...]] = CLASSIFYING  # of the tasks that it makes sense for
+    needs: ClassVar[tuple[str, ...]] = ("classes",)  # of a task: see `Task.offers`
+    kinds = ("classifier", "prompted", "questions")
     has_chart: ClassVar[bool] = True
     has_claims: ClassVar[bool] = True  # whether the target `claims` draws on its results
     check_name: ClassVar[str | None] = None  # its check of the method that the verdict names
@@ -64,6 +66,17 @@ class Experiment:
             if not any(plan.has_failed(arm.key) for arm in group)
             for arm in group
         ]
+
+    @classmethod
+    def applies_to(cls, task: TaskSettings) -> bool:
+        return task.offers.issuperset(cls.needs)
+
+    def counts(self, given: Counts) -> dict[str, int]:
+        """A count for each task. One number stands for every ranked task that it applies to."""
+        tasks = self.plan.config.tasks
+        if isinstance(given, dict):
+            return {name: given[name] for name in tasks if name in given}
+        return {name: given for name in self.plan.ranked_tasks() if self.applies_to(tasks[name])}
 
     def plan_arms(self) -> Iterable[Arm]:
         """Its arms. The ranking's rules attribute and score them."""
@@ -82,16 +95,16 @@ class Experiment:
 
     def obstacle(self) -> str | None:
         """Why it cannot run with this config, as a remedy."""
-        unfit = "give it a classifier" + " without a prompt" * ("prompted" not in self.kinds)
-        if all(task.kind not in self.kinds for task in self.plan.config.tasks.values()):
-            return f"{unfit}: it does not apply to this use of a generative model."
+        unfit = "give it a classifier" + " without a prompt" * ("baselines" in self.needs)
+        if not any(map(self.applies_to, self.plan.config.tasks.values())):
+            return f"{unfit}: it does not apply to this use of the model."
         if remedy := self.missing_config():
             return remedy
         for name in self.tasks():
             task = self.plan.task(name)
-            if task.kind not in self.kinds:
-                return f"{unfit}: the task {name} has a generative model."
-            if (task.questions.passages if task.questions else task.design.size) == 1:
+            if not self.applies_to(task):
+                return f"{unfit}: it does not apply to the task {name}."
+            if task.size == 1:
                 return f"rank mosaics of several texts: the task {name} has single inputs."
             if is_own_model(task.model):
                 return f"give the task {name} a model from the hub or a folder, not `module:name`."

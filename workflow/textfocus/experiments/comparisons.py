@@ -10,7 +10,6 @@ import polars as pl
 
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, grouped
-from textfocus.ranking.focus import chance_of
 from textfocus.ranking.names import method_title
 from textfocus.report.ranking_charts import score_boxes
 from textfocus.report.tables import table_of
@@ -22,6 +21,7 @@ from textfocus.stats.statistics import (
     paired_difference,
     score_interval,
 )
+from textfocus.tasks.registry import task_of_notes
 
 
 @cache
@@ -68,7 +68,7 @@ def compare(arms: Sequence[Arm]) -> pl.DataFrame:
 def boxes(group: Sequence[Arm]) -> Any:
     scores = (scores_of(arm).select("textfocus", title=pl.lit(arm.setting)) for arm in group)
     return score_boxes(
-        pl.concat(scores), [arm.setting for arm in group], chance=chance_of(notes_of(group[0]))
+        pl.concat(scores), [arm.setting for arm in group], chance=_chance_of(notes_of(group[0]))
     )
 
 
@@ -83,7 +83,7 @@ def row_of(arm: Arm, reference: Arm) -> dict[str, Any]:
     return {
         **arm.columns("variant", "group", "setting", "mosaics"),
         **interval_of(arm).columns("textfocus", "ci"),
-        "chance": chance_of(notes),
+        "chance": _chance_of(notes),
         "std": means_of(arm).std(),
         **change.columns("difference"),
         "tokens_per_mosaic": scores["tokens"].mean(),
@@ -91,3 +91,7 @@ def row_of(arm: Arm, reference: Arm) -> dict[str, Any]:
         "undefined_scores": scores["textfocus"].null_count(),
         "classes_left_out": ", ".join(notes["classes_left_out"]) or None,
     }
+
+
+def _chance_of(notes: dict[str, Any]) -> float:
+    return task_of_notes(notes).chance(notes)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.tasks import Task
 from textfocus.report.tables import read_table
 from textfocus.stats.statistics import FEWEST_SAMPLES, NO_INTERVAL, Interval
+from textfocus.tasks.settings import TaskSettings
 
 Range = tuple[float, float]
 
@@ -108,7 +108,7 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    tasks: Mapping[str, Task]
+    tasks: Mapping[str, TaskSettings]
     arms: Mapping[str, Sequence[Arm]]  # for the ranking, and for each experiment that has run
     files: Sequence[Path] = ()  # of those experiments
 
@@ -141,7 +141,7 @@ class Evidence:
         return Finding(arms, unlike or _unlike_method(arms[0], "integrated_gradients"))
 
     @staticmethod
-    def _unlike(task: Task, setup: Setup) -> str | None:
+    def _unlike(task: TaskSettings, setup: Setup) -> str | None:
         if task.fine_tune or task.model.removeprefix("distilbert/") != setup.model:
             return "Another model than the paper's."
         if "train" in (task.data.file or ""):

@@ -1,17 +1,17 @@
 """The arms of the ranking, the further ones that experiments ask for, and the files of each."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from textfocus.core.errors import TextFocusError, unknown
-from textfocus.core.settings import Counts
 from textfocus.methods.options import MethodSettings
-from textfocus.methods.registry import IMPORTED, METHODS, is_own
-from textfocus.ranking.arms import EVERY_CONTROL, MAIN_DESIGN, Arm, ranked_key
-from textfocus.ranking.layout import Layout
-from textfocus.ranking.tasks import CLASSIFYING, Kind, Task, is_own_model
+from textfocus.methods.registry import IMPORTED, METHODS
+from textfocus.ranking.arms import MAIN_DESIGN, Arm, ranked_key
+from textfocus.tasks.layout import Layout
+from textfocus.tasks.model_files import is_own_model
+from textfocus.tasks.settings import TaskSettings
 
 
 class Planner:
@@ -30,14 +30,13 @@ class Planner:
         }
         self.experiments: dict[str, Any] = {}  # all of them, by name
         self.reported: list[Any] = []  # those that the report takes in
-        # A user's method may be called `paint`, as configs older than that control could have it.
-        self.controls = {f"{n}_control" if n in config.methods else n: n for n in EVERY_CONTROL}
-        self._variants = config.methods | {
-            variant: MethodSettings(method=name) for variant, name in self.controls.items()
+        self.controls = {
+            name: MethodSettings(method=name)
+            for task in config.tasks.values()
+            for name in task.task.controls
         }
-        self._layouts = {
-            name: {MAIN_DESIGN: _main_layout(task)} for name, task in config.tasks.items()
-        }
+        self._variants = config.methods | self.controls
+        self._layouts = {name: {MAIN_DESIGN: task.layout} for name, task in config.tasks.items()}
         self._counts: dict[str, int] = {}
         self._ranked: dict[str, int] = {}
         ranking = [
@@ -46,7 +45,6 @@ class Planner:
             for variant in list(self._variants)
             if (count := self._ranked_count(task, variant))
         ]
-        self._check_methods()
         self._ranked = dict(self._counts)
         self.ranking = [arm for arm in ranking if not self.has_failed(arm.key)]
         self.checked = self._checked_variant()  # the one that most experiments use
@@ -72,7 +70,7 @@ class Planner:
         key = f"{task}/{design}/{variant}"
         self._counts[key] = max(mosaics, self._counts.get(key, 0))
         # Neither a function nor a generative model has the special tokens of a baseline.
-        deletes = is_own_model(self.task(task).model) or self.task(task).kind != "classifier"
+        deletes = is_own_model(self.task(task).model) or "baselines" not in self.task(task).offers
         return Arm(
             task=task,
             model=self.model_name(task),
@@ -102,24 +100,10 @@ class Planner:
         self._variants[name] = METHODS[method].settings(method=method)
         return name
 
-    def counts_by_task(
-        self, counts: Counts, kinds: Collection[Kind] = CLASSIFYING
-    ) -> dict[str, int]:
-        """One number stands for every ranked task of these kinds."""
-        if isinstance(counts, dict):
-            return {name: counts[name] for name in self.config.tasks if name in counts}
-        return {name: counts for name in self.ranked_tasks() if self.task(name).kind in kinds}
-
-    def can_run(self, method: str, kind: Kind) -> bool:
-        """Whether a method or a control applies to a task of this kind."""
-        if method in ("lexicon", "overlap"):
-            return (method == "overlap") == (kind == "questions")
-        return kind == "classifier" or not is_own(method)
-
     def runnable_variants(self, task: str) -> dict[str, int]:
         """The task's ranked variants that can explain other input too, with their mosaics."""
         arms = (arm for arm in self.ranking if arm.task == task)
-        return {a.variant: a.mosaics for a in arms if a.method not in (IMPORTED, *EVERY_CONTROL)}
+        return {a.variant: a.mosaics for a in arms if a.method not in (IMPORTED, *self.controls)}
 
     def has_failed(self, key: str) -> bool:
         """Whether this arm has failed, or the ranked variant that it derives from."""
@@ -128,7 +112,7 @@ class Planner:
     def ranked_tasks(self) -> list[str]:
         return [name for name, task in self.config.tasks.items() if task.mosaics]
 
-    def task(self, name: str) -> Task:
+    def task(self, name: str) -> TaskSettings:
         if name not in self.config.tasks:
             raise unknown("task", name, self.config.tasks)
         return self.config.tasks[name]
@@ -167,7 +151,7 @@ class Planner:
 
     def attributions(self, key: str) -> list[Path]:
         count, folder = self.mosaic_count(key), self.results / "attributions" / key
-        if (method := self.variant(folder.name).method) in (IMPORTED, *EVERY_CONTROL):
+        if (method := self.variant(folder.name).method) in (IMPORTED, *self.controls):
             return [folder / f"{IMPORTED if method == IMPORTED else 'control'}-{count}.parquet"]
         return self.shards(folder, count)
 
@@ -175,24 +159,8 @@ class Planner:
         ranges = shard_ranges(count, self.config.shard_size, folder)
         return [folder / f"{shard.start}-{shard.stop}.parquet" for shard in ranges]
 
-    def _check_methods(self) -> None:
-        """A method skips the tasks that cannot run it, unless it names them or has no other."""
-        kinds = {name: self.task(name).kind for name in self.ranked_tasks()}
-        for name, entry in self.config.methods.items():
-            counts = entry.mosaics if isinstance(entry.mosaics, dict) else {}
-            unfit = [task for task, kind in kinds.items() if not self.can_run(entry.method, kind)]
-            for task in (task for task in unfit if counts.get(task) != 0):
-                cause = (
-                    f"your own method {name} is handed a transformers classifier, but the task "
-                    f"{task} has a generative model."
-                )
-                if task in counts or len(unfit) == len(kinds):
-                    raise TextFocusError(f"{cause} Give its attributions as a file instead.")
-                if not any(self._ranked_count(task, other) for other in self.config.methods):
-                    raise TextFocusError(f"{cause} No method is left for that task: add one.")
-
     def _ranked_count(self, task: str, variant: str) -> int:
-        if not self.can_run(self._variants[variant].method, self.task(task).kind):
+        if variant in self.controls and variant not in self.task(task).task.controls:
             return 0
         first, most = self._variants[variant].mosaics, self.task(task).mosaics
         first = first.get(task) if isinstance(first, dict) else first
@@ -204,11 +172,6 @@ class Planner:
         if name not in (*runnable, *METHODS):
             raise unknown("method in studies.method", name, {*runnable, *METHODS})
         return name if name in runnable else self.variant_of(name)
-
-
-def _main_layout(task: Task) -> Layout:
-    """A question is put among its passages before it is answered, so a mosaic draws one row."""
-    return Layout(**task.design.model_dump() | ({"size": 1} if task.questions else {}))
 
 
 def shard_ranges(count: int, shard_size: int, folder: Path) -> list[range]:

@@ -1,20 +1,24 @@
 """The games of the tests that remove the top-ranked parts of a text."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from textfocus.core.settings import Output
 from textfocus.methods.game import Game
-from textfocus.methods.shapley.game import CachedGame
 from textfocus.models.base import Removal, Subject
+
+# From coalitions × players to the output for each coalition.
+Play = Callable[[np.ndarray], np.ndarray]
 
 
 def probability_games(
     subject: Subject, target: int, players: np.ndarray | None = None, output: Output = "probability"
-) -> dict[str, CachedGame]:
+) -> dict[str, Play]:
     """The target's probability, by deleting and by masking: each favours methods that do so."""
 
-    def game(removal: Removal) -> CachedGame:
+    def game(removal: Removal) -> Play:
         play = Game(subject, output, removal, players)
-        return CachedGame(lambda present: play(present)[:, target])
+        return lambda present: play(present)[:, target]
 
     return {"deleting": game("deleted"), "masking": game("mask")}

@@ -12,10 +12,10 @@ from textfocus.explanations.cautions import warn
 from textfocus.explanations.explanation import Explanation
 from textfocus.explanations.request import Request, read_input
 from textfocus.explanations.run import explain_inputs
-from textfocus.methods.shapley.options import Budget, Estimator
+from textfocus.methods.options import Budget, Estimator
 from textfocus.methods.stream import load_method, settings_for
 from textfocus.models.base import Background
-from textfocus.models.wrappers import as_model, is_function
+from textfocus.models.wrappers import as_model
 from textfocus.text.levels import Hierarchy, Level
 from textfocus.text.tree import Parser, Span
 from textfocus.text.words import plain_words
@@ -24,9 +24,10 @@ from textfocus.text.words import plain_words
 class GrammarSHAP:
     """Shapley values for the phrases of a text, at every level of its parse.
 
-    `model` is anything that `textfocus.explain` takes. A function sees the string `mask` in place
-    of an absent word, and `classes` names its scores. A classifier sees MASK tokens or, with
-    `background`, those texts' tokens. With a `tolerance`, it stops at that expected relative error.
+    `model` is anything that `textfocus.explain` takes. A function's absent words are deleted, or
+    replaced by the string `mask`, and `classes` names its scores. A classifier sees MASK tokens or,
+    with `background`, those texts' tokens. With a `tolerance`, it stops at that expected relative
+    error.
     """
 
     def __init__(
@@ -38,7 +39,7 @@ class GrammarSHAP:
         estimator: Estimator = "surrogate",
         output: Output = "logit",
         background: Sequence[str] = (),
-        mask: str = "[MASK]",
+        mask: str | None = None,
         classes: Sequence[str] | None = None,
         seed: int = 0,
         tolerance: float | None = None,
@@ -51,7 +52,7 @@ class GrammarSHAP:
             load_method("grammar_shap"), settings, "phrase", plain_words, seed=seed
         )
         self._parser = parser
-        self._model = as_model(model, classes=classes, mask=mask if is_function(model) else None)
+        self._model = as_model(model, classes=classes, mask=mask)
         self._model.output_kind(settings.output)
         for text in background:
             self._model.describe_removal(Background(text))

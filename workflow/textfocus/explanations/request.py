@@ -13,8 +13,9 @@ from textfocus.methods.stream import Method, OwnMethod, load_method, settings_fo
 from textfocus.models.base import Parse, Texts
 from textfocus.parsing import load_parser
 from textfocus.text.levels import Hierarchy
+from textfocus.text.sentences import paragraphs, sentences
 from textfocus.text.tree import Parser
-from textfocus.text.words import paragraphs, sentences, whole_words
+from textfocus.text.words import whole_words
 
 _SIZES = ("samples", "calls")
 UNITS: dict[str, Parse | None] = {
@@ -32,7 +33,7 @@ class Request:
 
     method: Method
     settings: MethodSettings
-    unit: str
+    unit: str | None  # None until the task gives its default
     parse: Parse | None
     choose: ChooseLevels = Hierarchy.levels
     parser: str | None = None  # its description, for readers
@@ -42,6 +43,10 @@ class Request:
     seed: int = 0
     title: str | None = None  # for readers, in place of the method's
     budget: int | None = None  # of model calls, for a method that cannot be cut to one
+
+    def by_default(self, unit: str) -> "Request":
+        """The same with this unit, unless the user has chosen one."""
+        return self if self.unit else replace(self, unit=unit, parse=UNITS[unit])
 
     def over(self, parser: str | Path | Parser) -> "Request":
         """The same for the phrases of this parser. Only GrammarSHAP's are not sums of words."""
@@ -59,14 +64,15 @@ def make_request(
     method: str | OwnMethod,
     *,
     target: str | int | None = None,
-    unit: str = "word",
+    unit: str | None = "word",
     windows: bool = False,
     truncate: bool = False,
     seed: int = 0,
+    loads_parser: bool = True,
     **given: Any,
 ) -> Request:
     """`given` has the method's settings, as in a config, and may have a `budget` of model calls."""
-    if unit not in UNITS:
+    if unit is not None and unit not in UNITS:
         raise unknown("unit", unit, UNITS)
     if windows and truncate:
         raise TextFocusError("give only one of --windows and --truncate.")
@@ -82,13 +88,13 @@ def make_request(
             "an explanation has no values for special tokens, so it would not add up with them "
             "replaced. Leave `special_tokens` out."
         )
-    request = Request(load_method(method), settings, unit, UNITS[unit], budget=budget)
+    request = Request(load_method(method), settings, unit, UNITS[unit or "word"], budget=budget)
     request = replace(request, target=target, windows=windows, truncate=truncate, seed=seed)
     if parser is None or not isinstance(settings, GrammarShapSettings):
         return request
     if "level" in given:
         request = replace(request, choose=lambda tree: tree.levels()[: settings.level + 1][-1:])
-    return request.over(parser)
+    return request.over(parser) if loads_parser else request
 
 
 def _within_budget(

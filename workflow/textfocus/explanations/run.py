@@ -1,6 +1,6 @@
 """From a model and inputs to explanations, by any method."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -11,14 +11,12 @@ import numpy as np
 from textfocus.core.errors import TextFocusError
 from textfocus.core.hashes import stable_hash
 from textfocus.core.progress import with_progress
-from textfocus.core.settings import SpecialToken
 from textfocus.explanations import cautions
 from textfocus.explanations.explanation import Explanation, Facts, PhraseValues, class_index
 from textfocus.explanations.request import Request, check_budget
-from textfocus.methods.attribution import Attribution, LevelAttribution
+from textfocus.methods.attribution import Attribution, Estimate, LevelAttribution
 from textfocus.methods.game import Game, ends_of
-from textfocus.methods.groups import Group, Grouping, group_tokens
-from textfocus.methods.shapley.game import Estimate
+from textfocus.methods.groups import Excerpt, Grouping, group_tokens
 from textfocus.methods.stream import prepare, stream
 from textfocus.models.base import Model, Texts
 from textfocus.text.tree import Span
@@ -29,8 +27,6 @@ _MOST_CLASSES = 8
 _INPUTS_AT_ONCE = 1024
 
 _Failure = TypeVar("_Failure")
-# The probabilities with other baseline tokens, which inputs of one length share.
-_KnownBaselines = dict[Hashable, np.ndarray | None]
 
 
 class _Window(NamedTuple):
@@ -80,7 +76,7 @@ def explain_inputs(
 def explain_each(
     model: Model, inputs: Sequence[Texts], request: Request, choose: ChooseClasses
 ) -> Iterator[Explanation | TextFocusError]:
-    """For each input, its explanation for the chosen classes, or the reason why it has none."""
+    """For each input, its explanation for the chosen classes, or why it cannot be read."""
     return _explain(model, inputs, request, choose, lambda _, error: error)
 
 
@@ -95,28 +91,17 @@ def _explain(
     request = replace(request, settings=settings)
 
     def together(numbers: Sequence[int]) -> Iterator[Explanation | _Failure]:
-        """After an error of no known input, each half of the rest is tried on its own."""
+        """Only an input that cannot be read is refused. A failure of the model stops them all."""
         found: dict[int, Explanation | _Failure] = {}
         read = {}
         with model.in_use():
             for number in numbers:
                 try:
-                    read[number] = _read(model, inputs[number], request)
+                    read[number] = inputs[number], *_read(model, inputs[number], request)
                 except TextFocusError as error:
                     found[number] = on_error(number, error)
-        waiting = [list(read)] if read else []
-        while waiting:
-            group = waiting.pop()
-            try:
-                with model.in_use():
-                    readings = _predict({n: (inputs[n], *read[n]) for n in group}, choose)
-                found.update(zip(group, _explanations(model, readings, request), strict=True))
-            except TextFocusError as error:
-                rest = [number for number in group if number not in found] or group[-1:]
-                if len(rest) == 1:
-                    found[rest[0]] = on_error(rest[0], error)
-                else:
-                    waiting += [rest[len(rest) // 2 :], rest[: len(rest) // 2]]
+            readings = _predict(read, choose) if read else []
+        found.update(zip(read, _explanations(model, readings, request), strict=True))
         return (found[number] for number in numbers)
 
     for first in range(0, len(inputs), _INPUTS_AT_ONCE):
@@ -162,12 +147,14 @@ def _explanations(
     model: Model, readings: Sequence[_Reading], request: Request
 ) -> Iterator[Explanation]:
     subjects = [window.game.subject for reading in readings for window in reading.windows]
+    if not subjects:
+        return
     results = stream(request.method, model, subjects, request.settings)
     results = with_progress(results, len(subjects), request.method.name)
-    known: _KnownBaselines = {}
+    baselines = cautions.BaselineCheck(model)
     for reading in readings:
         own = list(islice(results, len(reading.windows)))
-        yield _explanation(model, reading, own, request, known)
+        yield _explanation(model, reading, own, request, baselines)
     next(results, None)  # which refuses a method that has more to give
 
 
@@ -176,19 +163,15 @@ def _explanation(
     reading: _Reading,
     results: Sequence[Attribution],
     request: Request,
-    known: _KnownBaselines,
+    baselines: cautions.BaselineCheck,
 ) -> Explanation:
     texts, windows, ends, target, notes = reading
     game, output = windows[0].game, request.settings.output
     probabilities = game.subject.probabilities(ends, output)
     if windows[1:]:
         notes = [cautions.windows_note(len(windows)), *notes]
-    if (
-        probabilities is not None
-        and request.method.entry.is_complete
-        and model.head != "generative"
-    ):
-        notes = notes + _baseline_notes(model, reading, probabilities, known)
+    if request.method.entry.is_complete:
+        notes = notes + baselines.notes([one.game for one in windows], probabilities, target)
     if not any(result.values.any() for result in results):
         notes = [*notes, cautions.ALL_ZERO]
     if any(isinstance(one, LevelAttribution) and one.missed_tolerance for one in results):
@@ -204,50 +187,27 @@ def _explanation(
         probabilities=None if probabilities is None else probabilities[0].tolist(),
         explained=list(game.subject.example.targets),
         levels=_mean_over_windows(windows, results),
-        unit=request.unit,
+        unit=request.unit or "word",
         absent=model.describe_removal(game.removals[0]),
         model=model.name,
         parser=request.parser,
         classes_are_numbers=model.classes_are_numbers,
     )
     calls = sum(result.model_calls or 0 for result in results)
+    if game.subject.distinct_calls is not None and not request.method.is_own:
+        calls = game.subject.distinct_calls  # a user's method binds subjects of its own
     return Explanation(
         text=kept[0],
         pair=kept[1] if kept[1:] else None,
         classes=model.classes,
         target=model.classes[target],
-        model_calls=calls if game.subject.distinct_calls is None else game.subject.distinct_calls,
+        model_calls=calls,
         cut_characters=sum(map(len, texts)) - sum(map(len, kept)),
         method=request.method.name,
         notes=tuple(dict.fromkeys(notes)),
         windows=len(windows),
         _facts=facts,
     )
-
-
-def _baseline_notes(
-    model: Model, reading: _Reading, probabilities: np.ndarray, known: _KnownBaselines
-) -> list[str]:
-    """A note if the baseline alone gives the explained class, with a baseline that does not."""
-    game, target = reading.windows[0].game, reading.target
-    if not cautions.gives_class(probabilities, target, model.is_exclusive):
-        return []
-
-    def is_neutral(token: SpecialToken) -> bool:
-        subjects = [window.game.subject for window in reading.windows]
-        key = token, tuple(subject.example.segments.tobytes() for subject in subjects)
-        if key not in known:
-            ends = ends_of([Game(subject, "logit", token) for subject in subjects])
-            known[key] = game.subject.probabilities(np.mean(ends, axis=0), "logit")
-        if (found := known[key]) is None:
-            return False
-        with_token = np.stack([probabilities[0], found[1]])
-        return not cautions.gives_class(with_token, target, model.is_exclusive)
-
-    others = [] if game.has_background else model.baselines
-    better = next(filter(is_neutral, others), None)
-    absent = model.describe_removal(game.removals[0])
-    return [cautions.baseline_note(model.classes[target], probabilities[1, target], absent, better)]
 
 
 def _mean_over_windows(
@@ -260,7 +220,7 @@ def _mean_over_windows(
     levels = []
     estimates = list(map(_estimates, windows, results))
     for number in range(max(map(len, estimates))):
-        phrases: dict[Group, np.ndarray] = {}
+        phrases: dict[Excerpt, np.ndarray] = {}
         for window, own in zip(windows, estimates, strict=True):
             place = min(number, len(own) - 1)
             for group, value, error in zip(window.levels[place].groups, *own[place], strict=True):

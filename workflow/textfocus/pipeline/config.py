@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     SerializeAsAny,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -18,10 +19,12 @@ from textfocus.core.settings import validated
 from textfocus.experiments.phrases import GrammarSettings
 from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings
-from textfocus.methods.registry import CONTROLS, RESERVED, method_settings, settings_of
-from textfocus.ranking.tasks import Hardware, Task
+from textfocus.methods.registry import method_settings, settings_of, with_format_1_defaults
+from textfocus.tasks.model_files import Hardware
+from textfocus.tasks.registry import CONTROLS
+from textfocus.tasks.settings import TaskSettings
 
-CONFIG_FORMAT = 1
+CONFIG_FORMAT = 2
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]*"
 
 
@@ -55,6 +58,11 @@ class Config(Hardware):
     format_version: int = Field(CONFIG_FORMAT, ge=1, description="The format of this file.")
     seed: int = Field(0, ge=0, description="Orders the rows, and seeds every random method.")
     results: str = Field("results", pattern=r"^[^{}]+$", description="The folder for all output.")
+    relative_to: str = Field(
+        ".",
+        exclude=True,
+        description="The folder from which the paths of your own files count. `results` does not.",
+    )
     mirror: str | None = Field(
         None, description="Take data sets from `<mirror>/<id>/<file>`, not from the hub."
     )
@@ -71,7 +79,7 @@ class Config(Hardware):
     word_test_masks: int = Field(
         10, ge=4, description="The word test's masks for each mosaic and way of removing words."
     )
-    tasks: dict[Name, Task] = Field(
+    tasks: dict[Name, TaskSettings] = Field(
         {"sample": _SAMPLE_TASK},  # type: ignore[dict-item]
         validate_default=True,
         description="Pairs of a model and a data set, by name.",
@@ -159,19 +167,21 @@ class Config(Hardware):
 
     @field_validator("methods", mode="before")
     @classmethod
-    def _type_methods(cls, entries: Any) -> Any:
+    def _type_methods(cls, entries: Any, info: ValidationInfo) -> Any:
         if isinstance(entries, list):
             entries = {str(name): {} for name in entries}
         if not isinstance(entries, dict):
             return entries
-        for name in RESERVED:
-            if entries.get(name) not in (None, {}):
-                raise ValueError(f"{name} is a control of every ranking. Use another name.")
-        return {
-            name: entry if str(entry).lower() == "false" else method_settings(name, entry or {})
-            for name, entry in entries.items()
-            if name not in CONTROLS or entry
-        }
+        typed: dict[str, Any] = {}
+        for name, entry in entries.items():
+            if str(entry).lower() == "false":
+                typed[name] = entry
+            elif entry or name not in CONTROLS:
+                if isinstance(entry := entry or {}, dict) and info.data.get("format_version") == 1:
+                    entry = with_format_1_defaults(name, entry)
+                # Every ranking has the controls, so their names are taken.
+                typed[f"{name}_own" if name in CONTROLS else name] = method_settings(name, entry)
+        return typed
 
 
 def load_config(given: dict[str, Any]) -> Config:

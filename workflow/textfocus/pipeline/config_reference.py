@@ -13,12 +13,12 @@ from textfocus.experiments.registry import EXPERIMENTS, Studies
 from textfocus.methods.options import ImportedSettings, MethodSettings, OwnSettings
 from textfocus.methods.registry import METHODS
 from textfocus.pipeline.config import Config
-from textfocus.ranking.tasks import DataSource, Design, Task, Training
+from textfocus.tasks.settings import DataSource, Design, TaskSettings, Training
 
 _HEADING = "## Keys\n"
 _SECTIONS: dict[str, type[BaseModel]] = {
     "Top level": Config,
-    "`tasks.<name>`": Task,
+    "`tasks.<name>`": TaskSettings,
     "`tasks.<name>.data`": DataSource,
     "`tasks.<name>.design`": Design,
     "`tasks.<name>.fine_tune`": Training,
@@ -46,13 +46,13 @@ def schema() -> dict[str, Any]:
     definitions, properties = whole["$defs"], whole["properties"]
     kinds = {kind.__name__: kind for kind in _METHOD_SECTIONS.values()}
     definitions |= {name: kind.model_json_schema() for name, kind in kinds.items()}
-    task = definitions["Task"]["properties"]
+    task = definitions["TaskSettings"]["properties"]
     for keys in (task, definitions["Training"]["properties"]):
         keys["data"] = {"anyOf": [keys["data"], {"type": "string"}]}
     task["labels"]["additionalProperties"] = {"type": ["string", "number"]}
     off = {"const": False}
     methods = [{"$ref": f"#/$defs/{name}"} for name in kinds]
-    properties["tasks"]["additionalProperties"] = {"anyOf": [{"$ref": "#/$defs/Task"}, off]}
+    properties["tasks"]["additionalProperties"] = {"anyOf": [{"$ref": "#/$defs/TaskSettings"}, off]}
     properties["methods"] |= {
         "type": ["object", "array"],
         "additionalProperties": {"anyOf": [*methods, {"type": "null"}, off]},

@@ -6,11 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from textfocus.methods.registry import CONTROLS
+from textfocus.tasks.registry import CONTROLS
 
 MAIN_DESIGN = "main"
-# For questions, word overlap takes the lexicon's place.
-EVERY_CONTROL = CONTROLS | {"overlap": "Overlap control"}
+EVERY_CONTROL = CONTROLS
 
 
 class Arm(BaseModel, frozen=True):

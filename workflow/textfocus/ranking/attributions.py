@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
@@ -16,8 +15,9 @@ from textfocus.methods.attribution import Attribution
 from textfocus.methods.options import MethodSettings
 from textfocus.methods.stream import Method, prepare, stream
 from textfocus.models.base import Model
-from textfocus.models.example import Answer, Example
+from textfocus.models.example import Example
 from textfocus.ranking import schemas
+from textfocus.tasks.registry import task_of_model
 from textfocus.text.words import whole_words
 
 _MOSAIC_COLUMNS = ("mosaic", "targets", "text", "token_ids", "segments", "starts", "ends")
@@ -32,8 +32,7 @@ def run_method(
     name: str,
 ) -> pl.DataFrame:
     """A row for each mosaic and target. `name` is for progress lines."""
-    examples = list(zip(mosaics["mosaic"], examples_of(mosaics), strict=True))
-    return _attribute(method, model, examples, settings, seed, name)
+    return _attribute(method, model, numbered_examples(model, mosaics), settings, seed, name)
 
 
 def attribute_given(
@@ -55,25 +54,9 @@ def attribute_given(
     return table.insert_column(2, pl.Series("tokens", list(map(model.spell, examples))))
 
 
-def examples_of(mosaics: pl.DataFrame) -> list[Example]:
-    return [
-        Example(
-            token_ids=np.array(mosaic["token_ids"]),
-            text=mosaic["text"],
-            offsets=np.column_stack([mosaic["starts"], mosaic["ends"]]),
-            segments=np.array(mosaic["segments"]),
-            targets=tuple(mosaic["targets"]),
-            token_types=None if (types := mosaic.get("token_types")) is None else np.array(types),
-            pair_start=mosaic.get("pair_start"),
-            groups=np.array(mosaic["groups"]) if "groups" in mosaic else None,
-            answer=_answer_of(mosaic) if "answer_ids" in mosaic else None,
-        )
-        for mosaic in mosaics.iter_rows(named=True)
-    ]
-
-
-def _answer_of(mosaic: dict[str, Any]) -> Answer:
-    return Answer(mosaic["answer"], tuple(mosaic["answer_ids"]), tuple(mosaic["answer_parts"]))
+def numbered_examples(model: Model, mosaics: pl.DataFrame) -> list[tuple[int, Example]]:
+    """Each mosaic's number, and the mosaic as the model reads it."""
+    return list(zip(mosaics["mosaic"], task_of_model(model).examples(mosaics), strict=True))
 
 
 def _read_examples(model: Model, given: Any) -> list[Example]:

@@ -16,7 +16,8 @@ _REQUIRED = [*_KEY, "token_ids", "values"]
 def for_export(mosaics: pl.DataFrame) -> pl.DataFrame:
     """A row for each mosaic and target. The texts' classes stay behind: they are the answer."""
     rows = mosaics.explode("targets", empty_as_null=False).rename({"targets": "target"})
-    return rows.select(*schemas.EXPORT.columns, *(n for n in schemas.EXPORT.optional if n in rows))
+    first = list(schemas.EXPORT.columns)
+    return rows.select(*first, pl.exclude(*first, "rows", "classes"))
 
 
 def read_attributions(path: Path, mosaics: pl.DataFrame) -> pl.DataFrame:

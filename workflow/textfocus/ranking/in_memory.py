@@ -9,22 +9,17 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.data.files import Table
-from textfocus.data.frames import as_polars, is_frame, spelt_out
-from textfocus.data.labels import canonical_label
-from textfocus.data.rows import order_rows
-from textfocus.data.unlabelled import read_rows
+from textfocus.core.settings import validated
+from textfocus.data.frames import as_polars, is_frame
 from textfocus.models.base import Model
 from textfocus.ranking import schemas
-from textfocus.ranking.draws import blocks_needed
-from textfocus.ranking.focus import SCORED_COLUMNS, score_attributions
-from textfocus.ranking.layout import Layout
 from textfocus.ranking.leaderboard import leaderboard
-from textfocus.ranking.mosaics import mosaics_from_pools
-from textfocus.ranking.pools import Block, class_counts, classify_block, filter_block
-from textfocus.ranking.predictions import are_mostly_too_long
-from textfocus.ranking.tasks import Task
+from textfocus.ranking.scores import score_attributions, scored_columns
 from textfocus.stats.comparison import compare_methods
+from textfocus.tasks.blocks import Block, class_counts
+from textfocus.tasks.draws import blocks_needed
+from textfocus.tasks.registry import task_of_columns, task_of_model
+from textfocus.tasks.settings import TaskSettings
 
 
 class Built(NamedTuple):
@@ -33,50 +28,63 @@ class Built(NamedTuple):
     first_block: pl.DataFrame  # of classified rows, which the lexicon control counts
 
 
-def build_mosaics(model: Model, data: Any, task: Task, seed: int, block_rows: int) -> Built:
-    """The task's mosaics. Only the blocks of rows that they need are classified.
+def build_mosaics(
+    model: Model,
+    data: Any,
+    count: int,
+    seed: int,
+    block_rows: int,
+    size: int | None = None,
+    **given: Any,
+) -> Built:
+    """The first `count` mosaics. The model sees only the blocks of rows that they need.
 
-    Pairs are single inputs. So are texts that are mostly too long, unless the task gives a size.
+    `data` is a file or a frame, and `given` has further keys of a config's task. Without a `size`,
+    rows that cannot be joined into mosaics are judged as single inputs.
     """
-    table = read_rows(Path(data)) if isinstance(data, str | Path) else Table(_rows_of(data), {})
-    for notice in table.notices:
-        warnings.warn(f"{data}: {notice}", stacklevel=3)
-    rows, _ = order_rows(table.rows, seed, block_rows)
+    task, given = task_of_model(model), {"model": "", "data": "", "mosaics": count, **given}
+    settings = validated(TaskSettings, given | task.settings_for_size(size))
+    if isinstance(data, str | Path):
+        table = task.read_rows(Path(data), settings.data)
+        rows, label_names = table.rows, table.label_names
+        for notice in table.notices:
+            warnings.warn(f"{data}: {notice}", stacklevel=3)
+    else:
+        rows, label_names = task.rows_of_frame(data), {}
+    rows, _ = task.order_rows(rows, seed, block_rows)
     if rows.is_empty():
         raise TextFocusError("every text has several different labels. Keep one row for each.")
-    design, is_open = task.design, "size" not in task.design.model_fields_set
-    single = "pair" in rows or design.size == 1
-    single = single or (is_open and are_mostly_too_long(model, rows, design.size))
-    layout = Layout(**design.model_dump() | ({"size": 1} if single else {}))
+    is_open = size is None or "pair" in rows
+    if is_open and task.needs_single_inputs(rows, settings.size, lambda: model):
+        settings = validated(TaskSettings, given | task.settings_for_size(1))
+    layout, keywords = settings.layout, task.block_settings(settings, seed, block_rows)
     blocks: list[Block] = []
     pools: list[Block] = []
 
     def filter_blocks() -> Iterator[dict[str, Any]]:
         for index in itertools.count():
-            names = table.label_names
-            blocks.append(
-                classify_block(model, rows, task.labels, index, block_rows, single, names)
-            )
-            pools.append(filter_block(blocks[-1], layout, 0 if index else task.min_accuracy))
+            notes, least = {"label_names": label_names}, 0 if index else settings.min_accuracy
+            blocks.append(task.predict_block(model, rows, notes, index, **keywords))
+            pools.append(task.filter_block(blocks[-1], layout, least))
             yield class_counts(pools[-1])
 
-    blocks_needed(filter_blocks(), layout, seed, task.mosaics)
-    mosaics, notes = mosaics_from_pools(pools, range(task.mosaics), layout, seed, "`size`")
-    return Built(mosaics, notes, blocks[0].rows)
+    blocks_needed(filter_blocks(), layout, seed, count)
+    return Built(*task.build_mosaics(pools, range(count), layout, seed), blocks[0].rows)
 
 
 def score(attributions: Any, mosaics: Any) -> pl.DataFrame:
     """Each row of `attributions`, with its scores in place of its values."""
     advice = "Give the result of `attribute`, and then that of `build_mosaics`."
     attributions = as_polars(attributions, ("mosaic", "target", "values"), advice)
-    mosaics = as_polars(mosaics, SCORED_COLUMNS, advice, whole=False)
+    task = task_of_columns(list(getattr(mosaics, "columns", ())))
+    mosaics = as_polars(mosaics, scored_columns(task), advice, whole=False)
     if not isinstance(attributions.schema["values"], pl.List):
         raise TextFocusError(f"`values` needs a list of numbers in each row. {advice}")
     if not set(attributions["mosaic"]) <= set(mosaics["mosaic"]):
         raise TextFocusError(
             "some attributions have no mosaic. Give those that they were made for."
         )
-    return score_attributions(attributions, mosaics)
+    return score_attributions(attributions, mosaics, task)
 
 
 def rank(scores: Any) -> pl.DataFrame:
@@ -99,22 +107,3 @@ def rank(scores: Any) -> pl.DataFrame:
     table = table.with_columns(mosaic=pl.struct("mosaic", texts).rank("dense"))
     by_method = {part["method"][0]: part for part in table.partition_by("method")}
     return leaderboard(by_method, compare_methods(by_method)).rename({"variant": "method"})
-
-
-def _rows_of(data: Any) -> pl.DataFrame:
-    advice = "Give a file, or a frame with the column `text`, and perhaps `label` and `pair`."
-    more = [name for name in ("label", "pair") if is_frame(data) and name in data.columns]
-    rows = as_polars(data, ("text", *more), advice, whole=False)
-    if isinstance(kind := rows.schema.get("label"), pl.List) and not kind.inner.is_nested():
-        rows = rows.with_columns(label=spelt_out(pl.col("label")))
-    if any(kind.is_nested() or kind.is_object() for kind in rows.dtypes):
-        raise TextFocusError(
-            f"each row needs one text, and a label or a flat list of them. {advice}"
-        )
-    rows = rows.select(pl.all().cast(pl.String).str.strip_chars())
-    if rows.is_empty() or any(rows.null_count().row(0)):
-        raise TextFocusError("the frame is empty or has missing values. Drop those rows first.")
-    if "label" not in rows:
-        return rows
-    spellings = {label: canonical_label(label) for label in rows["label"].unique()}
-    return rows.with_columns(pl.col("label").replace_strict(spellings))

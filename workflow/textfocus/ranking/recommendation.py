@@ -1,24 +1,24 @@
 """A whole ranking in memory, from mosaics to the verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from textfocus.core.errors import TextFocusError
 from textfocus.methods.options import MethodSettings
-from textfocus.methods.registry import CONTROLS
-from textfocus.methods.stream import Method
+from textfocus.methods.stream import Method, OwnMethod, check_offers, load_method, settings_for
 from textfocus.models.base import Model
 from textfocus.ranking.arms import MAIN_DESIGN, Arm
-from textfocus.ranking.attributions import examples_of, run_method
-from textfocus.ranking.controls import attribute_control
-from textfocus.ranking.focus import score_attributions
+from textfocus.ranking.attributions import numbered_examples, run_method
 from textfocus.ranking.in_memory import Built
+from textfocus.ranking.scores import attribute_control, score_attributions
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import remove_words, with_word_test
+from textfocus.tasks.registry import task_of_model
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,6 +33,21 @@ class Recommendation:
         return "\n".join(self.sentences)
 
 
+def load_methods(
+    model: Model, given: Sequence[str | OwnMethod] | None
+) -> dict[str, tuple[Method, MethodSettings]]:
+    """The methods to rank by name, by default the task's. One that the model lacks is refused."""
+    task = task_of_model(model)
+    given = task.default_methods("gradients" in model.offers) if given is None else given
+    loaded: dict[str, tuple[Method, MethodSettings]] = {}
+    for one in [given] if isinstance(given, str) or callable(given) else given:
+        check_offers(model, method := load_method(one))
+        if method.name in (*loaded, *task.controls):
+            raise TextFocusError(f"{method.name} is ranked already. Give each method its own name.")
+        loaded[method.name] = method, settings_for(one, {})
+    return loaded
+
+
 def recommend(
     model: Model,
     built: Built,
@@ -41,15 +56,14 @@ def recommend(
     seed: int,
 ) -> Recommendation:
     """`methods` are by name. `masks` are the word test's, for each mosaic and way of removing."""
-    mosaics, notes, classified = built
+    (mosaics, notes, predicted), task = built, task_of_model(model)
     attributions = {
         name: run_method(method, model, mosaics, settings, seed, name)
         for name, (method, settings) in methods.items()
-    } | {name: attribute_control(name, mosaics, classified, seed) for name in CONTROLS}
-    examples = list(zip(mosaics["mosaic"], examples_of(mosaics), strict=True))
-    removals = remove_words(model, examples, masks, seed)
+    } | {name: attribute_control(task, name, mosaics, predicted, seed) for name in task.controls}
+    removals = remove_words(model, numbered_examples(model, mosaics), masks, seed)
     scores = {
-        name: with_word_test(score_attributions(table, mosaics), [table], removals)
+        name: with_word_test(score_attributions(table, mosaics, task), [table], removals)
         for name, table in attributions.items()
     }
     shared: dict[str, Any] = {"task": "", "model": "", "design": MAIN_DESIGN, "file": Path()}
@@ -57,7 +71,7 @@ def recommend(
         Arm(variant=name, method=name, mosaics=table["mosaic"].n_unique(), **shared)
         for name, table in scores.items()
     ]
-    standings = Standings.compare(arms, scores, notes["classes"])
+    standings = Standings.compare(arms, scores, notes["classes"], task.chance(notes))
     verdict = judge(standings, {})
     return Recommendation(
         verdict["best"] and verdict["best"]["variant"],

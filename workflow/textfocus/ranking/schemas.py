@@ -1,15 +1,10 @@
 """The Parquet files through which stages talk. docs/results.md describes their columns."""
 
-from typing import Any
-
 import polars as pl
 
 from textfocus.core.store import Schema
+from textfocus.tasks.blocks import INTEGERS, MOSAIC, PAIR, PREDICTED, ROW, TOKENS
 
-_INTEGERS = pl.List(pl.Int32)
-_ROW = {"row": pl.Int64, "text": pl.String, "label": pl.String}
-_TOKENS = {"token_ids": _INTEGERS, "starts": _INTEGERS, "ends": _INTEGERS}
-PAIR: dict[str, Any] = {"token_types": _INTEGERS, "pair_start": pl.Int32}
 _KEY = {"mosaic": pl.Int32, "target": pl.Int32}
 _COST = {
     "model_calls": pl.Int64,
@@ -18,41 +13,12 @@ _COST = {
     "converged": pl.Boolean,
 }
 
-# Of a mosaic of passages. `groups` has each token's sentence, and `answer_parts` the answer's.
-_ASKED = {
-    "groups": _INTEGERS,
-    "question": pl.String,
-    "answer": pl.String,
-    "answer_ids": _INTEGERS,
-    "answer_parts": _INTEGERS,
-}
-ANSWERED = {"rows": pl.List(pl.Int64), "classes": _INTEGERS, **_ASKED}
-
-ROWS = Schema(
-    "rows",
-    {**_ROW, "block": pl.Int32},
-    {"pair": pl.String, "question": pl.String, "answers": pl.List(pl.String), "article": pl.String},
-)
-PREDICTIONS = Schema(
-    "predictions",
-    {**_ROW, "label_index": pl.Int32, "predicted": pl.Int32, **_TOKENS},
-    {"segments": _INTEGERS, "windows": pl.Int32, **PAIR, **ANSWERED},
-)
-MOSAICS = Schema(
-    "mosaics",
-    {
-        "mosaic": pl.Int32,
-        "targets": _INTEGERS,
-        "text": pl.String,
-        "rows": pl.List(pl.Int64),
-        "classes": _INTEGERS,
-        "segments": _INTEGERS,
-        **_TOKENS,
-    },
-    PAIR | _ASKED,
-)
+# These are open, since each kind of task adds columns of its own.
+ROWS = Schema("rows", {**ROW, "block": pl.Int32}, is_open=True)
+PREDICTIONS = Schema("predictions", PREDICTED, is_open=True)
+MOSAICS = Schema("mosaics", MOSAIC, PAIR, is_open=True)
 EXPORT = Schema(
-    "exported mosaics", {**_KEY, "text": pl.String, "segments": _INTEGERS, **_TOKENS}, PAIR | _ASKED
+    "exported mosaics", {**_KEY, "text": pl.String, "segments": INTEGERS, **TOKENS}, is_open=True
 )
 ATTRIBUTIONS = Schema("attributions", {**_KEY, "values": pl.List(pl.Float32), **_COST})
 SCORES = Schema(
@@ -70,12 +36,12 @@ REMOVALS = Schema(
     "removals",
     {
         **_KEY,
-        "segments": _INTEGERS,
+        "segments": INTEGERS,
         "kept": pl.List(pl.Boolean),  # ways × masks × tokens, flattened
         "masking": pl.List(pl.Float32),  # the target's output for each mask
         "deleting": pl.List(pl.Float32),
     },
-    {"groups": _INTEGERS},
+    {"groups": INTEGERS},
 )
 MEASURES = Schema(
     "measures",

@@ -16,7 +16,7 @@ from textfocus.core.progress import with_progress
 from textfocus.models.base import Model, Removal
 from textfocus.models.example import Example
 from textfocus.ranking import schemas
-from textfocus.ranking.passage_focus import by_sentence
+from textfocus.tasks.blocks import by_group
 
 # Each way of removing favours the methods that use it, so both count equally.
 WAYS: dict[str, Removal] = {"masking": "mask", "deleting": "deleted"}
@@ -85,7 +85,7 @@ def _scores(rows: pl.DataFrame) -> Iterator[tuple[float, float]]:
         sums = kept.reshape(len(WAYS), -1, len(values)) @ values
         rounding = _ROUNDING * np.abs(values).sum()
         by_way = [rank_correlation(*pair, rounding) for pair in zip(sums, outputs, strict=True)]
-        units = (values, segments) if groups is None else by_sentence(values, segments, groups)
+        units = (values, segments) if groups is None else by_group(values, segments, groups)
         yield float(np.mean(by_way)), painted_share(*units)
 
 

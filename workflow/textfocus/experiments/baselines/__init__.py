@@ -32,10 +32,10 @@ class Baselines(Experiment):
     """Which special token is the best baseline for each method that needs one."""
 
     rule, settings_type, more_tables = "sweep_baselines", BaselinesSettings, ("best_baselines",)
-    kinds = ("classifier",)
+    needs = ("classes", "baselines")
 
     def plan_arms(self) -> Iterator[Arm]:
-        for task, count in self.plan.counts_by_task(self.settings.mosaics, self.kinds).items():
+        for task, count in self.counts(self.settings.mosaics).items():
             for method, token in product(self.settings.methods, self.settings.tokens):
                 variant = self.plan.variant_of(method)
                 arm = self.plan.arm(task, variant, count, changes={"baseline": token})

@@ -20,10 +20,10 @@ from textfocus.experiments.evidence import (
 )
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.tasks import Task
 from textfocus.report.tables import table_of
 from textfocus.stats.intervals import share_interval, spread_ratio
 from textfocus.stats.statistics import Interval
+from textfocus.tasks.settings import TaskSettings
 
 _ACCURACY = {SST2: 0.989, EMOTION: 0.925, IMDB: 0.928}
 _SCORES = {
@@ -41,7 +41,10 @@ _WHY_SCORE = {
 
 
 def tabulate(
-    tasks: dict[str, Task], arms: dict[str, list[Arm]], files: list[Path], experiments: list[str]
+    tasks: dict[str, TaskSettings],
+    arms: dict[str, list[Arm]],
+    files: list[Path],
+    experiments: list[str],
 ) -> dict[str, pl.DataFrame]:
     """`experiments` are all that have claims. `arms` and `files` are of those that have run."""
     evidence = Evidence(tasks, arms, files)

@@ -27,13 +27,13 @@ class Completeness(Experiment):
     def plan_arms(self) -> Iterator[Arm]:
         for arm in self.plan.ranking:
             has_baseline = isinstance(self.plan.variant(arm.variant), BaselineSettings)
-            if has_baseline and self.plan.task(arm.task).kind in self.kinds:
+            if has_baseline and self.applies_to(self.plan.task(arm.task)):
                 yield arm.labelled("Ranking", arm.variant)
         variant = self.plan.variant_of("integrated_gradients")
-        for task, count in self.plan.counts_by_task(self.settings.captum_mosaics).items():
+        for task, count in self.counts(self.settings.captum_mosaics).items():
             for name in ("adaptive", "captum"):
                 arm = self.plan.arm(task, variant, count, changes={"implementation": name})
                 yield arm.labelled("Implementation", name)
-        for task, count in self.plan.counts_by_task(self.settings.strict_mosaics).items():
+        for task, count in self.counts(self.settings.strict_mosaics).items():
             arm = self.plan.arm(task, variant, count, changes={"absolute_tolerance": 0.0})
             yield arm.labelled("Stopping rule", STRICT)

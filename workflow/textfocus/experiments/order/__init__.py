@@ -10,7 +10,7 @@ class Order(Experiment):
     rule, settings_type = "compare_order", MosaicCounts
 
     def plan_arms(self) -> Iterator[Arm]:
-        for task, count in self.plan.counts_by_task(self.settings.mosaics).items():
+        for task, count in self.counts(self.settings.mosaics).items():
             for setting, reverse in (("as drawn", False), ("reversed", True)):
                 design = self.plan.add_design(task, "reversed", reverse=reverse)
                 arm = self.plan.arm(task, self.plan.checked, count, design)

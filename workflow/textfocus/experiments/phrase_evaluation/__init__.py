@@ -5,10 +5,10 @@ from textfocus.experiments.base import Experiment
 
 
 class PhraseEvaluation(Experiment):
-    """How faithful and how plausible phrase explanations are. It needs grammar.sentiment_trees."""
+    """How faithful and how plausible phrase explanations are."""
 
     rule, more_tables, category = "summarise_phrases", ("background_claims",), "Phrases"
-    kinds, version = ("classifier",), 2
+    needs, version = ("classes", "baselines"), 2
 
     def tasks(self) -> list[str]:
         trees = self.plan.config.grammar.sentiment_trees
@@ -23,7 +23,10 @@ class PhraseEvaluation(Experiment):
 
     def missing_config(self) -> str | None:
         if (trees := self.plan.config.grammar.sentiment_trees) is None:
-            return "set `grammar.sentiment_trees`. docs/grammarshap.md says where to get them."
+            return (
+                "set `grammar.sentiment_trees` to `{file: FILE, task: TASK}`, or give "
+                "--sentiment-trees FILE."
+            )
         if not Path(trees.file).is_file():
             return f"grammar.sentiment_trees: there is no file {trees.file!r}."
         return None

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from textfocus.core.errors import unknown
 from textfocus.core.settings import Precision, Settings
-from textfocus.methods.shapley.options import Budget, ExplainerSettings
+from textfocus.methods.options import Budget, ExplainerSettings
 
 
 class SentimentTrees(Settings):

@@ -14,7 +14,7 @@ from textfocus.parsing import load_parser
 from textfocus.parsing.bracketed import read_trees
 from textfocus.ranking import schemas
 from textfocus.ranking.task_models import load_classifier
-from textfocus.ranking.tasks import Hardware
+from textfocus.tasks.model_files import Hardware
 
 # Enough for any background set, whose size then changes nothing here.
 _BACKGROUND_CANDIDATES = 1000

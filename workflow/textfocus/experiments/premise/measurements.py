@@ -11,13 +11,14 @@ from textfocus.methods.game import Game
 from textfocus.methods.shapley.exact import exact_values
 from textfocus.models.base import Model
 from textfocus.ranking import schemas
-from textfocus.ranking.attributions import examples_of
+from textfocus.tasks.registry import task_of_model
 
 
 def value_texts(task_model: Model, mosaics: list[Path], count: int, premise: Path) -> None:
     """Each text's exact Shapley value for its mosaic's target, with absent texts masked."""
     table, values = schemas.MOSAICS.read_all(mosaics).head(count), []
-    for example in with_progress(examples_of(table), table.height, "Shapley values of texts"):
+    task = task_of_model(task_model)
+    for example in with_progress(task.examples(table), table.height, "Shapley values of texts"):
         game = Game(task_model.bind(example), players=example.segments)
         values += exact_values(game, np.arange(game.size)).values[:, example.targets[0]].tolist()
     texts = table.select(
@@ -26,5 +27,5 @@ def value_texts(task_model: Model, mosaics: list[Path], count: int, premise: Pat
     texts = texts.explode("rows", "classes", empty_as_null=False).with_columns(
         value=pl.Series(values)
     )
-    notes = {"of_passages": True} if "question" in table else {}
+    notes = {} if "classes" in task.offers else {"of_passages": True}
     PREMISE.write(texts.rename({"rows": "row", "classes": "class"}), premise, **notes)

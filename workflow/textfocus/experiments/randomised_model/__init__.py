@@ -5,7 +5,6 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from textfocus.experiments.base import Experiment, MosaicCounts
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.tasks import EVERY_KIND
 
 
 class RandomisedModelSettings(MosaicCounts):
@@ -24,17 +23,16 @@ class RandomisedModel(Experiment):
     """Whether the score falls to chance once the model's weights are random."""
 
     rule, settings_type = "compare_randomised_model", RandomisedModelSettings
-    kinds = EVERY_KIND
+    needs = ()
     check_name = "Randomised model"
     checks_faithfulness = True
 
     def plan_arms(self) -> Iterator[Arm]:
         plan, others = self.plan, self.settings.other_methods
-        for task, checked_count in plan.counts_by_task(self.settings.mosaics, self.kinds).items():
-            ranked, kind = plan.runnable_variants(task), plan.task(task).kind
+        for task, checked_count in self.counts(self.settings.mosaics).items():
+            ranked = plan.runnable_variants(task)
             # The usual method of the checks is the paper's, which was chosen for classifiers.
-            is_checked = kind != "questions" or plan.checked in ranked
-            is_checked &= plan.can_run(plan.variant(plan.checked).method, kind)
+            is_checked = "classes" in plan.task(task).offers or plan.checked in ranked
             counts = {plan.checked: checked_count} if is_checked else {}
             for variant, most in ranked.items():
                 wanted = others.get(variant, 0) if isinstance(others, dict) else others

@@ -21,11 +21,11 @@ class Readings(Experiment):
     """Whether another reading of the TextFocus paper changes Integrated Gradients' score."""
 
     rule, settings_type, has_claims = "compare_readings", MosaicCounts, False
-    kinds = ("classifier",)
+    needs = ("classes", "baselines")
 
     def plan_arms(self) -> Iterator[Arm]:
         plan, variant = self.plan, self.plan.variant_of("integrated_gradients")
-        for task, count in plan.counts_by_task(self.settings.mosaics, self.kinds).items():
+        for task, count in self.counts(self.settings.mosaics).items():
             yield plan.arm(task, variant, count).labelled(GROUP, "as ranked")
             for key, titles in _READINGS.items():
                 for value, title in titles.items():

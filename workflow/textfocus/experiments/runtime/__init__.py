@@ -12,11 +12,11 @@ class Runtime(Experiment):
     """Explanations of phrases by three explainers, and what they cost."""
 
     rule, category = "tabulate_runtime", "Phrases"
-    kinds = ("classifier",)
+    needs = ("classes", "baselines")
 
     def tasks(self) -> list[str]:
         tasks = self.plan.config.tasks.items()
-        return [name for name, task in tasks if task.explained_texts and task.kind in self.kinds]
+        return [name for name, task in tasks if task.explained_texts and self.applies_to(task)]
 
     def inputs(self) -> dict[str, list[Path]]:
         names = [f"{task}/rows/{one}.parquet" for task in self.tasks() for one in TIMED_EXPLAINERS]

@@ -13,7 +13,7 @@ from textfocus.experiments.phrases import EXPLAINER_TITLES
 from textfocus.experiments.phrases.records import EXPLANATIONS
 from textfocus.explanations.page import viewer_data
 from textfocus.explanations.records import load_explanation
-from textfocus.methods.shapley.options import default_kernel_samples
+from textfocus.methods.options import default_kernel_samples
 from textfocus.report.charts import PALETTE, log_scale
 from textfocus.report.page import Results
 from textfocus.stats.statistics import mean_interval

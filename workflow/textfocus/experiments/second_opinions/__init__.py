@@ -25,7 +25,7 @@ class SecondOpinions(Experiment):
     has_chart = has_claims = False
 
     def plan_arms(self) -> Iterator[Arm]:
-        for task, texts in self.plan.counts_by_task(self.settings.texts).items():
+        for task, texts in self.counts(self.settings.texts).items():
             design = self.plan.add_design(task, "single", size=2, repeats=[(1, "sep")])
             variants = self.plan.runnable_variants(task) | dict.fromkeys(_CONTROLS, texts)
             for variant, most in variants.items():

@@ -11,7 +11,7 @@ from textfocus.core.settings import Output
 from textfocus.experiments.removal import probability_games
 from textfocus.models.base import Model
 from textfocus.ranking import schemas
-from textfocus.ranking.attributions import examples_of
+from textfocus.ranking.attributions import numbered_examples
 from textfocus.ranking.perturbation import eraser_scores, ranked_tokens
 
 
@@ -23,7 +23,7 @@ def perturb_texts(
         for path in attributions
     )
     texts = schemas.MOSAICS.read_all(mosaics).join(explained, on="mosaic", how="semi")
-    examples, rows = zip(texts["mosaic"], examples_of(texts), strict=True), []
+    examples, rows = numbered_examples(task_model, texts), []
     # A regression model has only a score.
     output: Output = "logit" if task_model.head == "regression" else "probability"
     for number, example in with_progress(examples, texts.height, "removing tokens, texts"):

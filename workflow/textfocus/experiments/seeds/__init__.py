@@ -6,7 +6,6 @@ from textfocus.core.settings import Counts
 from textfocus.experiments.base import MOSAICS_HELP, Experiment, ExperimentSettings
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.tasks import EVERY_KIND
 
 
 class SeedsSettings(ExperimentSettings):
@@ -18,11 +17,11 @@ class Seeds(Experiment):
     """How far a random method's score moves with its seed."""
 
     rule, settings_type = "summarise_seeds", SeedsSettings
-    kinds = EVERY_KIND
+    needs = ()
     has_chart = has_claims = False
 
     def plan_arms(self) -> Iterator[Arm]:
-        for task, wanted in self.plan.counts_by_task(self.settings.mosaics, self.kinds).items():
+        for task, wanted in self.counts(self.settings.mosaics).items():
             for variant, most in self.plan.runnable_variants(task).items():
                 usual, count = self.plan.variant(variant), min(wanted, most)
                 if usual.method in METHODS and METHODS[usual.method].is_random:

@@ -42,7 +42,7 @@ class Sensitivity(Experiment):
                     yield arm.labelled("Split", setting, paired=False)
 
     def _method_choices(self) -> Iterator[Arm]:
-        for task, count in self.plan.counts_by_task(self.settings.mosaics).items():
+        for task, count in self.counts(self.settings.mosaics).items():
             for group, method, key, values in (
                 ("LIME's lasso", "lime", "lasso", self.settings.lasso),
                 ("GradientSHAP's noise", "gradient_shap", "noise", self.settings.noise),

@@ -43,7 +43,7 @@ class Shortcuts(Experiment):
 
     def missing_config(self) -> str | None:
         task = self.plan.config.tasks.get(self._task())
-        if task and task.kind not in self.kinds:
+        if task and not self.applies_to(task):
             return "name a task with labelled texts as `studies.shortcuts.task`."
         return None if self._variants() else "rank a method that is not read from a file."
 

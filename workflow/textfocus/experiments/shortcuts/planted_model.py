@@ -10,9 +10,9 @@ from textfocus.experiments.shortcuts import ShortcutsSettings
 from textfocus.experiments.shortcuts.planted_rows import CANDIDATES, Labelled, mix, plant
 from textfocus.models.tokens import Tokens
 from textfocus.ranking import schemas
-from textfocus.ranking.mosaics import single_texts
 from textfocus.ranking.task_models import Trainer
-from textfocus.ranking.tasks import Hardware
+from textfocus.tasks.classification.mosaics import single_texts
+from textfocus.tasks.model_files import Hardware
 
 _TESTED, _MOST_TOKENS, _BATCH_SIZE = 200, 64, 32
 

@@ -28,12 +28,12 @@ class Stability(Experiment):
     """Whether a sentence's tokens keep their ranking wherever it stands in a mosaic."""
 
     rule, settings_type = "summarise_stability", StabilitySettings
-    kinds = ("classifier",)
+    needs = ("classes", "baselines")
 
     def plan_arms(self) -> Iterator[Arm]:
         plan, sizes = self.plan, sorted(self.settings.sizes)
         repeats = list(product(sizes, self.settings.separators))
-        for task, texts in plan.counts_by_task(self.settings.texts, self.kinds).items():
+        for task, texts in self.counts(self.settings.texts).items():
             name = plan.add_design(
                 task, "repeated", size=sizes[-1], separator="sep", repeats=repeats
             )

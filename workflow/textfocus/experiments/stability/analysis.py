@@ -24,11 +24,11 @@ from textfocus.experiments.evidence import (
 )
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.layout import Layout
 from textfocus.report.ranking_charts import score_boxes
 from textfocus.report.tables import table_of
 from textfocus.stats.intervals import spread_ratio
 from textfocus.stats.statistics import Interval, mean_interval
+from textfocus.tasks.layout import Layout
 
 STABILITY = Schema(
     "stability",

@@ -10,7 +10,7 @@ class WrongLabels(Experiment):
     rule, settings_type = "compare_wrong_labels", MosaicCounts
 
     def plan_arms(self) -> Iterator[Arm]:
-        for task, count in self.plan.counts_by_task(self.settings.mosaics).items():
+        for task, count in self.counts(self.settings.mosaics).items():
             for pool in ("correct", "wrong"):
                 design = self.plan.add_design(task, pool, pool=pool)
                 arm = self.plan.arm(task, self.plan.checked, count, design)

@@ -6,51 +6,34 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
+from textfocus.data.labels import map_labels
 from textfocus.methods.registry import method_settings, without_defaults
 from textfocus.methods.stream import load_method
 from textfocus.models.base import Model
-from textfocus.models.generative.answer_model import AnsweringModel
-from textfocus.models.generative.prompted_classifier import PromptedClassifier
 from textfocus.ranking import schemas, word_test
-from textfocus.ranking.attributions import examples_of, run_method
-from textfocus.ranking.contrasts import with_classes
-from textfocus.ranking.passages import answer_block
-from textfocus.ranking.pools import classify_block
+from textfocus.ranking.attributions import numbered_examples, run_method
 from textfocus.ranking.task_models import Trainer, runtime_notes
-from textfocus.ranking.tasks import Hardware, Questions, Training
+from textfocus.tasks.model_files import Hardware
+from textfocus.tasks.registry import task_of_model, task_of_notes
+from textfocus.tasks.settings import Training
 
 _MOST_TESTED = 5000
 
 
 def predict_block(
-    task_model: Model,
-    rows: Path,
-    labels: dict[str, str],
-    predictions: Path,
-    block_rows: int,
-    single: bool,
-    block: int = 0,
-    questions: Questions | None = None,
-    seed: int = 0,
+    task_model: Model, rows: Path, predictions: Path, block: int = 0, **settings: Any
 ) -> None:
-    """Classify one block of the rows, for mosaics or as `single` inputs, or answer `questions`."""
+    """Run the model on one block of the rows. `settings` are the task's `block_settings`."""
     table, [facts] = schemas.ROWS.read_with_notes([rows])
-    if questions and isinstance(task_model, AnsweringModel):
-        found = answer_block(task_model, table, block, questions, seed)
-    elif questions:
-        raise TextFocusError("this model classifies, and answers no `questions`. Leave that out.")
-    else:
-        names = facts.get("label_names")
-        found = classify_block(task_model, table, labels, block, block_rows, single, names)
-    if isinstance(task_model, PromptedClassifier):
-        found.notes["frame"] |= _own_special_tokens(task_model)
-    schemas.PREDICTIONS.write(found.rows, predictions, **found.notes, **runtime_notes(task_model))
-
-
-def _own_special_tokens(model: PromptedClassifier) -> dict[str, Any]:
-    """Its stand-ins serve only as a baseline. The report must count the tokenizer's real UNK."""
-    ids = model.frame.special_ids | {"unk": model.generator.tokenizer.unk_token_id}
-    return {"substitutes": {}, "special_ids": {k: one for k, one in ids.items() if one is not None}}
+    task, of_model = task_of_notes(facts), task_of_model(task_model)
+    if type(task).__name__ != type(of_model).__name__:
+        raise TextFocusError(
+            f"the config's task is {task.name}, but its model is for {of_model.name}. A model that "
+            "writes text needs `questions: true`, or a `template` and `label_words`. No other does."
+        )
+    found = task.predict_block(task_model, table, facts, block, **settings)
+    notes = {**found.notes, "kind": task.name, **runtime_notes(task_model)}
+    schemas.PREDICTIONS.write(found.rows, predictions, **notes)
 
 
 def attribute_mosaics(
@@ -81,8 +64,7 @@ def remove_words(
     stop: int,
     removals: Path,
 ) -> None:
-    shard = _read_shard(mosaics, start, stop)
-    examples = list(zip(shard["mosaic"], examples_of(shard), strict=True))
+    examples = numbered_examples(task_model, _read_shard(mosaics, start, stop))
     table = word_test.remove_words(task_model, examples, masks, seed)
     schemas.REMOVALS.write(table, removals, seed=seed, **runtime_notes(task_model))
 
@@ -115,7 +97,7 @@ def fine_tune_model(
             "they have fewer than two labels. Give `fine_tune.data` other rows than `data`."
         )
     seen, held_out = (
-        with_classes(table, classes, labels, schemas.ROWS.notes(path).get("label_names"))
+        _with_classes(table, classes, labels, schemas.ROWS.notes(path).get("label_names"))
         for table, path in ((seen, training_rows), (held_out, rows))
     )
     recipe = settings.model_dump(include={"epochs", "learning_rate", "batch_size"})
@@ -126,3 +108,10 @@ def fine_tune_model(
         model_file,
         **recipe,
     )
+
+
+def _with_classes(
+    rows: pl.DataFrame, classes: list[str], given: dict[str, str], names: dict[str, str] | None
+) -> pl.DataFrame:
+    mapping = map_labels(sorted(rows["label"].unique()), classes, given, names)
+    return rows.with_columns(label_index=pl.col("label").replace_strict(mapping))

@@ -5,14 +5,11 @@ from pathlib import Path
 from textfocus.core.files import write_json
 from textfocus.data.rows import with_blocks
 from textfocus.ranking import schemas
-from textfocus.ranking.controls import CONTROLLED_COLUMNS, attribute_control
 from textfocus.ranking.exchange import for_export, read_attributions
-from textfocus.ranking.focus import SCORED_COLUMNS, score_attributions
-from textfocus.ranking.layout import Layout
-from textfocus.ranking.mosaics import mosaics_from_pools
-from textfocus.ranking.passage_controls import attribute_passage_control
-from textfocus.ranking.passage_mosaics import keep_right_answers, passage_mosaics
-from textfocus.ranking.pools import Block, class_counts, filter_block
+from textfocus.ranking.scores import attribute_control, score_attributions, scored_columns
+from textfocus.tasks.blocks import Block, class_counts
+from textfocus.tasks.layout import Layout
+from textfocus.tasks.registry import task_of_notes
 
 
 def filter_rows(
@@ -26,11 +23,8 @@ def filter_rows(
 ) -> None:
     """Only the first block's accuracy is checked, since a last one may hold just a few rows."""
     lengths_of = schemas.PREDICTIONS.read_all(reference) if reference else None
-    rows, least = Block.read(predictions), 0 if block else min_accuracy
-    if "passages" in rows.notes:
-        kept = keep_right_answers(rows, least)
-    else:
-        kept = filter_block(rows, layout, least, lengths_of)
+    rows, least = _read_block(predictions), 0 if block else min_accuracy
+    kept = task_of_notes(rows.notes).filter_block(rows, layout, least, lengths_of)
     schemas.PREDICTIONS.write(kept.rows, pool, **kept.notes)
     write_json(counts, class_counts(kept))
 
@@ -38,12 +32,15 @@ def filter_rows(
 def build_mosaics(
     pools: list[Path], layout: Layout, seed: int, start: int, stop: int, mosaics: Path
 ) -> None:
-    blocks = [Block.read(path) for path in pools]
-    if "passages" in blocks[0].notes:
-        table, notes = passage_mosaics(blocks, range(start, stop))
-    else:
-        table, notes = mosaics_from_pools(blocks, range(start, stop), layout, seed)
-    schemas.MOSAICS.write(table, mosaics, **notes)
+    blocks = list(map(_read_block, pools))
+    task = task_of_notes(blocks[0].notes)
+    table, notes = task.build_mosaics(blocks, range(start, stop), layout, seed)
+    schemas.MOSAICS.write(table, mosaics, **notes, kind=task.name)
+
+
+def _read_block(path: Path) -> Block:
+    rows, [notes] = schemas.PREDICTIONS.read_with_notes([path])
+    return Block(rows, notes)
 
 
 def export_task(mosaics: list[Path], count: int, export: Path) -> None:
@@ -65,21 +62,19 @@ def run_control(
     seed: int,
     attributions: Path,
 ) -> None:
-    name = variant.removesuffix("_control")
-    if "passages" in schemas.MOSAICS.notes(mosaics[0]):
-        values = attribute_passage_control(name, schemas.MOSAICS.read_all(mosaics).head(stop), seed)
-    else:
-        table = schemas.MOSAICS.read_all(mosaics, CONTROLLED_COLUMNS).head(stop)
-        counted = with_blocks(schemas.PREDICTIONS.read(labelled), lexicon_rows).filter(block=0)
-        values = attribute_control(name, table, counted, seed)
+    table, [notes, *_] = schemas.MOSAICS.read_with_notes(mosaics)
+    counted = with_blocks(schemas.PREDICTIONS.read(labelled), lexicon_rows).filter(block=0)
+    values = attribute_control(task_of_notes(notes), variant, table.head(stop), counted, seed)
     schemas.ATTRIBUTIONS.write(values, attributions, seed=seed)
 
 
 def score_mosaics(attributions: list[Path], mosaics: list[Path], scores: Path) -> None:
     table, shard_notes = schemas.ATTRIBUTIONS.read_with_notes(attributions)
     facts = schemas.MOSAICS.notes(mosaics[-1])
-    columns = (*SCORED_COLUMNS, "groups") if "passages" in facts else SCORED_COLUMNS
-    scored = score_attributions(table, schemas.MOSAICS.read_all(mosaics, columns))
+    task = task_of_notes(facts)
+    scored = score_attributions(
+        table, schemas.MOSAICS.read_all(mosaics, scored_columns(task)), task
+    )
     scored = scored.with_columns(tokens=table["values"].list.len())
     runtimes = []
     for notes in shard_notes:

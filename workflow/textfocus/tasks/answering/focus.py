@@ -1,19 +1,22 @@
 """TextFocus for a mosaic of passages, of which one holds the answer and the rest are irrelevant."""
 
 import numpy as np
+import polars as pl
+
+from textfocus.tasks.blocks import SPARSE_SHARE, by_group
 
 CLASSES = ("own passage", "other passage")
 OWN, OTHER = range(len(CLASSES))
 
 
-def by_sentence(
-    values: np.ndarray, segments: np.ndarray, groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each sentence's summed value, and its passage. The arguments have an entry for each token."""
-    is_text = groups >= 0
-    passages = np.zeros(groups.max() + 1, int)
-    passages[groups[is_text]] = segments[is_text]
-    return np.bincount(groups[is_text], values[is_text]), passages
+def score_rows(rows: pl.DataFrame) -> np.ndarray:
+    """Rows × 2: both scores of each row of attributions, which is joined with its mosaic."""
+    scores = []
+    for *tokens, classes in rows["values", "segments", "groups", "classes"].iter_rows():
+        values, segments, groups = map(np.array, tokens)
+        own = classes.index(OWN)
+        scores.append([passage_focus(values, segments, groups, own, s) for s in (1, SPARSE_SHARE)])
+    return np.array(scores, dtype=float)
 
 
 def passage_focus(
@@ -24,7 +27,7 @@ def passage_focus(
     Each passage's sum is divided by its tokens, so chance is one over the number of passages.
     Only the largest `kept_share` of the sentences count. None if no value is then positive.
     """
-    sums, passages = by_sentence(values, segments, groups)
+    sums, passages = by_group(values, segments, groups)
     least = np.sort(np.abs(sums))[-max(1, round(kept_share * len(sums)))]
     evidence = np.bincount(passages, np.where(sums >= least, sums, 0))
     densities = evidence / np.bincount(segments[segments >= 0])

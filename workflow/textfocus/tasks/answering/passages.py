@@ -15,15 +15,22 @@ from textfocus.core.hashes import stable_hash
 from textfocus.core.progress import with_progress
 from textfocus.methods.groups import group_tokens
 from textfocus.models.example import Answer, Example
-from textfocus.ranking import schemas
-from textfocus.ranking.gold import holds_gold
-from textfocus.ranking.passage_focus import OTHER, OWN
-from textfocus.ranking.pools import Block
-from textfocus.ranking.tasks import Questions
-from textfocus.text.words import sentences
+from textfocus.tasks.answering.focus import OTHER, OWN
+from textfocus.tasks.answering.gold import holds_gold
+from textfocus.tasks.blocks import INTEGERS, MOSAIC, PREDICTED, Block
+from textfocus.text.sentences import sentences
 
 if TYPE_CHECKING:
     from textfocus.models.generative.answer_model import AnsweringModel
+
+# A mosaic's own columns. `groups` has each token's sentence, and `answer_parts` the answer's.
+ASKED: dict[str, Any] = {
+    "groups": INTEGERS,
+    "question": pl.String,
+    "answer": pl.String,
+    "answer_ids": INTEGERS,
+    "answer_parts": INTEGERS,
+}
 
 _BETWEEN = "\n\n"
 _DRAWS = 30  # of other passages for one question, until a mosaic fits the model
@@ -49,29 +56,49 @@ class Laid(NamedTuple):
     own: int
 
 
+def order_questions(rows: pl.DataFrame, seed: int, block_rows: int) -> pl.DataFrame:
+    """Distinct questions, in the order of a seeded hash. One that recurs has all its answers."""
+    answers = pl.col("answers").explode(empty_as_null=False).unique().sort()
+    rows = rows.group_by("text", "question").agg(answers, pl.col("article").min())
+    hashes = [stable_hash(seed, *row) for row in rows.select("text", "question").iter_rows()]
+    rows = rows.with_columns(row=pl.Series(hashes, dtype=pl.Int64)).sort("row", "text")
+    return rows.with_columns(label=None, block=pl.int_range(pl.len()) // block_rows)
+
+
+def answer_of(mosaic: Mapping[str, Any]) -> Answer:
+    return Answer(mosaic["answer"], tuple(mosaic["answer_ids"]), tuple(mosaic["answer_parts"]))
+
+
 def answer_block(
-    model: "AnsweringModel", rows: pl.DataFrame, index: int, settings: Questions, seed: int
+    model: "AnsweringModel",
+    rows: pl.DataFrame,
+    index: int,
+    passages: int,
+    max_answer_tokens: int,
+    seed: int,
 ) -> Block:
     """The mosaics of one block of all `rows`. `predicted` is `OWN` where the answer is right."""
     if "question" not in model.template.fields:
         raise TextFocusError("the template has no {question}. Add it where the question goes.")
     every = list(map(Passage._make, rows["text", "article"].unique(maintain_order=True).rows()))
     asked = rows.filter(block=index).to_dicts()
-    outcomes = [(row, lay_out(model, row, every, settings, seed)) for row in asked]
+    outcomes = [
+        (row, lay_out(model, row, every, passages, max_answer_tokens, seed)) for row in asked
+    ]
     laid = [(row, one) for row, one in outcomes if isinstance(one, Laid)]
     batches = [laid[i : i + _ANSWERED_TOGETHER] for i in range(0, len(laid), _ANSWERED_TOGETHER)]
     started, examples = time.perf_counter(), []
     for batch in with_progress(batches, len(batches), "answering, batches"):
-        examples += model.generate([one.example for _, one in batch], settings.max_answer_tokens)
+        examples += model.generate([one.example for _, one in batch], max_answer_tokens)
     seconds = time.perf_counter() - started
     for example in islice((one for one in examples if one.answer), 1):
         model.check((example.text,), example)  # that our outputs are the model's own
     columns = [_columns(*one, example) for one, example in zip(laid, examples, strict=True)]
-    kinds = {**schemas.PREDICTIONS.columns, "segments": pl.List(pl.Int32), **schemas.ANSWERED}
+    kinds = PREDICTED | {name: MOSAIC[name] for name in ("segments", "rows", "classes")} | ASKED
     unknown = model.generator.tokenizer.unk_token_id
     notes = {
         "seconds": seconds,
-        "passages": settings.passages,
+        "passages": passages,
         "read": len(asked),
         "unread": [rows.filter(pl.col("block") > index).height],
         "dropped": Counter(one for _, one in outcomes if isinstance(one, str)),
@@ -85,7 +112,8 @@ def lay_out(
     model: "AnsweringModel",
     row: Mapping[str, Any],
     every: list[Passage],
-    settings: Questions,
+    count: int,
+    max_answer_tokens: int,
     seed: int,
 ) -> Laid | str:
     """The first draw of other passages that fits the model whole, or why there is none."""
@@ -93,13 +121,13 @@ def lay_out(
     if len(sentences(own.text)) < 2:
         return ONE_SENTENCE
     # Drawn once, so that the place does not depend on what fits.
-    place, reason = stable_hash(seed, row["row"], "place") % settings.passages, NO_OTHERS
-    longest = Answer("", (0,) * settings.max_answer_tokens, ())
-    for draw in range(_DRAWS if settings.passages > 1 else 1):
+    place, reason = stable_hash(seed, row["row"], "place") % count, NO_OTHERS
+    longest = Answer("", (0,) * max_answer_tokens, ())
+    for draw in range(_DRAWS if count > 1 else 1):
         others = _others(own, row["answers"], every, stable_hash(seed, row["row"], draw))
-        passages = list(islice(others, settings.passages - 1))
+        passages = list(islice(others, count - 1))
         passages.insert(place, own)
-        if len(passages) < settings.passages:
+        if len(passages) < count:
             break
         example = model.prompt(_BETWEEN.join(one.text for one in passages), row["question"])
         if model.tokens_left(replace(example, answer=longest)) < 0:

@@ -12,16 +12,14 @@ from sklearn.pipeline import make_pipeline
 
 import textfocus
 from textfocus import Classifier, TextFocusError
-from textfocus.core.settings import validated
-from textfocus.data.rows import order_rows
-from textfocus.data.unlabelled import read_rows
+from textfocus.data.rows import order_rows, read_rows
 from textfocus.experiments.second_opinions.measurements import perturb_texts
 from textfocus.models.wrappers import as_model
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.plan import Plan
 from textfocus.ranking import in_memory, schemas
-from textfocus.ranking.attributions import examples_of
-from textfocus.ranking.tasks import Task, files_of_model
+from textfocus.tasks.model_files import files_of_model
+from textfocus.tasks.registry import load_task
 from tiny_models import SAMPLE, random_model, stock_logits
 
 ROWS = pl.DataFrame(SAMPLE, schema=["text", "label"], orient="row")
@@ -40,8 +38,7 @@ def linear(texts):
 
 
 def build(model, rows, count=12, block_rows=1000, **settings):
-    task = validated(Task, {"model": "", "data": "", "mosaics": count, **settings})
-    return in_memory.build_mosaics(as_model(model), rows, task, 0, block_rows)
+    return in_memory.build_mosaics(as_model(model), rows, count, 0, block_rows, **settings)
 
 
 def members(mosaics):
@@ -71,7 +68,7 @@ def test_pairs_are_single_inputs_with_the_stock_models_outputs(tmp_path):
     schemas.MOSAICS.write(mosaics, tmp_path / "mosaics.parquet")
     assert schemas.MOSAICS.read(tmp_path / "mosaics.parquet").equals(mosaics)
     assert mosaics["rows"].explode(empty_as_null=False).n_unique() == 12
-    for example in examples_of(mosaics):
+    for example in load_task("classification").examples(mosaics):
         pair = example.text[: example.pair_start - 1], example.text[example.pair_start :]
         stock, logits = tokenizer(*pair), stock_logits(model, tokenizer, *pair).numpy()
         assert (pair[0], example.token_ids.tolist()) == ("a warm\nfilm", stock["input_ids"])

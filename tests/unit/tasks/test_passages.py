@@ -4,21 +4,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import textfocus
 from random_generators import random_generator, stock_log_probability
 from textfocus import TextFocusError
-from textfocus.data.questions import order_questions
 from textfocus.models.example import Example
 from textfocus.models.wrappers import as_model
-from textfocus.ranking import passages
-from textfocus.ranking.attributions import examples_of
-from textfocus.ranking.focus import score_attributions
-from textfocus.ranking.gold import holds_gold
-from textfocus.ranking.passage_controls import attribute_passage_control
-from textfocus.ranking.passage_focus import OWN, passage_focus
-from textfocus.ranking.passage_mosaics import keep_right_answers, passage_mosaics
-from textfocus.ranking.tasks import Questions
+from textfocus.ranking.scores import attribute_control, score_attributions
 from textfocus.ranking.word_test import draw_masks, remove_words, with_word_test
+from textfocus.tasks.answering import passages
+from textfocus.tasks.answering.focus import OWN, passage_focus
+from textfocus.tasks.answering.gold import holds_gold
+from textfocus.tasks.answering.mosaics import keep_right_answers, passage_mosaics
+from textfocus.tasks.registry import load_task
 
+TASK = load_task("answering")
 FILLERS = ["It is old.", "Many people come to see it.", "So it was.", "We like 🦔 a lot."]
 ROWS = [
     (" ".join([f"Town {n} has code{n}x.", *FILLERS[: 1 + n % 4]]), f"Town {n}?", [f"code{n}x"])
@@ -31,11 +30,12 @@ def parts(request):
     return random_generator(request.param)
 
 
-def answered(parts, rows=ROWS, block_rows=100, is_right=lambda example: True, **settings):
+def answered(parts, rows=ROWS, block_rows=100, is_right=lambda example: True):
     """Every block. A random model answers nothing rightly, so it is told what to write."""
     table = pl.DataFrame(rows, ["text", "question", "answers"], orient="row")
-    table = order_questions(table.with_columns(article=pl.int_range(pl.len()) // 2), 0)
-    table = table.with_columns(block=pl.int_range(pl.len()) // block_rows)
+    table, _ = TASK.order_rows(
+        table.with_columns(article=pl.int_range(pl.len()) // 2), 0, block_rows
+    )
     model = as_model(parts)
 
     def answer(example):
@@ -47,9 +47,8 @@ def answered(parts, rows=ROWS, block_rows=100, is_right=lambda example: True, **
         return model.with_answer(example, f"The {gold}." if is_right(example) else "no")
 
     model.generate = lambda examples, _: list(map(answer, examples))
-    asking = Questions(max_answer_tokens=20, **settings)
     blocks = range(table["block"].max() + 1)
-    return [passages.answer_block(model, table, block, asking, 0) for block in blocks]
+    return [passages.answer_block(model, table, block, 3, 20, 0) for block in blocks]
 
 
 def mosaics_of(blocks, indices=range(12)):
@@ -100,7 +99,7 @@ def test_equal_values_score_chance_and_masks_take_half_of_each_passages_sentence
 def test_a_mosaic_is_the_own_passage_among_other_articles_and_explains_the_stock_output(parts):
     mosaics, notes = mosaics_of(answered(parts))
     contexts, places = [text for text, *_ in ROWS], set()
-    for row, example in zip(mosaics.to_dicts(), examples_of(mosaics), strict=True):
+    for row, example in zip(mosaics.to_dicts(), TASK.examples(mosaics), strict=True):
         numbers = list(map(contexts.index, row["text"].split("\n\n")))
         own = numbers[place := row["classes"].index(OWN)]
         places.add(place)
@@ -143,18 +142,48 @@ def test_a_model_that_answers_nothing_rightly_is_refused_with_an_example(parts):
 
 def test_the_controls(parts):
     mosaics, _ = mosaics_of(answered(parts))
-    removals = remove_words(as_model(parts), list(enumerate(examples_of(mosaics))), 6, 0)
+    removals = remove_words(as_model(parts), list(enumerate(TASK.examples(mosaics))), 6, 0)
 
     def scores(name):
-        values = attribute_passage_control(name, mosaics, 0)
+        values = attribute_control(TASK, name, mosaics, pl.DataFrame(), 0)
         return with_word_test(score_attributions(values, mosaics), [values], removals)
 
     paint = scores("paint").select("textfocus", "word_test", pl.col("painted_share").round(5))
     assert paint.unique().rows() == [(1, 0, 1)]
-    [values] = attribute_passage_control("overlap", mosaics[:1], 0)["values"].to_numpy()
+    [values] = attribute_control(TASK, "overlap", mosaics[:1], pl.DataFrame(), 0)[
+        "values"
+    ].to_numpy()
     groups = np.array(mosaics["groups"][0])
     shared = np.bincount(groups[groups >= 0], values[groups >= 0]).round()
     assert sorted(shared[shared > 0]) == [1, 1, 3]  # "town" in each, and the own number and code
     many, _ = mosaics_of(answered(parts), range(600))
-    noise = score_attributions(attribute_passage_control("random", many, 0), many)
+    noise = score_attributions(attribute_control(TASK, "random", many, pl.DataFrame(), 0), many)
     assert noise["textfocus"].mean() == pytest.approx(1 / 3, abs=0.04)
+
+
+@pytest.mark.parametrize("form", ["frame", "lists", "file"])
+def test_recommend_ranks_on_answers(form, tmp_path):
+    model = as_model(random_generator("llama"))
+    model.generate = lambda examples, _: [
+        model.with_answer(example, " ".join(answers[0] for *_, answers in ROWS[:4]))
+        for example in examples
+    ]
+    data = pl.DataFrame(ROWS, ["context", "question", "answer"], orient="row")
+    if form != "lists":
+        data = data.with_columns(pl.col("answer").list.first())
+    if form == "file":
+        data.write_csv(data := tmp_path / "questions.csv")
+    found = textfocus.recommend(model, data, ["occlusion"], mosaics=4, size=2)
+    board = found.leaderboard.rows_by_key("method", named=True, unique=True)
+    assert set(board) == {"occlusion", "random", "paint", "overlap"}
+    assert (board["paint"]["textfocus"], board["occlusion"]["mosaics"]) == (1, 4)
+    mosaics = textfocus.build_mosaics(model, data, 4, size=2)
+    assert set(mosaics["question"]) == {question for _, question, _ in ROWS[:4]}
+    scores = textfocus.score(textfocus.attribute(model, mosaics, "occlusion"), mosaics)
+    assert scores["textfocus"].mean() == pytest.approx(board["occlusion"]["textfocus"])
+
+
+def test_labelled_texts_are_refused_with_both_remedies():
+    rows = pl.DataFrame({"text": ["a"], "label": ["b"]})
+    with pytest.raises(TextFocusError, match=r"`question` and `answer`.*`label_words`"):
+        textfocus.recommend(random_generator("llama"), rows)

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from textfocus import TextFocusError
 from textfocus.data.rows import order_rows
-from textfocus.models.vocabulary import Frame
-from textfocus.ranking.draws import draw_mosaics, has_enough
-from textfocus.ranking.layout import Layout
-from textfocus.ranking.mosaics import build_mosaics, mosaics_from_pools
-from textfocus.ranking.pools import Block, match_lengths
+from textfocus.models.example import Frame
+from textfocus.tasks.blocks import Block
+from textfocus.tasks.classification.mosaics import build_mosaics, mosaics_from_pools
+from textfocus.tasks.classification.pools import match_lengths
+from textfocus.tasks.draws import draw_mosaics, has_enough
+from textfocus.tasks.layout import Layout
 
 FRAME = Frame(
     prefix=[101], between=[102], suffix=[102], special_ids={"pad": 0}, substitutes={}, max_tokens=64

@@ -5,7 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from textfocus import TextFocusError, text_focus
-from textfocus.ranking import focus
+from textfocus.ranking import scores as scoring
 
 VALUES = st.one_of(st.just(0.0), st.floats(1e-6, 1e6), st.floats(-1e6, -1e-6))
 
@@ -95,13 +95,13 @@ def scored(*mosaics):
         for index, (values, segments, is_target) in enumerate(mosaics)
     ]
     table = pl.DataFrame(rows)
-    return focus.score_attributions(table.select("mosaic", "target", "values"), table.reverse())
+    return scoring.score_attributions(table.select("mosaic", "target", "values"), table.reverse())
 
 
 @given(st.lists(mosaics(), min_size=1, max_size=7))
 def test_scoring_many_at_once_matches_scoring_each(several):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(focus, "_ROWS_AT_ONCE", 3)
+        patch.setattr(scoring, "_ROWS_AT_ONCE", 3)
         found = scored(*several)
     for row, (values, *rest) in zip(found.to_dicts(), several, strict=True):
         least = sorted(abs(values))[-max(1, round(len(values) / 5))]

@@ -3,8 +3,9 @@ from math import log
 import polars as pl
 import pytest
 
-from textfocus.ranking.controls import Lexicon, attribute_control
-from textfocus.ranking.focus import score_attributions
+from textfocus.ranking.scores import attribute_control, score_attributions
+from textfocus.tasks.classification.controls import Lexicon
+from textfocus.tasks.registry import load_task
 
 GOOD, BAD, THE, RARE = range(4)
 LABELLED = pl.DataFrame(
@@ -28,5 +29,6 @@ def test_noise_scores_chance_and_a_telling_lexicon_scores_one():
     mosaic |= {"token_ids": [9, GOOD, RARE, 9, BAD], "segments": [-1, 0, 0, -1, 1]}
     mosaics = pl.DataFrame([mosaic | {"mosaic": index} for index in range(300)])
     for name, expected in (("random", 0.5), ("lexicon", 1)):
-        scores = score_attributions(attribute_control(name, mosaics, LABELLED, 0), mosaics)
+        values = attribute_control(load_task("classification"), name, mosaics, LABELLED, 0)
+        scores = score_attributions(values, mosaics)
         assert scores["textfocus"].mean() == pytest.approx(expected, abs=0.04)

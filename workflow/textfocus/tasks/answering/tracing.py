@@ -1,6 +1,6 @@
 """Trace a generative model's answers to their contexts, by any method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,8 +30,6 @@ class Query(NamedTuple):
 def read_queries(contexts: Any, question: Any, answer: Any) -> list[Query]:
     """A context is a text, or a tuple of passages. For several, a single `question` or `answer`
     serves them all."""
-    if isinstance(contexts, str | tuple):
-        contexts = [contexts]
     passages = read_inputs(contexts, _read_context)
     questions, answers = (
         _for_each(given, name, len(passages))
@@ -63,9 +61,28 @@ def _for_each(given: Any, name: str, count: int) -> list[Any]:
 
 
 def trace_answers(
-    model: "AnsweringModel", queries: Sequence[Query], request: Request, most_tokens: int
+    model: "AnsweringModel",
+    contexts: Any,
+    request: Request,
+    question: Any = None,
+    answer: Any = None,
+    max_answer_tokens: int | str = 128,
 ) -> Iterator[Explanation]:
-    """`most_tokens` limits the answers that the model writes."""
+    """An explanation for each context: of the given `answer`, or else of the model's own."""
+    if question is None and answer is not None:
+        raise TextFocusError("an answer is traced under its question. Give the question too.")
+    if question is None:
+        raise TextFocusError(
+            f"{model.name or 'this model'} writes text. Give it a question about a context, or "
+            "make it a classifier with a template and label words."
+        )
+    if not str(max_answer_tokens).isdecimal() or not (most_tokens := int(max_answer_tokens)):
+        raise TextFocusError(
+            f"give `max_answer_tokens` as a number from 1, not {max_answer_tokens!r}."
+        )
+    queries = read_queries(contexts, question, answer)
+    has_passages = any(query.passages[1:] for query in queries)
+    request = request.by_default("passage" if has_passages else "sentence")
     if request.windows or request.truncate:
         raise TextFocusError("a context is read whole. Leave out --windows and --truncate.")
     if "question" not in model.template.fields:
@@ -108,8 +125,7 @@ def _trace(model: "AnsweringModel", query: Query, request: Request, most: int) -
         without_context=bare.tolist(),
         needs_context=cautions.needs_context(whole - bare, subject.output_tokens()).tolist(),
     )
-    was_cut = query.answer is None and len(example.answer.token_ids) == most
-    notes = [*cautions.answer_notes(facts, most if was_cut else None), *found.notes]
+    notes = [*cautions.answer_notes(facts, None), *found.notes]
     found = of_answer(replace(found, notes=tuple(notes)), example.answer.text, facts)
     return found if request.target is None else found.for_class(request.target)
 

@@ -1,9 +1,20 @@
-"""The flags that give a generative model its prompt, for every command."""
+"""The flags that several commands share."""
 
 import argparse
 from typing import Any
 
 from textfocus.core.errors import TextFocusError
+
+
+class Once(argparse.Action):
+    """argparse would silently take the last of a repeated flag."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: Any, value: Any, flag: str | None = None
+    ) -> None:
+        if getattr(args, self.dest) is not None:
+            parser.error(f"{flag} is given twice. Give it once")
+        setattr(args, self.dest, value)
 
 
 def add_prompt_arguments(parser: argparse.ArgumentParser) -> None:

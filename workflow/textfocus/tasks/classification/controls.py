@@ -1,45 +1,33 @@
 """Attributions that never see the model, for a ranking to be read against."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from textfocus.core.hashes import stable_hash
-from textfocus.ranking import schemas
 
-CONTROLLED_COLUMNS = ("mosaic", "targets", "rows", "classes", "token_ids", "segments")
-
-_MOSAICS_AT_ONCE = 1000
 _ANY = -1  # a token that every text holds, and that so counts the texts
 
 
-def attribute_control(
+def control_values(
     name: str, mosaics: pl.DataFrame, labelled: pl.DataFrame, seed: int
-) -> pl.DataFrame:
-    """`labelled` has the lexicon's rows, with their token ids and labels."""
+) -> Iterator[np.ndarray]:
+    """Targets × tokens for each mosaic. `labelled` has the rows that the lexicon counts."""
     lexicon = Lexicon(labelled) if name == "lexicon" else None
-    parts = []
-    for part in mosaics.select(CONTROLLED_COLUMNS).iter_slices(_MOSAICS_AT_ONCE):
-        rows = []
-        for mosaic, targets, texts, classes, token_ids, segments in part.iter_rows():
-            if lexicon:
-                values = lexicon.log_odds(token_ids, targets, without=texts)
-            elif name == "paint":
-                # Each token gets its text's class, which is all that TextFocus asks for.
-                values = np.where(
-                    np.equal.outer(targets, np.take(classes, segments, mode="clip")), 1.0, -1.0
-                )
-            else:
-                random = np.random.default_rng(stable_hash(seed, mosaic, name))
-                values = random.standard_normal((len(targets), len(token_ids)))
-            values[:, np.less(segments, 0)] = 0
-            rows += [
-                {"mosaic": mosaic, "target": target, "values": one}
-                for target, one in zip(targets, values.tolist(), strict=True)
-            ]
-        parts.append(pl.DataFrame(rows, schema=schemas.ATTRIBUTIONS.columns))
-    return pl.concat(parts)
+    columns = mosaics.select("mosaic", "targets", "rows", "classes", "token_ids", "segments")
+    for mosaic, targets, texts, classes, token_ids, segments in columns.iter_rows():
+        if lexicon:
+            values = lexicon.log_odds(token_ids, targets, without=texts)
+        elif name == "paint":
+            # Each token gets its text's class, which is all that TextFocus asks for.
+            is_target = np.equal.outer(targets, np.take(classes, segments, mode="clip"))
+            values = np.where(is_target, 1.0, -1.0)
+        else:
+            random = np.random.default_rng(stable_hash(seed, mosaic, name))
+            values = random.standard_normal((len(targets), len(token_ids)))
+        values[:, np.less(segments, 0)] = 0
+        yield values
 
 
 class Lexicon:

@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.ranking.passage_focus import CLASSES, OWN
-from textfocus.ranking.pools import IS_CORRECT, Block
+from textfocus.tasks.answering.focus import CLASSES, OWN
+from textfocus.tasks.answering.passages import ASKED
+from textfocus.tasks.blocks import IS_CORRECT, MOSAIC, Block
 
 _LEAST_ACCURACY = 0.05
 _PASSAGES = "--mosaic-size (config key questions.passages)"
@@ -40,7 +41,7 @@ def keep_right_answers(block: Block, least: float | None) -> Block:
     return Block(pool, notes | {"classes": [CLASSES[OWN]], "tally": tally})
 
 
-def passage_mosaics(pools: Sequence[Block], indices: range) -> tuple[pl.DataFrame, dict[str, Any]]:
+def passage_mosaics(pools: Sequence[Block], indices: range) -> Block:
     """Mosaic k is the k-th question that the model answers rightly."""
     pool, notes = pl.concat(block.rows for block in pools), pools[0].notes
     tally, dropped = Counter[str](), Counter[str]()
@@ -54,7 +55,7 @@ def passage_mosaics(pools: Sequence[Block], indices: range) -> tuple[pl.DataFram
     mosaics = pool[[index % pool.height for index in indices]].with_columns(
         mosaic=pl.Series(indices), targets=pl.lit([OWN])
     )
-    return mosaics, {
+    facts = {
         "classes": CLASSES,
         "classes_left_out": [],
         "labels": {},
@@ -64,6 +65,7 @@ def passage_mosaics(pools: Sequence[Block], indices: range) -> tuple[pl.DataFram
         "dropped_questions": dropped,
         "design_notes": list(_design_notes(notes["passages"], pool.height, indices.stop)),
     }
+    return Block(mosaics.select(*MOSAIC, *ASKED).cast(pl.Schema(MOSAIC)), facts)
 
 
 def _design_notes(passages: int, usable: int, wanted: int) -> Iterator[str]:

@@ -4,24 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from textfocus.core.hashes import stable_hash
-from textfocus.ranking import schemas
-from textfocus.ranking.gold import normalised_words
-from textfocus.ranking.passage_focus import OWN
+from textfocus.tasks.answering.focus import OWN
+from textfocus.tasks.answering.gold import normalised_words
 
 
-def attribute_passage_control(name: str, mosaics: pl.DataFrame, seed: int) -> pl.DataFrame:
-    rows = []
-    for mosaic in mosaics.iter_rows(named=True):
-        groups = np.array(mosaic["groups"])
-        members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-        values = np.zeros(len(groups))
-        for own, value in zip(members, _values(name, mosaic, members, seed), strict=True):
-            values[own] = value / len(own)
-        rows.append({"mosaic": mosaic["mosaic"], "target": OWN, "values": values.tolist()})
-    return pl.DataFrame(rows, schema=schemas.ATTRIBUTIONS.columns)
+def control_values(name: str, mosaic: Mapping[str, Any], seed: int) -> np.ndarray:
+    """1 × tokens: each sentence's value, shared evenly among its tokens."""
+    groups = np.array(mosaic["groups"])
+    members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
+    values = np.zeros((1, len(groups)))
+    for own, value in zip(members, _values(name, mosaic, members, seed), strict=True):
+        values[0, own] = value / len(own)
+    return values
 
 
 def _values(

@@ -1,0 +1,163 @@
+"""Answering: a generative model answers a question about a context."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from textfocus.core.errors import TextFocusError
+from textfocus.tasks.answering.wording import WORDING
+from textfocus.tasks.base import SHARED_CONTROLS, Notes, Task
+from textfocus.tasks.layout import Layout
+
+if TYPE_CHECKING:
+    import numpy as np
+    import polars as pl
+
+    from textfocus.data.files import Table
+    from textfocus.explanations.explanation import Explanation
+    from textfocus.explanations.request import Request
+    from textfocus.models.base import Model
+    from textfocus.models.example import Example
+    from textfocus.models.generative.answer_model import AnsweringModel
+    from textfocus.tasks.blocks import Block
+    from textfocus.tasks.settings import DataSource, TaskSettings
+
+# In one block. Answering a question costs far more than classifying a text.
+_MOST_QUESTIONS = 100
+_PROBED_CHARACTERS = 200
+_TO_CLASSIFY = "--template and --label-words (`template` and `label_words`)"
+
+
+class Answering(Task):
+    """A mosaic has a question's own passage among others, and the model's right answer. A good
+    method puts the evidence for that answer into the own passage."""
+
+    wording = WORDING
+    controls: ClassVar = SHARED_CONTROLS | {"overlap": "Overlap control"}
+    default_unit = "sentence"
+    # Mosaics of passages are long, so there are only as many as a verdict needs.
+    default_mosaics = 20
+    arguments = ("question", "answer", "max_answer_tokens")
+    scored_columns = ("segments", "classes", "groups")
+
+    def default_method(self, has_gradients: bool) -> str:
+        return "guided_ablation"
+
+    def default_methods(self, has_gradients: bool) -> tuple[str, ...]:
+        by_deletion = ("guided_ablation", "context_cite", "occlusion")
+        return (*by_deletion, "deeplift_full") if has_gradients else by_deletion
+
+    def explain(
+        self, model: Model, inputs: Any, request: Request, **arguments: Any
+    ) -> Iterator[Explanation]:
+        from textfocus.tasks.answering.tracing import trace_answers
+
+        return trace_answers(cast("AnsweringModel", model), inputs, request, **arguments)
+
+    def settings_for_size(self, size: int | None) -> dict[str, Any]:
+        return {"questions": {} if size is None else {"passages": size}}
+
+    def size(self, settings: TaskSettings) -> int:
+        assert settings.questions
+        return settings.questions.passages
+
+    def block_settings(self, settings: TaskSettings, seed: int, block_rows: int) -> dict[str, Any]:
+        assert settings.questions
+        return {**settings.questions.model_dump(), "seed": seed}
+
+    def read_rows(self, path: Path, source: DataSource) -> Table:
+        from textfocus.data.questions import read_questions
+
+        try:
+            return read_questions(path, source, source.question_column, source.answer_column)
+        except TextFocusError as error:
+            # Labelled texts are the likeliest mistake, and their remedy is not another column.
+            raise TextFocusError(
+                f"{error} This model writes text, so it needs a SQuAD file or the columns context, "
+                f"question and answer. To classify with it, give {_TO_CLASSIFY}."
+            ) from None
+
+    def rows_of_frame(self, frame: Any) -> pl.DataFrame:
+        from textfocus.tasks.frames import questions
+
+        return questions(frame)
+
+    def order_rows(
+        self, rows: pl.DataFrame, seed: int, block_rows: int
+    ) -> tuple[pl.DataFrame, dict[str, int]]:
+        from textfocus.tasks.answering.passages import order_questions
+
+        ordered = order_questions(rows, seed, min(block_rows, _MOST_QUESTIONS))
+        repeated = rows.height - ordered.height
+        return ordered, {"duplicate": repeated} if repeated else {}
+
+    def predict_block(
+        self, model: Model, rows: pl.DataFrame, notes: Notes, index: int, **settings: Any
+    ) -> Block:
+        from textfocus.tasks.answering.passages import answer_block
+
+        return answer_block(cast("AnsweringModel", model), rows, index, **settings)
+
+    def filter_block(
+        self,
+        block: Block,
+        layout: Layout,
+        min_accuracy: float | None,
+        lengths_of: pl.DataFrame | None = None,
+    ) -> Block:
+        from textfocus.tasks.answering.mosaics import keep_right_answers
+
+        return keep_right_answers(block, min_accuracy)
+
+    def build_mosaics(
+        self, pools: Sequence[Block], indices: range, layout: Layout, seed: int
+    ) -> Block:
+        from textfocus.tasks.answering.mosaics import passage_mosaics
+
+        return passage_mosaics(pools, indices)
+
+    def examples(self, mosaics: pl.DataFrame) -> list[Example]:
+        from textfocus.tasks.answering.passages import answer_of
+
+        answers = map(answer_of, mosaics.iter_rows(named=True))
+        pairs = zip(super().examples(mosaics), answers, strict=True)
+        return [replace(example, answer=answer) for example, answer in pairs]
+
+    def control_values(
+        self, name: str, mosaics: pl.DataFrame, counted: pl.DataFrame, seed: int
+    ) -> Iterator[np.ndarray]:
+        from textfocus.tasks.answering.controls import control_values
+
+        return (control_values(name, mosaic, seed) for mosaic in mosaics.iter_rows(named=True))
+
+    def score(self, rows: pl.DataFrame) -> np.ndarray:
+        from textfocus.tasks.answering.focus import score_rows
+
+        return score_rows(rows)
+
+    def chance(self, notes: Notes) -> float:
+        return 1 / notes["passages"]
+
+    def describe_rows(self, notes: Notes) -> Iterator[tuple[str, str]]:
+        tally = notes["tally"]
+        yield "Questions", f"{tally['in_pool']:,} of the first {tally['read']:,} are usable"
+        for reason, count in notes["dropped_questions"].items():
+            yield f"Dropped, {reason}", f"{count:,}"
+        yield "Unknown tokens", f"{tally['unknown_tokens'] / tally['tokens']:.1%}"
+
+    def probe(self, model: Model, rows: Sequence[Mapping[str, Any]]) -> np.ndarray:
+        """The log-probability of each gold answer, after the start of its context."""
+        answering, examples = cast("AnsweringModel", model), []
+        for row in rows:
+            prompt = answering.prompt(row["text"][:_PROBED_CHARACTERS], row["question"])
+            examples.append(answering.with_answer(prompt, row["answers"][0]))
+        return answering.predict(examples)[:, :1]
+
+    def check_auditable(self) -> None:
+        raise TextFocusError(
+            "an audit needs classes, and this model writes text. Make it a classifier with "
+            f"{_TO_CLASSIFY}."
+        )

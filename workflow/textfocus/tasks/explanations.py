@@ -1,0 +1,35 @@
+"""From the arguments of `explain` to explanations, by the task of the model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from textfocus.core.errors import TextFocusError
+from textfocus.explanations.explanation import Explanation
+from textfocus.explanations.request import make_request
+from textfocus.methods.stream import OwnMethod
+from textfocus.models.base import Model
+from textfocus.tasks.registry import ARGUMENTS, task_of_model
+
+
+def explain_with(
+    model: Model, inputs: Any, method: str | OwnMethod | None, **given: Any
+) -> Iterator[Explanation]:
+    """An explanation for each of `inputs`. `given` has the task's own keywords, such as a
+    question, and those of `make_request`."""
+    task = task_of_model(model)
+    arguments = {key: given.pop(key) for key in task.arguments if key in given}
+    if unfit := sorted(ARGUMENTS.intersection(given)):
+        raise TextFocusError(
+            f"`{unfit[-1]}` is for a model that writes text, and this one classifies. Leave it "
+            "out. "
+            "Two texts go in as a pair."
+        )
+    request = make_request(method or task.default_method("gradients" in model.offers), **given)
+    return task.explain(model, inputs, request, **arguments)
+
+
+def check_settings(method: str | OwnMethod | None, **given: Any) -> None:
+    """Refuse a wrong method or setting at once, since loading a model takes a while."""
+    if method is not None:
+        settings = {key: value for key, value in given.items() if key not in ARGUMENTS}
+        make_request(method, loads_parser=False, **settings)

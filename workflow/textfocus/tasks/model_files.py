@@ -1,0 +1,54 @@
+"""The file that says which model a task has, and the hardware on which its jobs run it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from textfocus.core.files import read_json
+from textfocus.core.settings import Settings
+from textfocus.methods.own import files_of_own
+
+# What a run writes beside a model, if its results go straight into the model's folder.
+_RESULT_FILES = (
+    *("report.html", "run.json", "textfocus.json", "verdict.json"),
+    *("audit.html", "explanations.parquet"),
+)
+
+
+class Hardware(Settings):
+    """Where a model runs. It changes no result beyond rounding, so it reruns no job."""
+
+    device: Literal["auto", "cpu", "cuda", "mps"] = Field(
+        "auto", description="`auto` takes CUDA, then MPS, then the CPU."
+    )
+    batch_tokens: int | None = Field(
+        None, ge=1, description="Tokens in one batch. By default 1,024 on a CPU, 16,384 on a GPU."
+    )
+    threads: int = Field(2, ge=1, description="Threads for each job that runs a model.")
+
+
+def is_own_model(source: str) -> bool:
+    """Whether it is `module:name`, rather than a folder or an id on the hub."""
+    return ":" in source and not Path(source).is_dir()
+
+
+def files_of_model(source: str) -> list[Path]:
+    """The files that make up a local model. Subfolders, such as checkpoints, are no part of it."""
+    if is_own_model(source):
+        return files_of_own(source)
+    files = sorted(Path(source).glob("[!.]*")) if Path(source).is_dir() else []
+    return [file for file in files if file.is_file() and file.name not in _RESULT_FILES]
+
+
+def prompt_of(model: Mapping[str, Any]) -> dict[str, Any]:
+    """The `template` and `label_words` in a model's file, as `explain` takes them."""
+    prompt = {"template": model.get("template"), "label_words": dict(model.get("label_words", ()))}
+    return {key: value for key, value in prompt.items() if value}
+
+
+def read_model_file(path: Path) -> dict[str, Any]:
+    """A model that the run trained lies beside its file, wherever the results have moved."""
+    model = read_json(path)
+    return model | {"source": str(path.with_suffix(""))} if "training" in model else model
