@@ -1,8 +1,14 @@
 """Explanations with chosen values, for tests of how they are shown."""
 
 import re
+from dataclasses import replace
 
-from textfocus.explanations.explanation import Explanation, Facts, PhraseValues
+from textfocus.explanations.explanation import (
+    AnswerFacts,
+    Explanation,
+    ExplanationFacts,
+    PhraseValues,
+)
 
 
 def phrase(text, words, value, label="", stderr=0.0, field=0):
@@ -43,7 +49,7 @@ def made_up(text, values=None, *, pair=None, notes=(), classes=("bad", "good"), 
         model_calls=1234,
         cut_characters=0,
         method="occlusion",
-        _facts=Facts(**{**usual, **facts}),
+        _facts=ExplanationFacts(**{**usual, **facts}),
         pair=pair,
         notes=notes,
     )
@@ -68,3 +74,32 @@ def with_levels(**facts):
 def regression(text, values):
     one = {"outputs": [sum(values) + 1], "baseline_outputs": [1.0], "probabilities": None}
     return made_up(text, values, classes=["stars"], output_kind="score", **one)
+
+
+def traced(sentences=3):
+    """An answer of three sentences, from a context of that many.
+
+    Its first comes from the context's first (+20), its second from the context's last (+1.2), and
+    its third needs no context.
+    """
+    facts = [f"Fact {number}." for number in range(sentences)]
+    context, answer = " ".join(facts), "It is oak. It shut. Paris is far."
+    values = {facts[0]: [20.0, 20.0, 0.0, 0.0], facts[-1]: [1.3, 0.0, 1.2, 0.1]}
+    level = [
+        PhraseValues(0, (found.span(),), "", values.get(found[0], [0.0] * 4), [0.0] * 4)
+        for found in re.finditer(r"Fact \d+\.", context)
+    ]
+    logs = [-0.3, -0.1, -0.1, -0.1], [-21.6, -20.1, -1.3, -0.2]
+    spans = [(0, len(answer)), (0, 10), (11, 19), (20, len(answer))]
+    explanation = made_up(
+        context,
+        classes=["answer", "sentence 1", "sentence 2", "sentence 3"],
+        levels=[level],
+        unit="sentence",
+        output_kind="log-probability",
+        outputs=logs[0],
+        baseline_outputs=logs[1],
+        probabilities=None,
+        answer=AnswerFacts("What of it?", spans, False, *logs, [True, True, True, False]),
+    )
+    return replace(explanation, answer=answer, target="answer")

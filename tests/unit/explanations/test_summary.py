@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from made_up import made_up, regression, with_levels
+from made_up import made_up, regression, traced, with_levels
 from textfocus.explanations.summary import Summary
 
 
@@ -47,7 +47,7 @@ def test_it_says_whether_the_values_add_up(output, sentence):
 def test_small_values_keep_their_digits():
     summary = Summary(made_up("a b", [3.21e-4, -1e-9]))
     assert [summary.signed(word.value) for word in summary.explanation.levels[0]] == [
-        *("+0.000321", "+0.000000")
+        *("+0.000321", "0.000000")
     ]
 
 
@@ -56,6 +56,25 @@ def test_top_phrases_are_strong_and_short_and_do_not_overlap():
     levels = summary.explanation.levels
     found = [[levels[a][b].text for a, b in summary.top_phrases(sign)] for sign in (1, -1)]
     assert found == [["not bad", "but"], ["thin"]]
+
+
+@pytest.mark.parametrize(
+    ("explanation", "sentence"),
+    [
+        (
+            with_levels(),
+            "[not bad] speaks most for good (+4.00). [thin] speaks most against good (−1.00).",
+        ),
+        (regression("a b", [-2.0, 0.0]), "[a] lowers the score most (−2.00)."),
+        (made_up("a b", [0.0, 0.0]), "No word stands out."),
+        (traced(), "The strongest source of the answer is [Fact 0.] (+20.00)."),
+        (traced().for_class(3), "The model does not need the context for the answer's sentence 3."),
+    ],
+)
+def test_the_finding_names_the_strongest_phrases(explanation, sentence):
+    summary = Summary(explanation)
+    parts = [x if isinstance(x, str) else f"[{summary.quote(x)}]" for x in summary.finding()]
+    assert "".join(parts).strip() == sentence
 
 
 def test_a_cut_is_noted():

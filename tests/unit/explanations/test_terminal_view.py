@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from made_up import made_up, with_levels
+from made_up import made_up, traced, with_levels
 from textfocus.explanations.terminal import explanation_lines
 
 
@@ -28,6 +28,15 @@ def test_it_leads_with_the_prediction_and_the_top_phrases(show):
     ]
     assert "The values add up to +2.01" in " ".join(lines)
     assert not re.search(r"Level|\*", " ".join(lines))
+
+
+def test_printing_an_explanation_gives_the_commands_lines(show):
+    explanation = traced(100)
+    lines = show(explanation)
+    assert str(explanation).split("\n") == lines
+    assert lines[lines.index("Sentence 2: It shut.") + 1] == "  [Fact 99. +1.20]"
+    assert lines[lines.index("Sentence 3: Paris is far.") + 1] == "  no source of note"
+    assert len(repr(explanation)) < 120
 
 
 def test_levels_come_with_their_errors_and_their_key(show):

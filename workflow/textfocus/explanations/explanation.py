@@ -1,7 +1,7 @@
 """The result of explaining one input, whatever the method and the model."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -51,8 +51,11 @@ class PhraseValues(NamedTuple):
 
 
 class AnswerFacts(NamedTuple):
-    """Of a generative model's answer. Each list has an entry for each class: the whole answer
-    and then, if it has several, its sentences."""
+    """What an explanation knows of a traced answer.
+
+    Each list has an entry for each class: the whole answer and then, if it has several, its
+    sentences.
+    """
 
     question: str
     spans: list[Span]  # within the answer
@@ -63,7 +66,7 @@ class AnswerFacts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Facts:
+class ExplanationFacts:
     """What an explanation knows of all its classes, and of how it was made."""
 
     title: str  # the method's name for readers
@@ -79,6 +82,11 @@ class Facts:
     parser: str | None = None  # with its language, if that is known
     classes_are_numbers: bool = False  # whether an integer names a class, rather than its place
     answer: AnswerFacts | None = None
+    # What else decided the model's output, such as its prompt, by the name that readers see.
+    provenance: Mapping[str, str] = field(default_factory=dict)
+
+
+Facts = ExplanationFacts
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ class Explanation:
     model_calls: int
     cut_characters: int  # from the end of the text, to fit the model
     method: str
-    _facts: Facts = field(repr=False)
+    _facts: ExplanationFacts
     pair: str | None = None  # a pair's second text
     answer: str | None = None  # what a generative model wrote; a classifier has none
     notes: tuple[str, ...] = ()  # what a reader should know before trusting the values
@@ -102,6 +110,7 @@ class Explanation:
 
     @property
     def predicted(self) -> str:
+        """The class with the highest output, or else the class that stands for the whole answer."""
         if self.answer is not None:
             return self.classes[0]
         return self.classes[int(np.argmax(self._facts.outputs))]
@@ -114,6 +123,7 @@ class Explanation:
 
     @property
     def output(self) -> float:
+        """The model's output for `target`, which the values explain."""
         return self._facts.outputs[self.classes.index(self.target)]
 
     @property
@@ -161,6 +171,7 @@ class Explanation:
             "output": self.output,
             "baseline_output": self.baseline_output,
             "notes": list(self.notes),
+            "provenance": dict(self._facts.provenance),
             "levels": [[dict(vars(phrase)) for phrase in level] for level in self.levels],
         }
 
@@ -193,6 +204,16 @@ class Explanation:
         from textfocus.explanations.page import explanation_page
 
         return explanation_page(self)
+
+    def __str__(self) -> str:
+        """What `textfocus explain` prints, without its colours."""
+        from textfocus.explanations.terminal import explanation_lines
+
+        return "\n".join(explanation_lines(self, colour=False))
+
+    def __repr__(self) -> str:
+        text = self.text if len(self.text) <= 60 else f"{self.text[:59]}…"
+        return f"<Explanation of {self.target!r} by {self.method}, for {text!r}>"
 
     def _repr_html_(self) -> str:
         from textfocus.explanations.page import notebook_frame

@@ -1,34 +1,42 @@
 """The interactive view of explanations: alone on a page, in a notebook or within the report."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Sequence
 from html import escape
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from textfocus.explanations.summary import Summary, decimals_for, percent
-from textfocus.pages.render import render, visible
+from textfocus.explanations.explanation import Explanation
+from textfocus.explanations.summary import Place, Summary
+from textfocus.pages.highlights import as_typed, visible
+from textfocus.pages.numbers import decimals_for
+from textfocus.pages.render import render
 
-if TYPE_CHECKING:
-    from textfocus.explanations.explanation import Explanation
-
-
-def viewer_data(explanations: Sequence[Explanation]) -> dict[str, Any]:
-    """What `viewer.js` draws, for explanations of one input that stand side by side."""
-    first = explanations[0]
-    shown = sorted(set.intersection(*(set(each._facts.explained) for each in explanations)))
-    summaries = [Summary(explanation, "−") for explanation in explanations]
-    notes = dict.fromkeys(note for summary in summaries for note in summary.notes())
-    return {
-        "prediction": visible(summaries[0].prediction()),
-        "notes": list(map(visible, notes)),
-        "panels": list(map(_panel, explanations)),
-        "classes": [_class([each.for_class(index) for each in explanations]) for index in shown],
-        "answer": _answer(first),
-        "target": shown.index(first.classes.index(first.target)),
-    }
+# The Penn Treebank's labels of phrases.
+_LABELS = {
+    "S": "clause",
+    "SBAR": "subordinate clause",
+    "SBARQ": "question",
+    "SQ": "yes-or-no question",
+    "SINV": "inverted clause",
+    "NP": "noun phrase",
+    "NML": "part of a noun phrase",
+    "VP": "verb phrase",
+    "PP": "prepositional phrase",
+    "ADJP": "adjective phrase",
+    "ADVP": "adverb phrase",
+    "QP": "quantity",
+    "PRN": "aside",
+    "PRT": "particle",
+    "INTJ": "interjection",
+    "FRAG": "fragment",
+    "CONJP": "conjunction",
+    "UCP": "unlike phrases, joined",
+    "WHNP": "wh- noun phrase",
+    "WHADVP": "wh- adverb phrase",
+    "WHADJP": "wh- adjective phrase",
+    "WHPP": "wh- prepositional phrase",
+    "X": "other",
+}
 
 
 def explanation_page(explanation: Explanation) -> str:
@@ -36,46 +44,80 @@ def explanation_page(explanation: Explanation) -> str:
 
 
 def notebook_frame(explanation: Explanation) -> str:
-    """In a frame, so that the page's styles keep to themselves. Its script fits the height."""
+    """The page in a frame, which keeps its styles from the notebook's. A script fits the height."""
     page = escape(explanation_page(explanation))
     style = "width:100%;height:640px;border:0"
     return f'<iframe title="Explanation" srcdoc="{page}" style="{style}"></iframe>'
 
 
+def viewer_data(explanations: Sequence[Explanation]) -> dict[str, Any]:
+    """What `explanation_view.html` shows, for explanations of one input that stand side by side.
+
+    Each explanation is a panel. What changes with the explained class is under `classes`.
+    """
+    first, summaries = explanations[0], list(map(Summary, explanations))
+    shown = sorted(set.intersection(*(set(each._facts.explained) for each in explanations)))
+    phrases = [phrase for each in explanations for level in each.levels for phrase in level]
+    labels = {phrase.label for phrase in phrases if phrase.parts_sum is not None}
+    notes = dict.fromkeys(note for summary in summaries for note in summary.notes())
+    return {
+        "prediction": visible(summaries[0].prediction()),
+        "notes": list(map(visible, notes)),
+        "answer": _answer(first),
+        "largest": max(summary.scale for summary in summaries),
+        "labels": {label: _LABELS[label] for label in sorted(labels & _LABELS.keys())},
+        "has_errors": any(phrase.stderr for phrase in phrases),
+        "panels": [_panel(summary, summaries) for summary in summaries],
+        "classes": [_class([each.for_class(index) for each in explanations]) for index in shown],
+        "target": shown.index(first.classes.index(first.target)),
+    }
+
+
 def _answer(explanation: Explanation) -> dict[str, Any] | None:
-    """Its text in pieces: what stands before each sentence, and that sentence, in turn."""
+    """The question, and the answer in pieces: what stands before a sentence, and then that."""
     facts, text = explanation._facts.answer, explanation.answer
     if facts is None or text is None:
         return None
     edges = [0, *(edge for span in facts.spans[1:] for edge in span), len(text)]
     return {
-        "question": _as_typed(facts.question),
-        "pieces": [_as_typed(text[start:end]) for start, end in pairwise(edges)],
+        "question": as_typed(facts.question),
+        "pieces": [as_typed(text[start:end]) for start, end in pairwise(edges)],
     }
 
 
-def _panel(explanation: Explanation) -> dict[str, Any]:
-    """The texts in pieces, and each phrase as runs of them: JavaScript counts other characters."""
-    facts = explanation._facts
-    texts = [text for text in (explanation.text, explanation.pair) if text is not None]
+def _panel(summary: Summary, everyone: Sequence[Summary]) -> dict[str, Any]:
+    """An explanation's texts, cut at the edges of all its phrases, and each phrase as runs of cuts.
+
+    The cuts serve every level and every class, which keeps a page of many classes small.
+    """
+    facts = summary.explanation._facts
+    names, texts = zip(*summary.texts(), strict=True)
     edges = {(field, edge) for field, text in enumerate(texts) for edge in (0, len(text))}
     for level in facts.levels:
         edges.update((each.field, edge) for each in level for span in each.spans for edge in span)
-    piece_at = {edge: index for index, edge in enumerate(sorted(edges))}
+    cut_at = {edge: index for index, edge in enumerate(sorted(edges))}
+    # Each panel opens at the level whose size is nearest to that of the first panel's.
+    size = len(everyone[0].explanation.levels[everyone[0].telling_level()])
+    distances = [abs(len(level) - size) for level in facts.levels]
     return {
         "name": visible(facts.title),
         "unit": facts.unit,
-        "calls": explanation.model_calls,
-        "pieces": [
-            _as_typed(texts[field][start:end]) if field == next_field else ""
-            for (field, start), (next_field, end) in pairwise(piece_at)
+        "calls": summary.explanation.model_calls,
+        "first_level": distances.index(min(distances)),
+        "slider": list(map(_shape, everyone)).index(_shape(summary)),  # one for each tree
+        "cuts": [
+            as_typed(texts[field][start:end]) if field == next_field else ""
+            for (field, start), (next_field, end) in pairwise(cut_at)
         ],
-        "texts": [[piece_at[i, 0], piece_at[i, len(text)]] for i, text in enumerate(texts)],
+        "texts": [
+            {"label": name, "run": [cut_at[field, 0], cut_at[field, len(texts[field])]]}
+            for field, name in enumerate(names)
+        ],
         "levels": [
             [
                 {
                     "field": phrase.field,
-                    "runs": [[piece_at[phrase.field, x] for x in span] for span in phrase.spans],
+                    "runs": [[cut_at[phrase.field, x] for x in span] for span in phrase.spans],
                     "label": visible(phrase.label),
                 }
                 for phrase in level
@@ -85,23 +127,32 @@ def _panel(explanation: Explanation) -> dict[str, Any]:
     }
 
 
+def _shape(summary: Summary) -> list[list[Any]]:
+    return [[phrase.spans for phrase in level] for level in summary.explanation.levels]
+
+
 def _class(explanations: Sequence[Explanation]) -> dict[str, Any]:
-    """All that changes with the class switch."""
-    summaries = [Summary(explanation, "−") for explanation in explanations]
-    largest = max(summary.largest for summary in summaries)
-    decimals, probability = decimals_for(largest), explanations[0].probability
+    """All that changes with the explained class."""
+    summaries = list(map(Summary, explanations))
+    first = summaries[0]
     return {
-        "name": visible(explanations[0].target),
-        "probability": "" if probability is None else percent(probability),
-        "sides": list(map(visible, summaries[0].sides())),
-        "meaning": visible(summaries[0].meaning()),
-        "likelihood": "" if explanations[0].answer is None else summaries[0].likelihood(),
-        "largest": largest,
-        "decimals": decimals,
+        "name": visible(first.explanation.target),
+        "probability": first.explanation.probability,
+        "finding": [
+            [*part, visible(first.quote(part))] if isinstance(part, Place) else visible(part)
+            for part in first.finding()
+        ],
+        "sides": list(map(visible, first.sides())),
+        "meaning": visible(first.meaning()),
+        "likelihood": first.likelihood(),
+        "decimals": decimals_for(max(summary.largest for summary in summaries)),
         "panels": [
             {
                 "balance": visible(summary.balance()),
-                "top": [summary.top_phrases(sign) for sign in (1, -1)],
+                "top": [
+                    [[*place, visible(summary.quote(place))] for place in summary.top_phrases(sign)]
+                    for sign in (1, -1)
+                ],
                 "levels": [
                     [[each.value, each.stderr, each.parts_sum, each.interacts] for each in level]
                     for level in summary.explanation.levels
@@ -110,9 +161,3 @@ def _class(explanations: Sequence[Explanation]) -> dict[str, Any]:
             for summary in summaries
         ],
     }
-
-
-def _as_typed(text: str) -> str:
-    """Keeps line breaks, tabs and the marks of direction. Overrides of direction are spelt out."""
-    text = re.sub(r"\r\n?|[\x85\u2028\u2029]", "\n", text)
-    return re.sub(r"[^\n\t\u061c\u200e\u200f]+", lambda match: visible(match[0]), text)

@@ -1,16 +1,15 @@
 """Explanations as JSON, for stored files. The keys are part of the stored format."""
 
 import json
+from typing import Any
 
 from scipy.special import softmax
 
-from textfocus.explanations.explanation import Explanation, Facts, PhraseValues
-
-# The first release stored no method, but only these titles.
-_METHOD_OF_TITLE = {"Additive KernelSHAP": "kernel_shap", "PartitionSHAP": "partition_shap"}
+from textfocus.explanations.explanation import Explanation, ExplanationFacts, PhraseValues
 
 
 def dump_explanation(explanation: Explanation) -> str:
+    """A classifier's explanation, with the values of every explained class."""
     facts = explanation._facts
     return json.dumps(
         {
@@ -31,55 +30,61 @@ def dump_explanation(explanation: Explanation) -> str:
             "absent": facts.absent,
             "model": facts.model,
             "parser": facts.parser,
-            "groups": [
-                [
-                    {"field": field, "spans": spans, "label": label, "values": v, "stderr": e}
-                    for field, spans, label, v, e in level
-                ]
-                for level in facts.levels
-            ],
+            "groups": [[phrase._asdict() for phrase in level] for level in facts.levels],
         }
     )
 
 
 def load_explanation(record: str) -> Explanation:
-    """A record of the first release lacks some keys. It is of one text and a softmax head."""
-    stored = json.loads(record)
-    outputs, baseline_outputs = stored["ends"]
-    of_softmax = softmax(outputs).tolist() if stored["output_kind"] == "logit" else outputs
-    facts = Facts(
+    stored = _migrated(json.loads(record))
+    facts = ExplanationFacts(
         title=stored["explainer"],
         output_kind=stored["output_kind"],
-        outputs=outputs,
-        baseline_outputs=baseline_outputs,
-        probabilities=stored.get("probabilities", of_softmax),
-        explained=stored.get("explained", list(range(len(outputs)))),
+        outputs=stored["ends"][0],
+        baseline_outputs=stored["ends"][1],
+        probabilities=stored["probabilities"],
+        explained=stored["explained"],
         levels=[
             [
-                PhraseValues(
-                    group.get("field", 0),
-                    tuple((start, end) for start, end in group["spans"]),
-                    group["label"],
-                    group["values"],
-                    group["stderr"],
-                )
+                PhraseValues(**group | {"spans": tuple(map(tuple, group["spans"]))})
                 for group in level
             ]
             for level in stored["groups"]
         ],
-        unit=stored.get("unit", "phrase"),
-        absent=stored.get("absent", "replaced"),
-        model=stored.get("model"),
-        parser=stored.get("parser"),
+        unit=stored["unit"],
+        absent=stored["absent"],
+        model=stored["model"],
+        parser=stored["parser"],
     )
     return Explanation(
         text=stored["text"],
+        pair=stored["pair"],
         classes=stored["classes"],
         target=stored["target"],
         model_calls=stored["model_calls"],
         cut_characters=stored["cut_characters"],
-        method=stored.get("method") or _METHOD_OF_TITLE.get(facts.title, "grammar_shap"),
+        method=stored["method"],
+        notes=tuple(stored["notes"]),
         _facts=facts,
-        pair=stored.get("pair"),
-        notes=tuple(stored.get("notes", ())),
     )
+
+
+def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """A record in today's form. One of format 1 from before methods had names lacks some keys.
+
+    It is always of a single text and a softmax head, and holds every class's values.
+    """
+    if "method" in stored:
+        return stored
+    outputs = stored["ends"][0]
+    methods = {"Additive KernelSHAP": "kernel_shap", "PartitionSHAP": "partition_shap"}
+    return stored | {
+        "method": methods.get(stored["explainer"], "grammar_shap"),
+        "probabilities": softmax(outputs).tolist() if stored["output_kind"] == "logit" else outputs,
+        "explained": list(range(len(outputs))),
+        "groups": [[group | {"field": 0} for group in level] for level in stored["groups"]],
+        "unit": "phrase",
+        "absent": "replaced",
+        "notes": [],
+        **dict.fromkeys(("pair", "model", "parser")),
+    }

@@ -1,15 +1,18 @@
-"""What the terminal and the page both say of an explanation, in plain words."""
+"""What the terminal, the page and the figures all say of an explanation, in plain words."""
 
 from __future__ import annotations
 
 import math
+import textwrap
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+from textfocus.pages.numbers import probability, signed
 
 if TYPE_CHECKING:
-    from textfocus.explanations.explanation import Explanation
+    from textfocus.explanations.explanation import Explanation, Phrase
 
 _TOP_PHRASES = 5
 # A top phrase has at least this share of the largest value.
@@ -19,17 +22,14 @@ _LENGTH_POWER = 0.25
 # Values count as adding up within this share of the output's change, or of its size.
 _OF_CHANGE, _OF_OUTPUT = 0.01, 1e-4
 _ON_LOG_ODDS = ("context_cite", "guided_ablation")
+_LONGEST_QUOTE = 120
 
 
-def percent(probability: float) -> str:
-    if probability > 0.999:
-        return ">99.9%"
-    return "<0.1%" if probability < 0.001 else f"{probability:.1%}"
+class Place(NamedTuple):
+    """Where a phrase stands in `Explanation.levels`."""
 
-
-def decimals_for(largest: float) -> int:
-    """Enough to show three digits of `largest`, and at least two."""
-    return min(10, max(2, 2 - math.floor(math.log10(largest or 1))))
+    level: int
+    position: int
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,41 @@ class Summary:
     """Sentences and top phrases for an explanation's target. The names in them are not escaped."""
 
     explanation: Explanation
-    minus: str = "-"
+    minus: str = "−"
 
     @cached_property
     def largest(self) -> float:
-        """The largest magnitude on any level."""
+        """The largest magnitude of the target's values, on any level."""
         return max(abs(phrase.value) for level in self.explanation.levels for phrase in level)
 
+    @cached_property
+    def scale(self) -> float:
+        """The largest magnitude for any class, so that a colour means the same for each of them."""
+        levels = self.explanation._facts.levels
+        return max(abs(value) for level in levels for phrase in level for value in phrase.values)
+
     def signed(self, value: float, largest: float | None = None) -> str:
-        decimals = decimals_for(self.largest if largest is None else largest)
-        return f"{value:+z.{decimals}f}".replace("-", self.minus)
+        return signed(value, self.largest if largest is None else largest).replace("−", self.minus)
+
+    def phrase(self, place: Place) -> Phrase:
+        return self.explanation.levels[place.level][place.position]
+
+    def quote(self, place: Place) -> str:
+        """A phrase on one line, and cut if it is long."""
+        text = " ".join(self.phrase(place).text.split())
+        if len(text) <= _LONGEST_QUOTE:
+            return text
+        return f"{textwrap.wrap(text, _LONGEST_QUOTE)[0]} …"
+
+    def texts(self) -> list[tuple[str, str]]:
+        """The explained texts, each after its name. A text that stands alone needs none."""
+        explanation = self.explanation
+        if explanation.pair is not None:
+            return [("First text", explanation.text), ("Second text", explanation.pair)]
+        return [("" if explanation.answer is None else "Context", explanation.text)]
 
     def prediction(self) -> str:
+        """The headline, which is the same whichever class is explained."""
         classes, facts = self.explanation.classes, self.explanation._facts
         best, probabilities = self.explanation.predicted, facts.probabilities
         if facts.answer:
@@ -59,16 +82,44 @@ class Summary:
             if len(classes) == 1:
                 return f"The model's score is {score}"
             return f"The model scores {best} highest, at {score}"
-        highest = percent(probabilities[classes.index(best)])
+        highest = probability(probabilities[classes.index(best)])
         if len(classes) == 1:
             return f"The model gives {best} a probability of {highest}"
         if math.isclose(sum(probabilities), 1, abs_tol=1e-4):
             return f"The model predicts {best}, with probability {highest}"
         # A multi-label model decides on each label alone.
         ranked = sorted(zip(probabilities, classes, strict=True), reverse=True)
-        if chosen := [f"{name} at {percent(share)}" for share, name in ranked if share >= 0.5]:
+        if chosen := [f"{name} at {probability(share)}" for share, name in ranked if share >= 0.5]:
             return f"The model predicts {', '.join(chosen)}"
         return f"The model predicts no label: the likeliest is {best}, at {highest}"
+
+    def finding(self) -> list[str | Place]:
+        """What drove the target, as the parts of a sentence: words, and places of phrases."""
+        explanation = self.explanation
+        strongest_for, strongest_against = (self.top_phrases(sign)[:1] for sign in (1, -1))
+
+        def cite(places: list[Place], claim: str) -> list[str | Place]:
+            """`claim` with the phrase in place of its {}, and then its value."""
+            before, _, after = claim.partition("{}")
+            return [
+                part
+                for place in places
+                for part in (before, place, f"{after} ({self.signed(self.phrase(place).value)}). ")
+            ]
+
+        if explanation.answer is not None:
+            part = self._answer_part()
+            if not self.needs_context():
+                return [f"The model does not need the context for {part}."]
+            found = cite(strongest_for, f"The strongest source of {part} is {{}}")
+            return found or [f"No {explanation._facts.unit} stands out as the source of {part}."]
+        if self._is_one_score():
+            claims = "{} raises the score most", "{} lowers the score most"
+        else:
+            target = explanation.target
+            claims = f"{{}} speaks most for {target}", f"{{}} speaks most against {target}"
+        found = cite(strongest_for, claims[0]) + cite(strongest_against, claims[1])
+        return found or [f"No {explanation._facts.unit} stands out."]
 
     def sides(self) -> tuple[str, str]:
         """Headings for the positive values and for the negative ones."""
@@ -84,16 +135,21 @@ class Summary:
         cutting = [f"The text was cut: its last {cut:,} characters are left out."] if cut else []
         return [*cutting, *self._whose_probabilities(), *self.explanation.notes]
 
+    def needs_context(self) -> bool:
+        """False only for an answer, or a sentence of one, that is as likely without the context."""
+        answer = self.explanation._facts.answer
+        return answer is None or answer.needs_context[self._target_index()]
+
     def likelihood(self) -> str:
-        """Of an answer or its sentence, with the context and without."""
-        explanation, answer = self.explanation, self.explanation._facts.answer
-        assert answer is not None
-        index = explanation.classes.index(explanation.target)
+        """How likely the answer or its sentence is, with the context and without."""
+        answer, index = self.explanation._facts.answer, self._target_index()
+        if answer is None:
+            return ""
         logs = answer.with_context[index], answer.without_context[index]
-        kind, (whole, bare) = "probability", (percent(math.exp(log)) for log in logs)
+        kind, (whole, bare) = "probability", (probability(math.exp(log)) for log in logs)
         if logs[0] < math.log(0.01):  # as for any long answer
             kind, (whole, bare) = "log-probability", (self.signed(log, 1) for log in logs)
-        unaided = "" if answer.needs_context[index] else " So it was not taken from the context."
+        unaided = "" if self.needs_context() else " So it was not taken from the context."
         return (
             f"The {kind} of {self._answer_part()} is {whole} with the context, and {bare} "
             f"without.{unaided}"
@@ -136,30 +192,47 @@ class Summary:
         nearly = "" if shown == self.signed(change, size) else "nearly "
         return f"{values} add up to {shown}: {nearly}{difference}."
 
-    def top_phrases(self, sign: int) -> list[tuple[int, int]]:
-        """The level and place of the strongest phrases of this sign, of which no two overlap."""
+    def top_phrases(self, sign: int) -> list[Place]:
+        """The strongest phrases of this sign on any level, of which no two overlap."""
         levels = self.explanation.levels
-        starts = [(part.field, part.start) for part in levels[0]]
         candidates = []
         for number, level in enumerate(levels):
-            for place, phrase in enumerate(level if len(level) > 1 or number == 0 else []):
-                edges = (bisect_left(starts, (phrase.field, x)) for x in (phrase.start, phrase.end))
-                parts = range(*edges) if number else range(place, place + 1)
+            for position, phrase in enumerate(level if len(level) > 1 or number == 0 else []):
+                parts = self.smallest_parts(Place(number, position))
                 is_new = number == 0 or len(parts) > 1
                 if is_new and sign * phrase.value > _SMALLEST_SHARE * self.largest:
                     weight = abs(phrase.value) / len(parts) ** _LENGTH_POWER
-                    candidates.append((-weight, number, place, parts))
-        chosen: list[tuple[int, int]] = []
+                    candidates.append((-weight, Place(number, position), parts))
+        chosen: list[Place] = []
         taken: set[int] = set()
-        for _, number, place, parts in sorted(candidates):
+        for _, place, parts in sorted(candidates):
             if len(chosen) < _TOP_PHRASES and taken.isdisjoint(parts):
-                chosen.append((number, place))
+                chosen.append(place)
                 taken.update(parts)
-        return sorted(chosen, key=lambda found: -abs(levels[found[0]][found[1]].value))
+        return sorted(chosen, key=lambda place: -abs(self.phrase(place).value))
+
+    def telling_level(self) -> int:
+        """The level of the strongest top phrase, which is the one to show first."""
+        top = self.top_phrases(1) + self.top_phrases(-1)
+        return max(top, key=lambda place: abs(self.phrase(place).value)).level if top else 0
+
+    def smallest_parts(self, place: Place) -> range:
+        """The positions of the phrases of level 0 that make up the phrase at `place`."""
+        if place.level == 0:
+            return range(place.position, place.position + 1)
+        phrase = self.phrase(place)
+        edges = (phrase.field, phrase.start), (phrase.field, phrase.end)
+        return range(*(bisect_left(self._starts, edge) for edge in edges))
+
+    @cached_property
+    def _starts(self) -> list[tuple[int, int]]:
+        return [(part.field, part.start) for part in self.explanation.levels[0]]
+
+    def _target_index(self) -> int:
+        return self.explanation.classes.index(self.explanation.target)
 
     def _answer_part(self) -> str:
-        target = self.explanation.target
-        return "the answer" if target == self.explanation.classes[0] else f"the answer's {target}"
+        return f"the answer's {self.explanation.target}" if self._target_index() else "the answer"
 
     def _whose_probabilities(self) -> list[str]:
         facts = self.explanation._facts

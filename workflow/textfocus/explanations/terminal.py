@@ -1,14 +1,17 @@
-"""An explanation on a terminal."""
+"""An explanation as lines of text, for a terminal."""
 
 import re
 import shutil
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from textfocus.core.terminal import printable
 from textfocus.explanations.explanation import Explanation, Phrase
 from textfocus.explanations.summary import Summary
+from textfocus.pages.highlights import MOST_OPACITY, opacity
+from textfocus.pages.numbers import number
 
 # Backgrounds from the 256-colour palette, pale to strong: blue for the class, orange against it.
 _FOR, _AGAINST = (195, 153, 111, 75), (230, 223, 216, 209)
@@ -21,14 +24,14 @@ Styled = tuple[str, str]  # a text and its ANSI style, which may be empty
 def explanation_lines(explanation: Explanation, colour: bool) -> Iterator[str]:
     """The prediction, the top phrases, every value and their key, within the terminal's width."""
     width = min(_LONGEST_LINE, shutil.get_terminal_size().columns)
-    for indent, pieces in _paragraphs(Summary(explanation)):
+    for indent, pieces in _paragraphs(Summary(explanation, minus="-")):
         for line in _wrapped(pieces, max(8, width - indent)):
             shown = (f"\x1b[{s}m{text}\x1b[0m" if colour and s else text for text, s in line)
             yield " " * indent + " ".join(shown)
 
 
 def _paragraphs(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
-    """Each with its indent."""
+    """The paragraphs, each after its indent."""
     explanation, levels = summary.explanation, summary.explanation.levels
     facts, blank = explanation._facts, (0, _prose(""))
     yield 0, _prose(f"{summary.prediction()}.", _BOLD)
@@ -37,21 +40,20 @@ def _paragraphs(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
         yield 0, [("Answer:", _BOLD), *_prose(explanation.answer or "")]
         yield 0, _prose(summary.likelihood())
     for sign, heading in zip((1, -1), summary.sides(), strict=True):
-        top = [_chip(levels[level][place], summary) for level, place in summary.top_phrases(sign)]
+        top = [_chip(summary.phrase(place), summary) for place in summary.top_phrases(sign)]
         heading += ", from all levels:" if len(levels) > 1 else ":"
         yield from ((0, _prose(heading)), (2, top or _prose("nothing of note")))
-    yield from _sources_by_sentence(explanation)
+    yield from _sources_by_sentence(summary)
     for note in summary.notes():
         yield 0, [("Note:", _BOLD), *_prose(note)]
-    for number, level in enumerate(levels):
-        heading = f"Level {number}" if len(levels) > 1 else f"By {facts.unit}"
+    for height, level in enumerate(levels):
+        heading = f"Level {height}" if len(levels) > 1 else f"By {facts.unit}"
         if error := max(phrase.stderr for phrase in level):
-            heading += f", standard errors up to {error:.2g}"
+            heading += f", standard errors up to {number(error, '.2g')}"
         yield from (blank, (0, _prose(heading, _BOLD)))
-        for field in sorted({phrase.field for phrase in level}):
+        for field, (name, _) in enumerate(summary.texts()):
             chips = [_chip(phrase, summary) for phrase in level if phrase.field == field]
-            name = "" if explanation.pair is None else ("First text:", "Second text:")[field]
-            yield 2, [*_prose(name), *chips]
+            yield 2, [*_prose(name and f"{name}:"), *chips]
     yield from (blank, (0, _prose(summary.meaning())), (0, _prose(summary.balance())))
     if len(levels) > 1:
         yield 0, _prose("Each level joins parts of the level before it into longer phrases.")
@@ -61,16 +63,15 @@ def _paragraphs(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
     yield 0, _prose(f"Method: {facts.title}. Model calls: {explanation.model_calls:,}.{parser}")
 
 
-def _sources_by_sentence(explanation: Explanation) -> Iterator[tuple[int, list[Styled]]]:
+def _sources_by_sentence(summary: Summary) -> Iterator[tuple[int, list[Styled]]]:
     """For an answer of several sentences, the strongest source of each."""
+    explanation = summary.explanation
     facts, answer = explanation._facts.answer, explanation.answer or ""
-    for number, span in enumerate(facts.spans[1:] if facts else (), 1):
-        own = Summary(explanation.for_class(number))
-        top = [
-            _chip(own.explanation.levels[level][place], own) for level, place in own.top_phrases(1)
-        ]
-        yield 0, [(f"Sentence {number}:", _BOLD), *_prose(answer[slice(*span)])]
-        yield 2, top[:1] or _prose("no source of note")
+    for index, span in enumerate(facts.spans[1:] if facts else (), 1):
+        own = replace(summary, explanation=explanation.for_class(index))
+        top = [_chip(own.phrase(place), own) for place in own.top_phrases(1)[:1]]
+        yield 0, [(f"Sentence {index}:", _BOLD), *_prose(answer[slice(*span)])]
+        yield 2, top if top and own.needs_context() else _prose("no source of note")
 
 
 def _prose(text: str, style: str = "") -> list[Styled]:
@@ -79,7 +80,7 @@ def _prose(text: str, style: str = "") -> list[Styled]:
 
 def _chip(phrase: Phrase, summary: Summary) -> Styled:
     text = printable(re.sub(r"[ \t\r\n]+", " ", phrase.text))
-    strength = round(abs(phrase.value) / (summary.largest or 1) * len(_FOR))
+    strength = round(opacity(phrase.value, summary.scale) / MOST_OPACITY * len(_FOR))
     background = (_FOR if phrase.value > 0 else _AGAINST)[strength - 1]
     style = f"38;5;16;48;5;{background}" if strength else ""
     return f"[{text} {summary.signed(phrase.value)}{'*' if phrase.interacts else ''}]", style

@@ -1,7 +1,8 @@
 """Highlighted text as plain data, and the one curve from a value to its colour.
 
 A text is a dictionary with `pieces`, and optionally a `label` and whether that is `marked`. A
-piece is a string, or a list of a string and its value. Pieces stand in for offsets because a
+piece is a string, or a list of a string and its value. In a page, a third item may give its `id`,
+its `className`, its `stderr` and a `note` for the readout. Pieces stand in for offsets because a
 browser counts characters otherwise than Python does.
 """
 

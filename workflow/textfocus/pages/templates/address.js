@@ -85,7 +85,8 @@ function showSection() {
   if (!target) return;
   for (let box = target; (box = box.closest("details")); box = box.parentElement) box.open = true;
   if (target.tabIndex < 0) target.tabIndex = -1;
-  target.scrollIntoView({ block: isFramed ? "nearest" : "start" });
+  // A word or a sentence that is on the screen already does not move the page.
+  target.scrollIntoView({ block: target.matches("span, p") ? "nearest" : "start" });
   target.focus({ preventScroll: true });
 }
 
@@ -141,7 +142,6 @@ addEventListener("click", (event) => {
   if (target) showSection();
 });
 
-// Back and Forward bring their own scroll position. An address that was typed has none.
 addEventListener("popstate", () => {
   [section, choices] = parseAddress(location.hash);
   beingAdjusted = null;
@@ -152,6 +152,7 @@ addEventListener("DOMContentLoaded", () => {
   all("input[data-choice], select[data-choice]").forEach((each) => (each.autocomplete = "off"));
   showChoices();
 });
+// Back, Forward and reload bring their own scroll position. A shared address has none.
 addEventListener("load", () => {
   if (performance.getEntriesByType("navigation")[0]?.type === "navigate") showSection();
 });

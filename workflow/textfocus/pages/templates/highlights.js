@@ -22,22 +22,21 @@ function colourKey({ largest, sides = ["For", "Against"], clipped = false }) {
   const ramp = make("i");
   ramp.style.background = `linear-gradient(to right, ${stops})`;
   const end = (value, side, beyond) => make(
-    "span", "", make("b", "", signed(value, largest), clipped && beyond), " ", make("bdi", "", side),
+    "span", "",
+    make("b", "", signed(value, largest), clipped && beyond), " ", make("bdi", "", side),
   );
-  return make(
-    "p", "colour-key",
-    ramp, end(-largest, sides[1], " or less"), make("b", "", "0"), end(largest, sides[0], " or more"),
-  );
+  const [low, high] = [end(-largest, sides[1], " or less"), end(largest, sides[0], " or more")];
+  return make("p", "colour-key", ramp, low, make("b", "", "0"), high);
 }
 
 // What the readout says of a part: its value, its text and its note.
-function readingOf({ text, value, stderr, note }, largest) {
+function readingOf({ text, value, stderr, note }, decimals) {
   const characters = [...(text.replace(/\s+/g, " ").trim() || "␣")];
   if (characters.length > LONGEST_QUOTE) characters.splice(LONGEST_QUOTE - 1, Infinity, "…");
   return make(
     "span", "",
-    make("strong", "", signed(value, largest)),
-    stderr > 0 && ` ± ${number(stderr, `.${decimalsFor(largest)}f`)}`,
+    make("strong", "", number(value, `+.${decimals}f`)),
+    stderr > 0 && ` ± ${number(stderr, `.${decimals}f`)}`,
     " for “", make("bdi", "", characters.join("")), "”", note,
   );
 }
@@ -57,7 +56,7 @@ function matchesIn(text, mark) {
 function withMarks(text, isMatched) {
   const runs = [];
   for (let start = 0, end; start < text.length; start = end) {
-    end = isMatched.indexOf(1 - isMatched[start], start);
+    end = isMatched.subarray(0, text.length).indexOf(1 - isMatched[start], start);
     if (end < 0) end = text.length;
     const run = text.slice(start, end);
     runs.push(isMatched[start] ? make("mark", "", run) : run);
@@ -71,21 +70,24 @@ function drawLine(pieces, largest, mark) {
   const line = make("p", { className: "line", dir: "auto" });
   let offset = 0;
   for (const [text, value, extras] of listed) {
-    const content = mark ? withMarks(text, isMatched.subarray(offset, offset + text.length)) : [text];
+    const content = mark ? withMarks(text, isMatched.subarray(offset)) : [text];
     offset += text.length;
     if (value === undefined) {
       line.append(...content);
       continue;
     }
-    const className = `part ${extras?.className ?? ""}`.trim();
-    const shown = { text, value, ...extras };
-    line.append(paint(make("span", { className, shown, tabIndex: -1 }, ...content), value, largest));
+    const part = make("span", { shown: { text, value, ...extras }, tabIndex: -1 }, ...content);
+    part.className = `part ${extras?.className ?? ""}`.trim();
+    if (extras?.id) part.id = extras.id;
+    line.append(paint(part, value, largest));
   }
   return line;
 }
 
-// Texts coloured by their values, above a readout of the part that is pointed at, tapped or focused.
-//   texts, largest  What is shown, and the end of the colour scale. `show` can change both.
+// Texts coloured by their values, above a readout of the part that is pointed at, tapped or
+// focused. The element's `show` replaces the first four arguments.
+//   texts, largest  What is shown, and the end of the colour scale.
+//   decimals        Of the values in the readout. By default they follow from `largest`.
 //   mark            A string or a pattern whose matches are marked.
 //   unit, idle      What a part is called, or else all that the readout says while none is chosen.
 //   title, layout   A heading; and "card", "beside" (labels left of the texts) or "bare" (no frame).
@@ -102,7 +104,7 @@ function highlighter({ unit = "word", idle, title, layout = "card", group, actio
   const together = groups.get(group) ?? [];
   together.push(root);
   // A part stays chosen after a tap, so that the readout's link can be reached.
-  let parts, largest, chosen, pointed;
+  let parts, decimals, chosen, pointed;
 
   root.point = (index) => {
     if (pointed === parts[index] && readout.firstChild) return;
@@ -112,7 +114,7 @@ function highlighter({ unit = "word", idle, title, layout = "card", group, actio
     readout.classList.toggle("idle", !pointed);
     if (!pointed) return readout.replaceChildren(hint);
     const offer = action?.(pointed.shown);
-    readout.replaceChildren(readingOf(pointed.shown, largest), ...(offer ? [" ", offer] : []));
+    readout.replaceChildren(readingOf(pointed.shown, decimals), ...(offer ? [" ", offer] : []));
   };
   const pointAll = (part) => together.forEach((each) => each.point(parts.indexOf(part)));
 
@@ -124,13 +126,13 @@ function highlighter({ unit = "word", idle, title, layout = "card", group, actio
     pointAll(chosen);
   };
 
-  root.show = ({ texts, largest: end, mark }) => {
-    largest = end;
+  root.show = ({ texts, largest, mark, decimals: given }) => {
+    decimals = given ?? decimalsFor(largest);
     body.replaceChildren(...texts.flatMap(({ label, marked, pieces }) => [
       ...(label ? [make("div", marked ? "label marked" : "label", make("bdi", "", label))] : []),
       drawLine(pieces, largest, mark),
     ]));
-    parts = root.parts = all(".part", body);
+    parts = all(".part", body);
     readout.replaceChildren();
     [chosen, pointed] = [];
     if (parts.length) parts[0].tabIndex = 0;
@@ -146,7 +148,8 @@ function highlighter({ unit = "word", idle, title, layout = "card", group, actio
     if (event.key === "Escape") return choose();
     const at = parts.indexOf(event.target);
     const right = event.target.matches(":dir(rtl)") ? -1 : 1;
-    const places = { ArrowRight: at + right, ArrowLeft: at - right, Home: 0, End: parts.length - 1 };
+    const last = parts.length - 1;
+    const places = { ArrowRight: at + right, ArrowLeft: at - right, Home: 0, End: last };
     if (event.key === "Enter") readout.querySelector("a, button")?.click();
     else if (event.key in places) parts[places[event.key]]?.focus();
     else return;

@@ -31,7 +31,7 @@ function number(value, form = ".3f") {
 }
 
 function probability(value) {
-  return number(typeof value === "number" ? Math.min(Math.max(value, 1e-6), 1 - 1e-6) : null, ".1%");
+  return number(Math.min(Math.max(value ?? NaN, 1e-6), 1 - 1e-6), ".1%");
 }
 
 function decimalsFor(largest) {

@@ -1,0 +1,174 @@
+// Fills each view of explanation_view.html from the JSON inside it, whenever a choice changes.
+{
+  const { address, colourKey, highlighter, make, number, paint } = viewer;
+
+  function startView(root) {
+    const view = JSON.parse(root.querySelector("script").textContent);
+    const { prefix } = root.dataset;
+    const find = (selector) => root.querySelector(selector);
+    const findAll = (selector) => [...root.querySelectorAll(selector)];
+    const boxes = findAll(".panel");
+    const sliders = boxes.map((box) => box.querySelector(".slider input"));
+    let explained; // the chosen entry of `view.classes`
+
+    const signed = (value) => number(value, `+.${explained.decimals}f`);
+    const textOf = (panel, [first, stop]) => view.panels[panel].cuts.slice(first, stop).join("");
+    const levelOf = (panel) => sliders[panel]?.valueAsNumber ?? 0;
+    const idOf = (panel, level, position) => `${prefix}part-${panel}-${level}-${position}`;
+
+    const phrasesOf = (panel, level) => view.panels[panel].levels[level].map((phrase, position) => {
+      const [value, stderr, partsSum, interacts] = explained.panels[panel].levels[level][position];
+      return { ...phrase, position, value, stderr, partsSum, interacts };
+    });
+
+    // A link that chooses a phrase's level, brings the phrase into view and reads out its value.
+    function linkTo(panel, level, position, choices = {}) {
+      const slider = sliders[panel] ? { [sliders[panel].dataset.choice]: level } : {};
+      return address.link(idOf(panel, level, position), { ...slider, ...choices });
+    }
+
+    function noteOn({ label, partsSum }) {
+      if (partsSum === null) return "";
+      const kind = Object.hasOwn(view.labels, label) ? view.labels[label] : label;
+      return `${kind && ` (${kind})`}. Its parts sum to ${signed(partsSum)}.`;
+    }
+
+    function piecesOf(panel, field, [written, stop]) {
+      const level = levelOf(panel);
+      const runs = phrasesOf(panel, level)
+        .filter((phrase) => phrase.field === field)
+        .flatMap((phrase) => phrase.runs.map((run) => ({ phrase, run })))
+        .sort((a, b) => a.run[0] - b.run[0]);
+      const pieces = runs.flatMap(({ phrase, run }) => {
+        const gap = textOf(panel, [written, run[0]]);
+        // Several tokens can share one character, which is written once.
+        const text = textOf(panel, [Math.max(written, run[0]), run[1]]);
+        written = Math.max(written, run[1]);
+        return [gap, [text, phrase.value, {
+          id: run === phrase.runs[0] && idOf(panel, level, phrase.position),
+          className: phrase.interacts ? "interacts" : "",
+          stderr: phrase.stderr,
+          note: noteOn(phrase),
+        }]];
+      });
+      return [...pieces, textOf(panel, [written, stop])];
+    }
+
+    const highlighters = view.panels.map(({ unit }, panel) => {
+      const element = highlighter({ unit, texts: [], largest: view.largest });
+      boxes[panel].querySelector(".text").replaceWith(element);
+      return element;
+    });
+
+    function showText(panel) {
+      const { texts, levels } = view.panels[panel];
+      highlighters[panel].show({
+        texts: texts.map(({ label, run }, field) => ({ label, pieces: piecesOf(panel, field, run) })),
+        largest: view.largest,
+        decimals: explained.decimals,
+      });
+      if (!sliders[panel]) return;
+      const count = levels[levelOf(panel)].length;
+      const size = `${number(count, ",")} part${count === 1 ? "" : "s"}`;
+      boxes[panel].querySelector("output").value = `${levelOf(panel)} of ${levels.length - 1}: ${size}`;
+    }
+
+    // A long text scrolls within its box. It opens at its strongest part.
+    function scrollToStrongest(element) {
+      const texts = element.querySelector(".texts");
+      const parts = [...texts.querySelectorAll(".part")];
+      const strongest = parts.reduce((a, b) => (b.shown.value > a.shown.value ? b : a));
+      const [part, box] = [strongest, texts].map((each) => each.getBoundingClientRect());
+      if (part.top >= box.top && part.bottom <= box.bottom) return;
+      texts.scrollTop += part.top - box.top - box.height / 4;
+    }
+
+    function drawTopPhrase(panel, [level, position, text]) {
+      const [value] = explained.panels[panel].levels[level][position];
+      const bar = make("i", value > 0 ? "for" : "against");
+      bar.style.width = `${(100 * Math.abs(value)) / view.largest}%`;
+      const where = sliders[panel] && make("small", "", `level ${level}`);
+      return make(
+        "a", { className: "top", href: linkTo(panel, level, position) },
+        make("span", "", make("bdi", "", text), " ", where),
+        bar,
+        make("span", "number", signed(value)),
+      );
+    }
+
+    function showClass() {
+      find(".finding").replaceChildren(...explained.finding.map((part) => {
+        if (typeof part === "string") return part;
+        const [level, position, text] = part;
+        return make("a", { href: linkTo(0, level, position) }, "“", make("bdi", "", text), "”");
+      }));
+      find(".colours").replaceChildren(colourKey({ largest: view.largest, sides: explained.sides }));
+      find(".meaning").textContent = explained.meaning;
+      explained.panels.forEach(({ top, balance }, panel) => {
+        findAll(".balance")[panel].textContent = balance;
+        boxes[panel].querySelector(".sides").replaceChildren(...top.map((phrases, side) => make(
+          "div", "",
+          make("h3", "", explained.sides[side]),
+          ...phrases.map((phrase) => drawTopPhrase(panel, phrase)),
+          !phrases.length && make("p", "note", "Nothing of note."),
+        )));
+      });
+      if (!view.answer) return;
+      find(".likelihood").textContent = explained.likelihood;
+      for (const sentence of findAll(".choice")) {
+        sentence.ariaCurrent = view.classes[sentence.dataset.class] === explained;
+      }
+    }
+
+    // A row for each level, with the words at the bottom. A phrase spans the columns of its cuts.
+    function showTree() {
+      const tree = find(".tree");
+      tree.replaceChildren();
+      if (!find(".levels").open) return;
+      tree.dir = find(".line").matches(":dir(rtl)") ? "rtl" : "ltr";
+      view.panels[0].levels.forEach((_, level, levels) => {
+        const put = (cell, first, stop) => {
+          cell.style.gridArea = `${levels.length - level} / ${first + 2} / auto / ${stop + 2}`;
+          tree.append(cell);
+        };
+        put(make("span", level === levelOf(0) ? "level current" : "level", level), -1, 0);
+        for (const { runs, position, label, value, partsSum, interacts } of phrasesOf(0, level)) {
+          for (const run of runs) {
+            const joined = partsSum !== null && `${label} ${signed(value)}`;
+            const cell = make("a", "cell", level ? joined : textOf(0, run));
+            // The keyboard reaches the same values by the slider and the text, in fewer stops.
+            Object.assign(cell, { href: linkTo(0, level, position), tabIndex: -1 });
+            Object.assign(cell, { dir: level ? "ltr" : "auto", title: signed(value) });
+            cell.classList.toggle("interacts", interacts);
+            put(paint(cell, value, view.largest), ...run);
+          }
+        }
+      });
+    }
+
+    // A sentence of the answer leads to its strongest source, or else to why it has none.
+    for (const sentence of findAll(".choice")) {
+      const index = Number(sentence.dataset.class);
+      const choice = { [`${prefix}class`]: index === view.target ? null : index };
+      const [level, position] = view.classes[index].finding.find(Array.isArray) ?? [];
+      sentence.href = level === undefined
+        ? address.link(`${prefix}likelihood`, choice)
+        : linkTo(0, level, position, choice);
+    }
+
+    const levelChoices = sliders.filter(Boolean).map((slider) => slider.dataset.choice);
+    address.watch([`${prefix}class`, ...levelChoices], (choices) => {
+      const before = explained;
+      explained = view.classes[parseInt(choices[`${prefix}class`])] ?? view.classes[view.target];
+      view.panels.forEach((_, panel) => showText(panel));
+      if (explained === before) return;
+      showClass();
+      highlighters.forEach(scrollToStrongest);
+    });
+    if (sliders[0]) address.watch([`${prefix}class`, `${prefix}tree`, levelChoices[0]], showTree);
+  }
+
+  // Before DOMContentLoaded, at which the page measures what is too wide.
+  const start = () => document.querySelectorAll(".explanation").forEach(startView);
+  document.addEventListener("readystatechange", start, { once: true });
+}
