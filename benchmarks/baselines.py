@@ -1,7 +1,7 @@
-"""Full DeepLIFT's default baseline against UNK: how often it gets a note, and how good its values are.
+"""Full DeepLIFT's default baseline against UNK: how often each gets a note, and how well it scores.
 
-By default this takes DistilBERT and SST-2's validation split. The rule that chooses the baseline was
-set on training rows of SST-2 and Emotion.
+By default this takes DistilBERT and SST-2's validation split. The rule that chooses the baseline
+was set on training rows of SST-2 and Emotion.
 """
 
 import argparse
@@ -24,7 +24,7 @@ BASELINES = ("unk", "auto")
 
 
 def notes(classifier: textfocus.Classifier, inputs: list[Any], token: str) -> pl.DataFrame:
-    """For each input's predicted class: its probability, the baseline's, and whether it is noted."""
+    """For each input: its class, that class's probability at both ends, and if it gets the note."""
     subjects = [classifier.bind(classifier.read(texts, whole_words)) for texts in inputs]
     games, check, rows = (
         [Game(one, "logit", token) for one in subjects],

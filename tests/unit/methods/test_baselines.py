@@ -15,8 +15,8 @@ from tiny_models import classifier_with, random_model, values
 TEXT = "warm film"
 
 
-def leaning(text, unk, mask, pad):
-    """A classifier whose log-odds are these for TEXT, and for texts of each special token."""
+def leaning(text, unk, mask, pad, empty=0):
+    """A classifier whose log-odds are these for TEXT, for each special token, and for no text."""
     like = textfocus.Classifier(*random_model("bert"))
     tokens = ["[CLS]", "[SEP]", "a", "film", "warm", "[UNK]", "[MASK]", "[PAD]"]
     ids = like.tokenizer.convert_tokens_to_ids(tokens)
@@ -25,7 +25,8 @@ def leaning(text, unk, mask, pad):
     pulls = torch.tensor([0, 0, 0, 0, 2 * text, unk, mask, pad, *[0] * 24], dtype=torch.float)
 
     def forward(embeddings):
-        odds = (embeddings @ pulls).sum(1) / (embeddings.shape[1] - 2)
+        words = embeddings.shape[1] - 2
+        odds = (embeddings @ pulls).sum(1) / max(words, 1) + (0 if words else empty)
         return torch.stack([-odds, odds], 1) / 2
 
     return classifier_with(forward, like=like)
@@ -84,11 +85,23 @@ def test_a_baseline_that_hides_most_of_the_evidence_is_named_with_a_better_one()
 
 @pytest.mark.parametrize(
     "leans",
-    [(9, 3, 0, 0), (4, 3, 3, 3), (0.9, 0.8, 0, 0), (4, -3, 0, 0)],
+    [(9, 3, 0, 0), (4, 3, 3, 3, 3), (0.9, 0.8, 0, 0), (4, -3, 0, 0)],
     ids=["a small share", "the model's own bias", "too little to matter", "the other class"],
 )
 def test_a_baseline_that_hides_little_gets_no_note(leans):
     assert textfocus.explain(leaning(*leans), TEXT, baseline="unk").notes == ()
+
+
+def test_where_every_token_hides_it_the_remedy_is_to_delete():
+    with pytest.warns(UserWarning, match="Try lime"):
+        textfocus.explain(leaning(4, 3, 3, 3), TEXT)
+
+
+def test_lime_explains_effects_that_are_too_small_for_its_default_lasso():
+    classifier = leaning(0.1, 0, 0, 0)
+    assert not any(textfocus.attribute(classifier, [TEXT], "lime")["values"][0])
+    warm, film = values(textfocus.explain(classifier, TEXT, "lime"))
+    assert warm > 0.05 > abs(film)
 
 
 def test_on_probabilities_a_small_share_of_the_logit_hides_nearly_all():

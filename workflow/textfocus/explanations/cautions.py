@@ -7,11 +7,10 @@ from typing import cast
 import numpy as np
 from scipy.special import logit
 
-from textfocus.core.settings import SpecialToken
 from textfocus.explanations.explanation import AnswerFacts, Explanation
 from textfocus.methods.baselines import chance_of
 from textfocus.methods.game import Game
-from textfocus.models.base import Model
+from textfocus.models.base import Model, Removal
 
 # The baseline hides evidence if it reaches this share of the input's probability. Past twice that
 # probability, the input speaks against the class, which the values show well.
@@ -58,7 +57,7 @@ def baseline_note(name: str, probability: float, absent: str, better: str | None
 class BaselineCheck:
     """Warns where a baseline hides most of what an input does for its class, and another would not.
 
-    What the model gives a class with every baseline is its own bias, and not the work of any word.
+    What the model gives a class however the words are removed is its own bias, and no word's work.
     One check serves many inputs, since those of one length have the same baselines.
     """
 
@@ -71,7 +70,7 @@ class BaselineCheck:
     ) -> list[str]:
         """`games` are an input's windows. `probabilities` has its row, and then its baseline's."""
         model, game = self._model, games[0]
-        if probabilities is None or not model.baselines or game.has_background:
+        if probabilities is None or not model.has_logits or game.has_background:
             return []
         whole, empty = probabilities[:, target]
         chance = chance_of(model)
@@ -84,22 +83,29 @@ class BaselineCheck:
 
         if not hides_more_than(chance):
             return []
-        better = min(model.baselines, key=lambda token: self._with_only(games, token)[target])
-        if not hides_more_than(self._with_only(games, better)[target]):
+        others: list[Removal] = [*model.baselines, "deleted"]
+        found = {other: self._without_words(games, other)[target] for other in others}
+        if not (better := [other for other in others if hides_more_than(found[other])]):
             return []
+        token = min(
+            (other for other in better if other != "deleted"), key=found.__getitem__, default=None
+        )
+        remedy = (
+            f"--baseline {token} (baseline={token!r})" if token else "lime, which deletes words"
+        )
         return [
             f"With every word {model.describe_removal(game.removals[0])}, the model already gives "
             f"{model.classes[target]} a probability of {empty:.0%}, so the values understate the "
-            f"words that speak for it. Try --baseline {better} (baseline={better!r})."
+            f"words that speak for it. Try {remedy}."
         ]
 
-    def _with_only(self, games: Sequence[Game], token: SpecialToken) -> np.ndarray:
-        """Return the probabilities when this token replaces every word."""
+    def _without_words(self, games: Sequence[Game], removal: Removal) -> np.ndarray:
+        """Return the probabilities when every word is removed in this way."""
         subjects = [game.subject for game in games]
-        key = token, tuple(subject.example.segments.tobytes() for subject in subjects)
+        key = removal, tuple(subject.example.segments.tobytes() for subject in subjects)
         if key not in self._known:
             empty = [~subject.example.is_text[None] for subject in subjects]
-            logits = subjects[0].evaluate_together(subjects, empty, token, "logit")
+            logits = subjects[0].evaluate_together(subjects, empty, removal, "logit")
             [self._known[key]] = cast(
                 np.ndarray, subjects[0].probabilities(np.mean(logits, 0), "logit")
             )

@@ -45,6 +45,10 @@ class MethodSettings(Settings):
         """Adapt the defaults, which were chosen on networks' logits, to any other output."""
         return self
 
+    def for_explaining(self) -> Self:
+        """Adapt the defaults to an explanation, which a person reads and no score judges."""
+        return self
+
     def without_mask(self) -> Self:
         """Adapt the settings to a model that has no MASK token."""
         return self
@@ -123,6 +127,10 @@ class LimeSettings(MethodSettings):
     standardise: bool = Field(
         False, description="Measure `lasso` in standard deviations of the sampled outputs."
     )
+    refit: bool = Field(
+        False,
+        description="If the default `lasso` leaves no value, standardise it, as `explain` does.",
+    )
 
     @property
     def removal(self) -> Literal["deleted"]:
@@ -132,6 +140,9 @@ class LimeSettings(MethodSettings):
         if {"lasso", "standardise"} & self.model_fields_set:
             return self
         return self.model_copy(update={"standardise": True, "lasso": 0.005})
+
+    def for_explaining(self) -> Self:
+        return self if "refit" in self.model_fields_set else self.model_copy(update={"refit": True})
 
 
 class AblationSettings(MethodSettings):

@@ -22,9 +22,10 @@ def lime(subjects: Sequence[Subject], settings: LimeSettings) -> Iterator[Attrib
         fits = []
         # The same samples serve every target.
         for outputs in game.of_targets(game(kept)).T:
-            strength = settings.lasso * ((outputs.std() or 1) if settings.standardise else 1)
-            lasso = Lasso(strength, max_iter=_MAX_ITERATIONS, random_state=0)
-            fits.append(lasso.fit(kept.astype(float), outputs, sample_weight=weights))
+            fit = _fit(kept, outputs, weights, settings)
+            if settings.refit and not fit.coef_.any():
+                fit = _fit(kept, outputs, weights, settings.for_unknown_scale())
+            fits.append(fit)
         attribution = game.attribution(np.column_stack([fit.coef_ for fit in fits]))
         yield replace(attribution, converged=np.less([f.n_iter_ for f in fits], _MAX_ITERATIONS))
 
@@ -33,6 +34,14 @@ def draw_samples(players: int, seed: int, settings: LimeSettings) -> np.ndarray:
     """Return samples × players, which is True where a player is kept."""
     shape = (settings.samples, players)
     return np.random.default_rng(seed).random(shape) >= settings.deletion_probability
+
+
+def _fit(
+    kept: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None, settings: LimeSettings
+) -> Lasso:
+    strength = settings.lasso * ((outputs.std() or 1) if settings.standardise else 1)
+    lasso = Lasso(strength, max_iter=_MAX_ITERATIONS, random_state=0)
+    return lasso.fit(kept.astype(float), outputs, sample_weight=weights)
 
 
 def _similarity(game: Game, kept: np.ndarray) -> np.ndarray | None:
