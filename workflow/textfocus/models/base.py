@@ -57,7 +57,7 @@ class Variant(NamedTuple):
     content: Any  # such as texts, or token ids
 
 
-class Subject:
+class Subject(ABC):
     """A model bound to one input. It gives the model's outputs with some tokens removed."""
 
     # Groupings of the tokens, finest first, if the caller has already parsed the input.
@@ -70,11 +70,11 @@ class Subject:
     def __init__(self, model: "Model", example: Example):
         self.model, self.example = model, example
 
+    @abstractmethod
     def run(
         self, subjects: Sequence[Self], contents: Sequence[Any], output: Output
     ) -> Iterable[Any]:
         """A row of outputs for each content, which is a variant of the subject at its place."""
-        raise NotImplementedError
 
     def variants(self, present: np.ndarray, removal: Removal, output: Output) -> Iterable[Variant]:
         """What the model reads for each row of `present`. By default, texts with words deleted."""
@@ -208,6 +208,10 @@ class Model(ABC):
         if isinstance(removal, Background):
             raise TextFocusError("`background` texts need a Classifier. Leave them out.")
         return "deleted"
+
+    def provenance(self) -> dict[str, str]:
+        """What a result should record of how the model was run, such as its prompt."""
+        return {}
 
     def variant(self, precision: Precision, weights_seed: int | None) -> "Model":
         """The model in that precision and, if there is a seed, with fresh random weights."""

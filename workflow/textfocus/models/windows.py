@@ -9,8 +9,9 @@ import numpy as np
 from textfocus.core.errors import TextFocusError
 from textfocus.models.base import Texts
 from textfocus.models.tokens import Tokens
+from textfocus.text.sentences import sentences
 from textfocus.text.tree import Span
-from textfocus.text.words import sentences, whole_words
+from textfocus.text.words import whole_words
 
 # A pair's longer text must be left at least this share of the model's tokens.
 _LEAST_SHARE = 0.25
