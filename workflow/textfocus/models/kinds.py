@@ -37,10 +37,6 @@ def task_of_checkpoint(folder: Path) -> str:
     return "answering" if _known_kind(architectures_in(folder)) == "generator" else "classification"
 
 
-def writes_text(folder: Path) -> bool:
-    return task_of_checkpoint(folder) == "answering"
-
-
 def kind_of(architectures: Iterable[str], name: str) -> Kind | None:
     """The kind of a model with these class names, or None if they do not tell.
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Each class's word, or words that name their classes.
 LabelWords = Mapping[str, str] | Sequence[str]
 
-_PIPELINE_TASKS = ("text-classification", "sentiment-analysis", "text-generation")
+_CLASSIFYING_TASKS = ("text-classification", "sentiment-analysis")
 
 
 def as_model(
@@ -148,9 +148,10 @@ def _model_and_tokenizer(given: Any) -> tuple[Any, Any]:
             "a SentenceTransformer gives embeddings, not scores. To explain it, wrap it in a "
             "function from texts to scores, such as their similarity to a query."
         )
-    if isinstance(task := getattr(given, "task", None), str) and task not in _PIPELINE_TASKS:
-        raise TextFocusError(f"a {task} pipeline is no text classifier. {USE_A_FUNCTION}")
     if hasattr(given, "model") and hasattr(given, "tokenizer"):
+        task = getattr(given, "task", None)
+        if task and task not in _CLASSIFYING_TASKS and not given.model.can_generate():
+            raise TextFocusError(f"a {task} pipeline is no text classifier. {USE_A_FUNCTION}")
         return given.model, given.tokenizer
     if hasattr(given, "get_input_embeddings"):
         raise TextFocusError("the model needs its tokenizer. Give (model, tokenizer).")

@@ -1,1 +1,0 @@
-from textfocus.models.embedded import Line as Line

@@ -1,1 +1,0 @@
-from textfocus.models.example import Frame as Frame
