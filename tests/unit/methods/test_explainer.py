@@ -11,7 +11,6 @@ from textfocus.explanations.records import dump_explanation, load_explanation
 from textfocus.methods.game import Game
 from textfocus.methods.shapley.estimator import estimate_levels
 from textfocus.methods.shapley.exact import exact_values
-from textfocus.methods.shapley.game import CachedGame
 from textfocus.models.wrappers import as_model
 from textfocus.parsing import load_parser
 from tiny_models import example_of
@@ -160,8 +159,8 @@ def test_a_tolerance_that_cannot_serve_is_refused(pairs, given, cause):
 
 def test_standard_errors_cover_the_real_models_values(real_classifier):
     text = "not great but never dull and often quite funny"
-    tokens = Game(as_model(real_classifier).bind(example_of(real_classifier, text)))
-    game, words = CachedGame(tokens), np.arange(tokens.size)
+    game = Game(as_model(real_classifier).bind(example_of(real_classifier, text)))
+    game.subject.known, words = {}, np.arange(game.size)
     truth = exact_values(game, words).values
     estimates = [estimate_levels(game, [words], 150, seed=seed)[0] for seed in range(40)]
     covered = [abs(found.values - truth) < 1.96 * found.stderr for found in estimates]

@@ -1,6 +1,7 @@
 """One method of a user's, on every kind of model."""
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 
@@ -64,6 +65,19 @@ def test_a_gradient_method_runs_on_a_generator(kind):
         for method in (saliency, "gradient_l2")
     )
     assert values(own) == pytest.approx(values(ours), rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["function", "prompted"])
+def test_it_is_ranked_as_occlusion_is(kind):
+    model, _, options = KINDS[kind]()
+    rows = pl.DataFrame({"text": ["warm", "dull", "so warm", "slow", "ok", "a b", "Z!", "warm?"]})
+    mosaics = textfocus.build_mosaics(model, rows, 2, size=1, **options)
+    own, ours = (
+        textfocus.attribute(model, mosaics, method, **options)["values"].explode().to_list()
+        for method in (leave_one_out, "occlusion")
+    )
+    assert any(own)
+    assert own == pytest.approx(ours, abs=1e-4)
 
 
 def test_a_function_is_sent_no_text_twice():

@@ -1,7 +1,7 @@
 """What a reader should know before trusting an explanation's values."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -12,10 +12,6 @@ from textfocus.methods.baselines import chance_of
 from textfocus.methods.game import Game
 from textfocus.models.base import Model, Removal
 
-# The baseline hides evidence if it reaches this share of the input's probability. Past twice that
-# probability, the input speaks against the class, which the values show well.
-_BASELINE_SHARE = 2 / 3
-_ABOVE_CHANCE = 0.2  # of the way to certainty
 # A baseline gets a note if it hides this share of the input's lead in the explained output, and at
 # least so much in log-odds.
 _HIDDEN_SHARE, _LEAST_HIDDEN = 0.5, 1
@@ -37,23 +33,6 @@ def windows_note(count: int) -> str:
     )
 
 
-def gives_class(probabilities: np.ndarray, target: int, is_exclusive: bool) -> bool:
-    """`probabilities` has a row for the input, and one for its baseline."""
-    whole, empty = probabilities
-    chance = 1 / len(empty) if is_exclusive else 0.5
-    is_given = empty[target] > chance + _ABOVE_CHANCE * (1 - chance)
-    is_given &= not is_exclusive or empty.argmax() == target
-    return bool(is_given and _BASELINE_SHARE < empty[target] / max(whole[target], 1e-9) < 2)
-
-
-def baseline_note(name: str, probability: float, absent: str, better: str | None) -> str:
-    remedy = f"--baseline {better} (baseline={better!r})" if better else "the method occlusion"
-    return (
-        f"With every word {absent}, the model already gives {name} a probability of "
-        f"{probability:.0%}, so the values understate the words that speak for it. Try {remedy}."
-    )
-
-
 class BaselineCheck:
     """Warns where a baseline hides most of what an input does for its class, and another would not.
 
@@ -63,7 +42,7 @@ class BaselineCheck:
 
     def __init__(self, model: Model):
         self._model = model
-        self._known: dict[Hashable, np.ndarray] = {}
+        self._known: dict[bytes, np.ndarray] = {}
 
     def notes(
         self, games: Sequence[Game], probabilities: np.ndarray | None, target: int
@@ -101,15 +80,12 @@ class BaselineCheck:
 
     def _without_words(self, games: Sequence[Game], removal: Removal) -> np.ndarray:
         """Return the probabilities when every word is removed in this way."""
-        subjects = [game.subject for game in games]
-        key = removal, tuple(subject.example.segments.tobytes() for subject in subjects)
-        if key not in self._known:
-            empty = [~subject.example.is_text[None] for subject in subjects]
-            logits = subjects[0].evaluate_together(subjects, empty, removal, "logit")
-            [self._known[key]] = cast(
-                np.ndarray, subjects[0].probabilities(np.mean(logits, 0), "logit")
-            )
-        return self._known[key]
+        subjects = [self._model.bind(game.subject.example) for game in games]
+        for subject in subjects:
+            subject.known = self._known
+        empty = [~subject.example.is_text[None] for subject in subjects]
+        logits = subjects[0].evaluate_together(subjects, empty, removal, "logit")
+        return cast(np.ndarray, subjects[0].probabilities(np.mean(logits, 0), "logit"))[0]
 
 
 def needs_context(gains: np.ndarray, tokens: np.ndarray) -> np.ndarray:

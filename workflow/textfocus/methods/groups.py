@@ -22,9 +22,6 @@ class Excerpt(NamedTuple):
     label: str
 
 
-Group = Excerpt
-
-
 class Grouping(NamedTuple):
     """An example's tokens, divided into the groups of one level."""
 

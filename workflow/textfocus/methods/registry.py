@@ -84,7 +84,7 @@ METHODS = {
         "shapley.grammar_shap",
         "coalitions",
         options.GrammarShapSettings,
-        version=2,
+        version=3,
         passes=1500,
         is_random=True,
         is_complete=True,
@@ -106,17 +106,6 @@ METHODS = {
         is_random=True,
     ),
 }
-
-# What is ranked unless the user says otherwise, for a model with gradients and for one without.
-DEFAULT_METHODS = ("deeplift_full", "gradient_x_activation", "integrated_gradients", "lime")
-DEFAULTS_WITHOUT_GRADIENTS = ("occlusion", "lime", "kernel_shap")
-# The same for a generative model's answers. The first is the default of `explain`.
-DEFAULTS_FOR_ANSWERS = ("guided_ablation", "context_cite", "occlusion", "deeplift_full")
-
-# In every ranking. They never see the model, and take no settings.
-CONTROLS = {"random": "Random control", "lexicon": "Lexicon control", "paint": "Paint control"}
-# No method of a user's may have these names.
-RESERVED = ("random", "lexicon")
 
 # Not computed here, but read from the user's file.
 IMPORTED = "imported"
