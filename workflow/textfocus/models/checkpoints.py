@@ -216,6 +216,7 @@ def max_tokens(model: Any, tokenizer: Any) -> int:
 
 
 def choose_device(name: str) -> torch.device:
+    """The device of this name, where `auto` is the best one present. A missing one is refused."""
     available = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),

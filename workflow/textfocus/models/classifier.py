@@ -133,8 +133,11 @@ class Classifier(Model):
         return fit_texts(self.tokens, texts, windows, truncate, others)
 
     def check(self, texts: Texts, example: Example) -> list[str]:
-        """Two more passes for every input would double the cost of bulk work. An input with the
-        tokenizer's own ids and types is spared them, once one of about its length has passed."""
+        """Compares our logits with those of the caller's own object, and returns warnings.
+
+        Two more passes for every input would double the cost of bulk work. An input with the
+        tokenizer's own ids and types is spared them, once one of about its length has passed.
+        """
         # The stock model would take a `[SEP]` within the text for a separator, and we do not.
         if not any(map(self.tokens.structural_tokens_in, texts)):
             stock = self.tokenizer(*texts, verbose=False)

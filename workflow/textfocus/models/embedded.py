@@ -101,7 +101,7 @@ class EmbeddedSubject(Subject):
         return self.embedding_block
 
     def reduced_precision(self) -> AbstractContextManager[Any]:
-        """For the backward pass of `forward_on_lines`, which may itself have kept to float32."""
+        """A context that applies `precision` to the backward pass of `forward_on_lines`."""
         return nullcontext()
 
     def embedding_spread(self) -> float:
@@ -114,14 +114,14 @@ class EmbeddedSubject(Subject):
         return self.embed()[0].float().cpu().numpy()
 
     def token_ids(self, baseline: SpecialToken | None = None) -> np.ndarray:
-        """The input's, or with its text replaced."""
+        """The input's token ids. With a `baseline`, that token replaces each of its text's."""
         ids = self.example.token_ids
         if baseline is None:
             return ids
         return np.where(self.example.is_text, self.owner.tokens.special_id(baseline), ids)
 
     def embed(self, baseline: SpecialToken | None = None) -> Tensor:
-        """1 × tokens × dimensions."""
+        """The word embeddings of `token_ids(baseline)`, as 1 × tokens × dimensions."""
         return self.owner.embed(self.token_ids(baseline)[None])
 
     def forward_on_lines(
@@ -176,7 +176,10 @@ def over_batches(
     subjects: Sequence[EmbeddedSubject],
     output: Output,
 ) -> list[_Result]:
-    """A result for each subject. `work` gets a batch of like lengths, and its rows' numbers."""
+    """Runs `work` on batches of subjects of like length, and returns the results in order.
+
+    `work` gets a Batch and its subjects' indices, and returns a result for each.
+    """
     if not subjects:
         return []
     return in_batches(

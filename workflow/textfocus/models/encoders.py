@@ -55,7 +55,10 @@ class Encoder:
 
     @classmethod
     def of(cls, model: Any) -> "Encoder | None":
-        """None for another model. The fast paths read the weights, which an adapter would hide."""
+        """The model's parts, or None if it has no fast path.
+
+        The fast paths read the layers' weights, so a layer with an adapter rules them out.
+        """
         family, config = (
             type(model).__name__.removesuffix("ForSequenceClassification"),
             model.config,
@@ -115,6 +118,7 @@ class Encoder:
 
 
 def after_attention(layer: Layer, hidden: Tensor, mixed: Tensor) -> Tensor:
+    """The rest of a layer, from its input `hidden` and the values that attention has `mixed`."""
     hidden = layer.attention_norm(hidden + project(layer.attention_out, mixed))
     inner = functional.gelu(project(layer.up, hidden))
     return layer.output_norm(hidden + project(layer.down, inner))

@@ -37,8 +37,8 @@ def base_of_adapter(folder: Path, mirror: str | None = None) -> tuple[str, str |
             "adapter_config.json."
         )
     is_from_hub = folder.parent.name == "snapshots"
-    roots = [".", *filter(None, [mirror]), *(() if is_from_hub else folder.resolve().parents)]
-    local = (Path(root, source) for root in roots if Path(root, source, "config.json").is_file())
+    roots = [Path(), Path(mirror or "."), *(() if is_from_hub else folder.resolve().parents)]
+    local = (root / source for root in roots if (root / source / "config.json").is_file())
     return str(next(local, source)), adapter.get("revision")
 
 

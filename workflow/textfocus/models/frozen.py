@@ -12,8 +12,10 @@ _IN_USE: WeakSet[Any] = WeakSet()
 
 @contextmanager
 def frozen(model: Any) -> Iterator[None]:
-    """Freezes the weights and stops dropout for the while. Threads take turns, since methods put
-    hooks on the model's modules."""
+    """Freezes the weights and stops dropout within the block, and then restores both.
+
+    Threads take turns, since methods put hooks on the model's modules.
+    """
     with _LOCKS.setdefault(model, RLock()):
         if model in _IN_USE:
             yield

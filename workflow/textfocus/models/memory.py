@@ -28,6 +28,7 @@ class Budgeted(Protocol):
 
 
 def default_budget(device: Any) -> int:
+    """The most tokens that one batch holds on this device, unless the user says otherwise."""
     return _CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS
 
 
@@ -46,7 +47,10 @@ def in_batches(
     owner: Budgeted,
     sharing: Sharing,
 ) -> list[_Result]:
-    """A result for each sequence. `work` gets the numbers of sequences of like length."""
+    """Runs `work` on batches of sequences of like length, and returns the results in order.
+
+    `work` gets the indices of a batch's sequences, and returns a result for each.
+    """
     sizes, results = np.array(lengths, dtype=int), dict[int, _Result]()
     waiting = np.argsort(sizes, kind="stable")
     while len(waiting):
@@ -81,7 +85,7 @@ def _first_sorted(lengths: np.ndarray, owner: Budgeted, sharing: Sharing) -> int
 
 
 def halve_batches(owner: Budgeted, error: RuntimeError) -> None:
-    """Raises, if `error` is of another kind or the batches can get no smaller."""
+    """Halves the budget after running out of memory. Any other error is raised again."""
     if not any(sign in str(error) for sign in _SIGNS):
         raise error
     if owner.batch_tokens == 1:
@@ -94,7 +98,7 @@ def halve_batches(owner: Budgeted, error: RuntimeError) -> None:
 
 
 def padded(sequences: Sequence[np.ndarray], length: int | None = None) -> np.ndarray:
-    """Side by side. Each repeats its last entry, so that no model needs a PAD token."""
+    """The sequences as rows of one array. Each repeats its last entry, so no PAD is needed."""
     table = np.empty((len(sequences), length or max(map(len, sequences))), dtype=np.int64)
     for row, sequence in zip(table, sequences, strict=True):
         row[: len(sequence)], row[len(sequence) :] = sequence, sequence[-1]

@@ -254,11 +254,11 @@ class Network:
 
 
 def stock_failure(model: Any, error: Exception) -> TextFocusError:
+    """The error for a model that fails when it is called as transformers documents."""
     cause = str(error).strip().partition("\n")[0]
     return TextFocusError(
         f"{type(model).__name__} itself fails on its tokenizer's output ({type(error).__name__}: "
-        f"{cause}). Check that the two belong together, or wrap them in a function from texts to "
-        "scores."
+        f"{cause}). Check that the two belong together. {USE_A_FUNCTION}"
     )
 
 

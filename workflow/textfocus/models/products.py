@@ -45,7 +45,10 @@ _MATRICES: ContextVar[_Matrices | None] = ContextVar("matrices", default=None)
 
 @contextmanager
 def fast_products() -> Iterator[None]:
-    """The weights must not change meanwhile. Their copies end with it, so that none goes stale."""
+    """Lets `project` use oneDNN within the block, where the weights must not change.
+
+    Their copies are dropped at its end, so that none goes stale.
+    """
     token = _MATRICES.set({} if (outer := _MATRICES.get()) is None else outer)
     try:
         yield

@@ -26,6 +26,7 @@ def recomputed_layer(forward: Forward, *args: Any, **kwargs: Any) -> Any:
 
 
 def recomputing(model: Any) -> AbstractContextManager[None]:
+    """Within this context, the model's layers run again in the backward pass to save memory."""
     layers = [part for part in model.modules() if isinstance(part, GradientCheckpointingLayer)]
     return wrapped_forwards(layers, lambda forward: partial(recomputed_layer, forward))
 
@@ -34,6 +35,7 @@ def recomputing(model: Any) -> AbstractContextManager[None]:
 def wrapped_forwards(
     modules: Iterable[torch.nn.Module], wrap: Callable[[Forward], Forward]
 ) -> Iterator[None]:
+    """Replaces each module's `forward` by `wrap(forward)` within the block."""
     with ExitStack() as restoring:
         for module in modules:
             restoring.callback(_restore, module, vars(module).get("forward"))

@@ -74,7 +74,10 @@ class Tokens:
         self._placeholders = set(added.values()) - set(self._structural)
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
-        """Tokens without special ones. A `[SEP]` within a text is read as its characters."""
+        """Each text's token ids and offsets, with no special tokens around them.
+
+        A `[SEP]` within a text is read as its characters.
+        """
         encoded = self._encode(texts, split_special_tokens=True) if texts else []
         for index, text in enumerate(texts):
             if any(token in text for token in self._placeholders):
@@ -103,15 +106,17 @@ class Tokens:
         )
 
     def special_count(self, texts: int) -> int:
-        """The special tokens around one text, or a pair."""
+        """How many special tokens the tokenizer adds to one text (1) or to a pair (2)."""
         return len(self._templates[texts].token_ids) - texts
 
     def single_text_types(self, length: int) -> np.ndarray:
+        """The `token_type_ids` of a single text that has this many tokens, special ones too."""
         template = self._templates[1]
         repeats = template.repeats([max(0, length - self.special_count(1))])
         return np.repeat(template.token_types, repeats)[:length]
 
     def structural_tokens_in(self, text: str) -> list[str]:
+        """The special tokens, such as `[SEP]`, that are spelt out in this text."""
         return [token for token in self._structural if token in text]
 
     def notes_on(self, texts: Sequence[str], example: Example) -> list[str]:
@@ -162,6 +167,7 @@ class Tokens:
         )
 
     def special_id(self, name: SpecialToken) -> int:
+        """The id of this special token, or of its substitute if the tokenizer lacks it."""
         if name not in self.frame.special_ids:
             raise TextFocusError(
                 f"the tokenizer has no {name.upper()} token and no substitute for it. "

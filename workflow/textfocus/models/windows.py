@@ -20,7 +20,11 @@ _LEAST_SHARE = 0.25
 def fit_texts(
     tokens: Tokens, texts: Texts, windows: bool, truncate: bool, other_tokens: int
 ) -> list[tuple[Span, ...]]:
-    """For each window, a span of every text. A pair's shorter text is whole in all of them."""
+    """The windows in which the model reads a text or a pair, each as a span of every text.
+
+    `other_tokens` counts what goes around the texts. A pair's shorter text is whole in every
+    window. An input that is too long is refused, unless `windows` or `truncate` is set.
+    """
     lengths = [len(text.token_ids) for text in tokens.encode(texts)]
     whole = [(0, len(text)) for text in texts]
     limit = tokens.frame.max_tokens - other_tokens
@@ -53,7 +57,7 @@ def _fitting_end(tokens: Tokens, text: str, limit: int) -> int:
 
 
 def _windows(tokens: Tokens, text: str, limit: int) -> Iterator[Span]:
-    """Of about equal size, since all count equally. Each ends with a sentence, or else a word."""
+    """Spans of about equal size, since all count equally. Each ends with a sentence if it can."""
     token_ends = tokens.encode([text])[0].offsets[:, 1]
     boundaries = [[node.end for node in split(text)] for split in (sentences, whole_words)]
     cuts = [np.array(ends) for ends in (*boundaries, token_ends)]
