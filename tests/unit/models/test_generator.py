@@ -58,7 +58,8 @@ def test_an_offloaded_model_has_gradients_and_keeps_its_generation_config():
 def test_a_quantised_model_is_explained_without_gradients():
     model, tokenizer = random_generator("llama")
     model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear})
-    assert_is_explained((model, tokenizer))
+    # Its rounding depends even on later tokens, and the stock model reads one more.
+    assert_is_explained((model, tokenizer), tolerance=0.05)
     assert as_model((model, tokenizer)).provenance()["weights"] == "quantised"
     with pytest.raises(TextFocusError, match="needs gradients"):
         textfocus.explain((model, tokenizer), CONTEXT, "deeplift_full", **ASKED)

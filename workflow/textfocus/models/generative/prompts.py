@@ -19,6 +19,7 @@ _FIELD = re.compile(r"\{(context|question|text|pair)\}")
 # Chat templates that ask for today's date get this one, so that a prompt is the same every day.
 # It is the one that Llama 3's templates fall back on.
 _TODAY = datetime(2024, 7, 26)
+_ASKS_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _OPENING_TOKENS = 8  # enough to spell the start of a thought
 
 
@@ -203,13 +204,16 @@ def stops_in_mid_line(text: str) -> bool:
 
 def _chat_turn(tokenizer: Any, text: str) -> str:
     """The start of a chat in which the user has said `text`, and the model is to reply."""
+    dated = _ASKS_DATE.sub(
+        lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template()
+    )
     return str(
         tokenizer.apply_chat_template(
             [{"role": "user", "content": text}],
+            chat_template=dated,
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
-            strftime_now=_TODAY.strftime,
         )
     )
 

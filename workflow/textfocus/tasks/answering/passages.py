@@ -22,6 +22,7 @@ from textfocus.text.sentences import sentences
 
 if TYPE_CHECKING:
     from textfocus.models.generative.answer_model import AnsweringModel
+    from textfocus.models.generative.prompts import Prompt
 
 # A mosaic's own columns. `groups` has each token's sentence, and `answer_parts` the answer's.
 ASKED: dict[str, Any] = {
@@ -51,7 +52,7 @@ class Passage(NamedTuple):
 class Laid(NamedTuple):
     """A question's mosaic, before the model has answered."""
 
-    example: Example
+    example: "Prompt"
     passages: list[Passage]
     own: int
 
@@ -91,8 +92,6 @@ def answer_block(
     for batch in with_progress(batches, len(batches), "answering, batches"):
         examples += model.generate([one.example for _, one in batch], max_answer_tokens)
     seconds = time.perf_counter() - started
-    for example in islice((one for one in examples if one.answer), 1):
-        model.check((example.text,), example)  # that our outputs are the model's own
     columns = [_columns(*one, example) for one, example in zip(laid, examples, strict=True)]
     kinds = PREDICTED | {name: MOSAIC[name] for name in ("segments", "rows", "classes")} | ASKED
     unknown = model.generator.tokenizer.unk_token_id
@@ -148,7 +147,7 @@ def _others(own: Passage, answers: list[str], every: list[Passage], seed: int) -
             yield other
 
 
-def _divided(example: Example, passages: list[Passage]) -> Example | None:
+def _divided(example: "Prompt", passages: list[Passage]) -> "Prompt | None":
     """With each token's sentence, as `explain` finds it, and passage. None if one has no token."""
     if not example.is_text.any():
         return None

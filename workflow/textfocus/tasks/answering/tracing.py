@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
-from textfocus.explanations import cautions
 from textfocus.explanations.explanation import AnswerFacts, Explanation, of_answer
 from textfocus.explanations.request import Request, read_input, read_inputs
 from textfocus.explanations.run import explain_each
@@ -19,9 +18,13 @@ if TYPE_CHECKING:
     from textfocus.models.generative.answer_model import AnsweringModel
 
 _BETWEEN_PASSAGES = "\n\n"
+# An answer needs its context if that doubles its probability, and raises each token's by 5%.
+_LEAST_GAIN, _GAIN_FOR_EACH_TOKEN = np.log(2), 0.05
 
 
 class Query(NamedTuple):
+    """A question about a context, and the answer to trace."""
+
     passages: Texts  # a plain context is a single one
     question: str
     answer: str | None = None  # without one, the model writes its own
@@ -109,7 +112,8 @@ def _trace(model: "AnsweringModel", query: Query, request: Request, most: int) -
     [found] = explain_each(asked, [(context,)], request, lambda _, outputs: range(len(outputs)))
     if isinstance(found, TextFocusError):
         raise found
-    subject = asked.bind(example)
+    # In the method's precision, so that rounding is not taken for the context's effect.
+    subject = asked.variant(request.settings.precision, None).bind(example)
     with asked.in_use():
         [bare] = subject.evaluate(~example.is_text[None], "deleted", "logit")
         whole = np.array([found.for_class(name).output for name in found.classes])
@@ -117,20 +121,36 @@ def _trace(model: "AnsweringModel", query: Query, request: Request, most: int) -
             [whole] = subject.evaluate(
                 np.ones((1, len(example.token_ids)), bool), "deleted", "logit"
             )
+    least_gains = np.maximum(_LEAST_GAIN, _GAIN_FOR_EACH_TOKEN * subject.output_tokens())
     facts = AnswerFacts(
         question=query.question,
         spans=subject.spans,
         is_given=query.answer is not None,
         with_context=whole.tolist(),
         without_context=bare.tolist(),
-        needs_context=cautions.needs_context(whole - bare, subject.output_tokens()).tolist(),
+        needs_context=(whole - bare > least_gains).tolist(),
     )
-    notes = [*cautions.answer_notes(facts, None), *found.notes]
+    notes = [*_unaided_notes(facts), *found.notes]
     found = of_answer(replace(found, notes=tuple(notes)), example.answer.text, facts)
     return found if request.target is None else found.for_class(request.target)
 
 
+def _unaided_notes(facts: AnswerFacts) -> Iterator[str]:
+    """A note if the answer, or a sentence of it, does not need the context."""
+    if not facts.needs_context[0]:
+        yield (
+            "The answer is about as likely with no context at all, or likelier, so the model did "
+            "not take it from there."
+        )
+    elif unaided := [str(n) for n, needs in enumerate(facts.needs_context) if not needs]:
+        yield (
+            f"Sentence {' and '.join(unaided)} of the answer: about as likely with no context at "
+            "all, or likelier, so not taken from there."
+        )
+
+
 def _as_given(passages: Texts) -> list[Node]:
+    """The passages' spans within the context that joins them."""
     starts = accumulate((len(text) + len(_BETWEEN_PASSAGES) for text in passages), initial=0)
     return [
         Node("", start + len(text) - len(text.lstrip()), start + len(text.rstrip()))
