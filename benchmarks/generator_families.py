@@ -35,6 +35,8 @@ FAMILIES = sorted({*_ENCODER_DECODERS, *_DECODERS})
 def stock(model: Any, tokenizer: Any, sources: list[str]) -> float:
     prompt = tokenizer(TEMPLATE.format(context=" ".join(sources), question=QUESTION))["input_ids"]
     has_encoder = model.config.is_encoder_decoder
+    if not has_encoder and prompt[-1] in tokenizer.all_special_ids:
+        prompt.pop()  # a decoder's end token comes after its answer
     answer = tokenizer(ANSWER if has_encoder else f" {ANSWER}", add_special_tokens=False)[
         "input_ids"
     ]
