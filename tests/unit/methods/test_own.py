@@ -12,6 +12,8 @@ from textfocus.methods.own import load_own
 from tiny_models import random_model, values
 
 TEXT = "A warm film. It is dull."
+# A token that is only a space would be removed together with its neighbour.
+UNSPACED = "Warm,dull."
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -41,8 +43,8 @@ KINDS = {
     "classifier": lambda: (random_model("bert"), TEXT, {}),
     "pair": lambda: (random_model("bert"), (TEXT, "dull"), {}),
     "function": lambda: (lengths, TEXT, {}),
-    "prompted": lambda: (random_generator("llama"), TEXT, PROMPT),
-    "answering": lambda: (random_generator("llama"), TEXT, {"question": "Why?", "answer": "So."}),
+    "prompted": lambda: (random_generator("llama"), UNSPACED, PROMPT),
+    "answering": lambda: (random_generator("llama"), UNSPACED, {"question": "Why?", "answer": "So."}),
 }
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import importlib
-import importlib.machinery
 import importlib.util
 import os
 import sys
@@ -117,9 +116,7 @@ def _import(name: str) -> Any:
     if not Path(name).is_file():
         raise ModuleNotFoundError(name=name)
     sys.path.append(str(Path(name).resolve().parent))
-    loader = importlib.machinery.SourceFileLoader("textfocus_own_method", name)
-    spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=name)
-    spec.has_location = True
-    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
-    loader.exec_module(module)
+    spec: Any = importlib.util.spec_from_file_location("textfocus_own_code", name)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
     return module
