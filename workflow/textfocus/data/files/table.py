@@ -85,14 +85,13 @@ def clean(table: Table, request: TableRequest) -> Table:
     lengths = table.rows.select("line", pl.col("text").str.len_chars())
     for line, length in lengths.top_k(1, by="text").iter_rows():
         check_limit("characters", length, f"text {line}", "Shorten or remove it.")
+    table.drop("empty row", pl.all_horizontal(pl.col(pl.String) == ""))
+    table.drop("no text", pl.col("text") == "")
     if request.labels == "ignored":
         table.rows, table.label_names = table.rows.drop("label", strict=False), {}
-        table.left_out = [rows.drop("label", strict=False) for rows in table.left_out]
         table.how.pop("label column", None)
     labels = table.rows.get_column("label", default=pl.Series())
     spellings = {label: canonical_label(label) for label in labels.unique()}
-    table.drop("empty row", pl.all_horizontal(pl.col(pl.String) == ""))
-    table.drop("no text", pl.col("text") == "")
     if spellings:
         gaps = ["", *sorted(_missing_markers(set(spellings.values()) - {""}, table, request))]
         table.rows = table.rows.with_columns(pl.col("label").replace(spellings))
