@@ -14,9 +14,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from textfocus.methods.registry import EXPLAIN_FLAGS, IMPORTED, method_settings
-from textfocus.ranking.tasks import prompt_of
-
 # `textfocus run` puts its Invocation here, and `make` the names of the variables that it was given.
 BY_COMMAND, BY_MAKE = "TEXTFOCUS_COMMAND", "TEXTFOCUS_MAKE"
 
@@ -43,10 +40,10 @@ _LASTING_FLAGS: dict[str, tuple[str, int | str]] = {
 
 
 class Invocation(BaseModel):
-    """How a run was started. Only the report's job is told."""
+    """How a run was started, so that the report can print commands of the same form."""
 
     tool: Literal["textfocus", "make", "snakemake"]
-    program: list[str] = []  # what starts `textfocus`
+    program: list[str] = ["textfocus"]  # what starts `textfocus`
     arguments: list[str] = []  # those of `textfocus`
     flags: dict[str, list[str]] = {}  # Snakemake's
     variables: dict[str, str] = {}  # make's
@@ -54,6 +51,7 @@ class Invocation(BaseModel):
 
     @classmethod
     def of_textfocus(cls, arguments: Sequence[str]) -> "Invocation":
+        """That of this process, which is the command `textfocus` with these arguments."""
         script = Path(sys.argv[0])
         program = ["textfocus"]
         if script.parts[-2:] == ("textfocus", "__main__.py"):
@@ -64,7 +62,7 @@ class Invocation(BaseModel):
 
     @classmethod
     def of_workflow(cls, given_config: Mapping[str, Any]) -> "Invocation":
-        """That of the Snakemake process in which it is called."""
+        """That of the Snakemake process in which it is called, whose config is `given_config`."""
         if BY_COMMAND in os.environ:
             return cls.model_validate_json(os.environ[BY_COMMAND])
         merge = isinstance(given_config.get("methods"), Mapping)
@@ -79,13 +77,21 @@ class Invocation(BaseModel):
         config: Mapping[str, Any],
         experiments: Sequence[str],
         mosaics: Mapping[str, Mapping[str, int]] | None = None,
+        trees: Mapping[str, str] | None = None,
     ) -> str:
-        """The run with these experiments, and with at least these mosaics by task and variant."""
+        """The command that repeats the run of `config`, with all of these `experiments`.
+
+        `mosaics` has the least counts that it should reach, by task and then by variant. `trees`
+        has the `file` and the `task` of the sentiment trees that it should read.
+        """
         further = [name for name in experiments if name not in config["experiments"]]
         if self.tool == "textfocus":
-            return self._textfocus_run(config, further, mosaics or {})
+            return self._textfocus_run(config, further, mosaics or {}, trees)
         targets = [*further, "all"] if further else []
-        settings = self._overrides(config, mosaics or {})
+        changes = self._more_mosaics(config, mosaics or {})
+        changes["grammar"] = trees and {"sentiment_trees": trees}
+        # These names and paths need no quotes in YAML, which keeps the command readable.
+        settings = [f"{k}={json.dumps(one)}".replace('"', "") for k, one in changes.items() if one]
         flags, variables = dict(self.flags), dict(self.variables)
         own_config = variables.get("CONFIG", "")  # make puts it last, where it alone counts
         if settings and (self.tool == "snakemake" or ("--config" in flags and not own_config)):
@@ -99,42 +105,28 @@ class Invocation(BaseModel):
         given = (f"{name}={_quoted(value.replace('$', '$$'))}" for name, value in variables.items())
         return " ".join(["make", *given])
 
-    def explain(
-        self, model: Mapping[str, Any], variant: Mapping[str, Any], inputs: Sequence[str]
-    ) -> str | None:
-        """`textfocus explain` with the ranked settings, unless flags cannot express them."""
-        settings = method_settings(variant["method"], dict(variant))
-        chosen = settings.model_dump(exclude_defaults=True, exclude={"method", "mosaics"})
-        if settings.method == IMPORTED or any(isinstance(v, dict | tuple) for v in chosen.values()):
+    def textfocus(self, arguments: Sequence[str]) -> str:
+        """The command `textfocus` with these arguments, in which the config's paths hold."""
+        command = shlex.join([*self.program, *arguments])
+        return f"(cd {shlex.quote(self.folder)} && {command})" if self.folder else command
+
+    @property
+    def folder(self) -> str | None:
+        """Where the config's paths start, if that is not where the run was started."""
+        return self.flags["--directory"][0] if "--directory" in self.flags else None
+
+    @property
+    def install(self) -> str | None:
+        """The command that installs `textfocus`, which make and Snakemake do without."""
+        if self.tool == "textfocus":
             return None
-        words = ["explain", "--model", model["source"], "--method", settings.method]
-        words += ["--revision", model["revision"]] if model.get("revision") else []
-        words += ["--trust-remote-code"] if model["trust_remote_code"] else []
-        prompt = prompt_of(model)
-        if "\\n" in prompt.get("template", "") or "," in "".join(
-            map("".join, model.get("label_words", ()))
-        ):
-            return None  # the flags would read these otherwise
-        words += ["--template", prompt["template"].replace("\n", "\\n")] if prompt else []
-        if pairs := [f"{name}={word}" for name, word in prompt.get("label_words", {}).items()]:
-            words += ["--label-words", ",".join(pairs)]
-        is_generative = prompt or "--question" in inputs  # such a model has no [UNK] to name
-        is_named = "baseline" in variant and not is_generative
-        baseline = {"baseline": variant["baseline"]} if is_named else {}
-        for key, value in (baseline | chosen).items():
-            has_flag = key in EXPLAIN_FLAGS
-            words += [f"--{key}", str(value)] if has_flag else ["--set", f"{key}={value}"]
-        if self.program:
-            return shlex.join([*self.program, *words, *inputs])
-        # The workflow installs no `textfocus`, but this job's Python has all that it needs.
-        library, python = _shortened(Path(__file__).parents[2]), _shortened(Path(sys.executable))
-        command = shlex.join([python, "-m", "textfocus", *words, *inputs])
-        command = f"PYTHONPATH={shlex.quote(library)} {command}"
-        folder = self.flags.get("--directory")
-        return f"(cd {shlex.quote(folder[0])} && {command})" if folder else command
+        checkout = Path(self.flags.get("--snakefile", ["Snakefile"])[0]).parent
+        # pip would take a bare name for that of a published package.
+        path = str(checkout) if checkout == Path() else f"{checkout}/"
+        return shlex.join(["pip", "install", path])
 
     def _textfocus_run(
-        self, config: Mapping[str, Any], experiments: list[str], mosaics: Mapping[str, Any]
+        self, config: Mapping[str, Any], experiments: list[str], mosaics: Mapping[str, Any], trees: Mapping[str, str] | None
     ) -> str:
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--experiments", default="")
@@ -146,11 +138,12 @@ class Invocation(BaseModel):
             count = max(config["tasks"][task]["mosaics"], *needed.values())
         names = dict.fromkeys(filter(None, [*given.experiments.split(","), *experiments]))
         words += ["--mosaics", str(count)] if count else []
+        words += ["--sentiment-trees", trees["file"]] if trees else []
         words += ["--experiments", ",".join(names)] if names else []
         return shlex.join([*self.program, *words])
 
-    def _overrides(self, config: Mapping[str, Any], mosaics: Mapping[str, Any]) -> list[str]:
-        """The entries of `--config` that raise whichever counts are too low."""
+    def _more_mosaics(self, config: Mapping[str, Any], mosaics: Mapping[str, Any]) -> dict[str, Any]:
+        """The changes to `config` that raise whichever counts are too low."""
         tasks: dict[str, Any] = {}
         methods: dict[str, Any] = {}
         for task, needed in mosaics.items():
@@ -165,9 +158,7 @@ class Invocation(BaseModel):
         if methods and not self.methods_merge:
             limits = {name: one.get("mosaics") for name, one in config["methods"].items()}
             methods = {name: {"mosaics": n} if n else {} for name, n in limits.items()} | methods
-        # Names need no quotes in YAML, which keeps the command readable.
-        changes = {"tasks": tasks, "methods": methods}
-        return [f"{key}={json.dumps(one)}".replace('"', "") for key, one in changes.items() if one]
+        return {"tasks": tasks, "methods": methods}
 
 
 def _lasting_flags(words: Sequence[str]) -> dict[str, list[str]]:
@@ -182,7 +173,3 @@ def _lasting_flags(words: Sequence[str]) -> dict[str, list[str]]:
 def _quoted(value: str) -> str:
     """For a shell. Double quotes are easier to read around a value that holds single ones."""
     return f'"{value}"' if "'" in value and not set(value) & set('"$`\\!') else shlex.quote(value)
-
-
-def _shortened(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -12,119 +12,120 @@ from textfocus.core.files import read_json
 from textfocus.core.tables import read_table
 from textfocus.methods.registry import IMPORTED
 from textfocus.ranking import schemas
-from textfocus.ranking.focus import chance_of
-from textfocus.ranking.names import listed, parts_of, with_titles
+from textfocus.ranking.names import listed, with_titles
 from textfocus.report.commands import Invocation
+from textfocus.report.explain_call import ExplainCall
+from textfocus.tasks.base import Task
+from textfocus.tasks.registry import task_of_notes
+from textfocus.tasks.settings import TaskSettings
+from textfocus.tasks.wording import Wording
 
 # Half of the mosaics should rest on at least so many different texts.
 _FEWEST_TEXTS = 20
-_ADD_ROWS = "Add rows of the smallest class."
-_CONTROLS = {
-    "random": "Noise.",
-    "lexicon": "A word list, counted from the data’s labels.",
-    "overlap": "Counts the words that a sentence shares with the question and answer.",
-    "paint": "Gives all {}s of a {} one value.",
-}
-_WHY_PAINT_LEADS = (
-    "The paint control leads TextFocus by design. It gives every word its text’s label, which is "
-    "all that TextFocus asks, and tells no word from another. So a method must also pass the word "
-    "test."
-)
-_WHY_PAINT_LEADS_ON_PASSAGES = (
-    "The paint control leads TextFocus by design. It is told the question’s own passage, which is "
-    "all that TextFocus asks, and tells no sentence from another. So a method must also pass the "
-    "word test."
-)
 
 
 class Step(NamedTuple):
+    """A command for the reader to run next, and what it is for."""
+
     purpose: str
     command: str
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One task's results. `reported` has the report's experiments, and `checkers` the others
-    that can run and make a check, by its name."""
+    """One ranked task's results, and the sentences and commands that follow from them."""
 
     name: str
-    folder: Path
+    folder: Path  # the results
     run: Mapping[str, Any]  # run.json
-    verdict: Mapping[str, Any]
-    rows: list[dict[str, Any]]  # of the leaderboard, with their titles
+    verdict: Mapping[str, Any]  # the task's entry in verdict.json
+    rows: list[dict[str, Any]]  # its rows of the leaderboard, each with a `title`
     started: Invocation
-    reported: Sequence[str]
-    checkers: Mapping[str, str]
+    reported: Sequence[str]  # the experiments that the report has
+    checkers: Mapping[str, str]  # the experiments that could add a check, by the check's name
 
     @property
     def facts(self) -> dict[str, Any]:
+        """What `run.json` records of the task's model, data and mosaics."""
         return self.run["tasks"][self.name]
 
-    @property
-    def has_mosaics(self) -> bool:
-        return self.verdict["judged_on"] == "mosaics"
+    @cached_property
+    def settings(self) -> TaskSettings:
+        return TaskSettings.model_validate(self.run["config"]["tasks"][self.name])
+
+    @cached_property
+    def kind(self) -> Task:
+        return task_of_notes(self.facts)
 
     @property
-    def has_questions(self) -> bool:
-        return "passages" in self.facts
-
-    @property
-    def parts(self) -> tuple[str, str]:
-        return parts_of(self.has_questions)
+    def wording(self) -> Wording:
+        return self.kind.wording
 
     @property
     def chance(self) -> float:
-        return chance_of(self.facts)
+        return self.kind.chance(self.facts)
+
+    @property
+    def has_mosaics(self) -> bool:
+        """Without mosaics there is no TextFocus score, and the word test alone judges."""
+        return self.verdict["judged_on"] == "mosaics"
 
     @property
     def unit(self) -> str:
         return "mosaic" if self.has_mosaics else "input"
 
     def is_named(self, row: Mapping[str, Any]) -> bool:
+        """Whether this row of the leaderboard is the method that the verdict names."""
         return row["variant"] == (self.verdict["best"] or {}).get("variant")
 
     def reason(self, row: Mapping[str, Any]) -> str:
-        """Why a row is not the named one. For a control, what it is."""
-        if row["control"]:
-            return _CONTROLS[row["method"]].format(*self.parts)
+        """A sentence that says why a row is not the named one, or for a control what it is."""
+        wording = self.wording
         reasons = {one["variant"]: one["reason"] for one in self.verdict["passed_over"]}
-        reason = reasons.get(row["variant"], "")
-        return reason and f"{reason[0].upper()}{reason[1:]}."
+        controls = {
+            "random": "noise",
+            "paint": f"gives all {wording.part}s of a {wording.whole} one value",
+            **({wording.rival.control: wording.rival.description} if wording.rival else {}),
+        }
+        reason = controls.get(row["method"]) if row["control"] else reasons.get(row["variant"])
+        return f"{reason[0].upper()}{reason[1:]}." if reason else ""
 
     @property
-    def why_paint_leads(self) -> str | None:
-        why = _WHY_PAINT_LEADS_ON_PASSAGES if self.has_questions else _WHY_PAINT_LEADS
-        return why if self.has_mosaics else None
+    def why_paint_leads(self) -> str:
+        if not self.has_mosaics:
+            return ""
+        return (
+            f"The paint control leads TextFocus by design. {self.wording.paint_knows}, which is "
+            f"all that TextFocus asks, and tells no {self.wording.part} from another. So a method "
+            "must also pass the word test."
+        )
 
     @cached_property
     def warnings(self) -> list[str]:
+        """What limits the verdict: how the mosaics were made, and too few different texts."""
         notes = list(self.facts.get("design_notes") or ())
         if self.has_mosaics:
             fullest = max(self.rows, key=lambda row: row["mosaics"])["variant"]
             scores = schemas.SCORES.read(self.folder / f"scores/{self.name}/main/{fullest}.parquet")
-            remedy = "Add questions on other passages." if self.has_questions else _ADD_ROWS
-            notes += filter(None, [few_texts(scores.unique("mosaic")["rows"].to_list(), remedy)])
+            if warning := few_texts(scores.unique("mosaic")["rows"].to_list()):
+                notes.append(f"{warning} {self.wording.more_rows}")
         return notes
 
-    @property
-    def explain_purpose(self) -> str:
-        return "Trace an answer with it" if self.has_questions else "Explain a text with it"
-
     @cached_property
-    def explain_command(self) -> str | None:
-        if not (best := self.verdict["best"]):
-            return None
-        config = self.run["config"]
-        task = config["tasks"][self.name]
-        model = self.facts["model"] | {"revision": task.get("revision")}
-        inputs = ["--windows"] if self.facts["tally"].get("windowed") else []
-        inputs += (
-            ["--question", "Your question?", "Your context."]
-            if self.has_questions
-            else ["Your text."]
-        )
-        inputs += ["--pair", "Its second text."] if task["data"].get("pair_column") else []
-        return self.started.explain(model, config["methods"][best["variant"]], inputs)
+    def explain(self) -> Step | None:
+        """The command that explains an input with the named method, if flags can express it."""
+        best = self.verdict["best"]
+        call = best and ExplainCall.of_ranked(self.run, self.name, best)
+        if arguments := call and call.arguments():
+            return Step(self.wording.explain_purpose, self.started.textfocus(arguments))
+        return None
+
+    @property
+    def install(self) -> Step | None:
+        """What `explain` and its Python twin need first, after a run by make or Snakemake."""
+        if self.started.install and (self.explain or self.verdict["code"]):
+            return Step("If textfocus is not installed yet, first run", self.started.install)
+        return None
 
     @cached_property
     def more_mosaics(self) -> Step | None:
@@ -136,7 +137,7 @@ class Outcome:
 
     @property
     def checks(self) -> list[dict[str, Any]]:
-        """The named method's. No experiment can check it on single inputs."""
+        """The named method's checks. On single inputs no experiment can add one that is not run."""
         checks = self.verdict["checks"]
         return [one for one in checks if self.has_mosaics or one["result"] != "not run"]
 
@@ -153,40 +154,23 @@ class Outcome:
 
     @property
     def terms(self) -> dict[str, str]:
-        """The terms that its verdict and table use."""
-        terms = {
-            "Word test": "How well a method’s values predict the model’s output when half of the "
-            "words are removed. 1 is perfect, and 0 is chance."
-        }
-        if self.has_questions:
-            terms["Word test"] = (
-                "How well a method’s values predict the answer’s probability when half of the "
-                "context’s sentences are deleted. 1 is perfect, and 0 is chance."
-            )
-        if self.has_mosaics and self.has_questions:
-            terms["Mosaic"] = (
-                f"A context of {self.facts['passages']} passages: the question’s own, among "
-                "unrelated ones. It is used only if the model answers rightly."
-            )
-            terms["TextFocus"] = (
-                "The share of a method’s evidence for the answer that lands on the question’s own "
-                f"passage. 1 is perfect, and {self.chance:.2g} is chance."
-            )
-        elif self.has_mosaics:
-            terms["Mosaic"] = "Texts of one class and of others, joined into one input."
-            terms["TextFocus"] = (
-                "The share of a method’s evidence that lands on the right texts of a mosaic. "
-                "1 is perfect, and 0.5 is chance."
-            )
+        """The terms that the verdict and its table use, each with its meaning."""
+        wording = self.wording
+        terms = {"Word test": f"{wording.word_test} 1 is perfect, and 0 is chance."}
+        if self.has_mosaics:
+            chance = f"1 is perfect, and {self.chance:.2g} is chance."
+            terms["Mosaic"] = wording.mosaic.format(size=self.settings.size)
+            terms["TextFocus"] = f"{wording.textfocus} {chance}"
         terms["Control"] = "A stand-in that explains nothing. A method must beat its word test."
         if tokens := sorted({f"[{r['baseline'].upper()}]" for r in self.rows if r["baseline"]}):
-            terms[", ".join(tokens)] = "The token with which a method blanks out a word."
+            terms[", ".join(tokens)] = f"The token with which a method blanks out a {wording.part}."
         return terms
 
 
 def read_outcomes(
     folder: Path, started: Invocation, reported: Sequence[str], checkers: Mapping[str, str]
 ) -> list[Outcome]:
+    """An outcome for each ranked task of the results in `folder`."""
     run = read_json(folder / "run.json")
     board = with_titles(read_table(folder / "tables/leaderboard.csv"))
     outcomes = []
@@ -196,8 +180,8 @@ def read_outcomes(
     return outcomes
 
 
-def few_texts(mosaics: Sequence[Sequence[int]], remedy: str = _ADD_ROWS) -> str | None:
-    """A warning if a few texts, used again and again, fill half of these mosaics' places."""
+def few_texts(mosaics: Sequence[Sequence[int]]) -> str | None:
+    """A warning if a few texts fill half of the places in `mosaics`, which are lists of ids."""
     uses = Counter(text for mosaic in mosaics for text in mosaic).most_common()
     half = sum(map(len, mosaics)) / 2
     count = 1 + sum(filled < half for filled in accumulate(times for _, times in uses))
@@ -207,6 +191,5 @@ def few_texts(mosaics: Sequence[Sequence[int]], remedy: str = _ADD_ROWS) -> str 
     in_each = all(2 * sum(text in common for text in one) >= len(one) for one in mosaics)
     return (
         f"Only {count} {'text makes' if count == 1 else 'texts make'} up half of "
-        f"{'every mosaic' if in_each else 'the mosaics'}, so the scores may not hold for other "
-        f"texts. {remedy}"
+        f"{'every mosaic' if in_each else 'the mosaics'}, so the scores may not hold for others."
     )

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from textfocus.core.terminal import printable
-from textfocus.report.outcome import Outcome, Step
+from textfocus.report.outcome import Outcome
 
 
 def summary_lines(task: Outcome, width: int) -> Iterator[str]:
-    """The verdict comes last, where it stays in sight. Commands stay on one line, to be copied."""
+    """The lines to print for `task`, wrapped at `width`.
+
+    The verdict comes last, where it stays in sight. Commands stay on one line, to be copied.
+    """
 
     def wrapped(text: str, indent: str = "") -> list[str]:
         return textwrap.wrap(
@@ -30,7 +33,7 @@ def summary_lines(task: Outcome, width: int) -> Iterator[str]:
             named = (f"{name} {cell}" for name, cell in zip(table[0][1:], cells, strict=True))
             yield from wrapped(f"{title}: {', '.join(named)}", "    ")
     yield ""
-    yield from wrapped(task.why_paint_leads or "")
+    yield from wrapped(task.why_paint_leads)
     first, *reasons = task.verdict["sentences"]
     for row in task.rows:
         reason = task.reason(row)
@@ -41,8 +44,8 @@ def summary_lines(task: Outcome, width: int) -> Iterator[str]:
     yield from wrapped(" ".join(reasons))
     for warning in task.warnings:
         yield from wrapped(f"Note: {warning}", "  ")
-    explain = Step(task.explain_purpose, task.explain_command) if task.explain_command else None
-    for step in filter(None, [explain, task.more_mosaics, task.more_checks]):
+    install = task.explain and task.install
+    for step in filter(None, [task.explain, install, task.more_mosaics, task.more_checks]):
         yield ""
         yield from wrapped(f"{step.purpose}:")
         yield f"  {step.command}"
