@@ -19,15 +19,12 @@ def method_title(row: Mapping[str, Any]) -> str:
 
 
 def with_titles(table: pl.DataFrame) -> pl.DataFrame:
+    """`table`, which has a row for each variant, with the further column `title`."""
     titles = [method_title(row) for row in table.iter_rows(named=True)]
     return table.with_columns(title=pl.Series(titles, dtype=pl.String))
 
 
-def parts_of(has_questions: bool) -> tuple[str, str]:
-    """What gets a value, and what a mosaic is made of."""
-    return ("sentence", "passage") if has_questions else ("word", "text")
-
-
 def listed(titles: Sequence[str]) -> str:
+    """The titles as a sentence lists them: `A, B and C`."""
     *first, last = titles
     return f"{', '.join(first)} and {last}" if first else last

@@ -44,13 +44,13 @@ def examples_of(task: Outcome, results: Results) -> Examples:
     first = mosaics.head(_FIRST_MOSAICS).select("mosaic", target=pl.col("targets").list.first())
     methods = sorted(task.rows, key=lambda row: (not task.is_named(row), row["control"]))
 
-    def views(row: Mapping[str, Any], wanted: pl.DataFrame) -> list[View]:
-        """The views of one method, for the mosaics and targets in `wanted` that it ran on."""
+    def views(row: Mapping[str, Any], wanted: pl.DataFrame, read: int | None) -> list[View]:
+        """One method's views of the `wanted` mosaics and targets, from its first `read` shards."""
         arm = f"{task.name}/main/{row['variant']}"
         shards, scores = results.under(f"attributions/{arm}"), results[f"scores/{arm}.parquet"]
         explained = wanted.select(pl.col(_KEY).cast(pl.Int32))
         for table, key in (
-            (schemas.ATTRIBUTIONS.read_mosaics(shards, wanted["mosaic"].to_list()), _KEY),
+            (schemas.ATTRIBUTIONS.read_mosaics(shards[:read], numbers), _KEY),
             (schemas.SCORES.read(scores).select(*_KEY, "textfocus"), _KEY),
             (mosaics, _KEY[:1]),
         ):
@@ -59,8 +59,8 @@ def examples_of(task: Outcome, results: Results) -> Examples:
 
     found = Examples(
         list(methods),
-        [view for row in methods for view in views(row, first)],
-        views(task.verdict["best"], pl.DataFrame(spots)) if spots else [],
+        [view for row in methods for view in views(row, first, _FIRST_MOSAICS)],
+        views(task.verdict["best"], pl.DataFrame(spots), None) if spots else [],
     )
     by_unit = defaultdict(list)
     for view in found.first + found.lowest:

@@ -8,13 +8,13 @@ import polars as pl
 
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, by_task
-from textfocus.ranking.focus import chance_of
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.word_test import with_word_test
 from textfocus.report import ranking_charts
 
 
 def rank_methods(arms: list[Arm], attributions: list[Path], removals: list[Path]) -> dict[str, Any]:
+    """The ranking's tables and charts, by name. `removals` hold the word test's model outputs."""
     tasks = [
         standings_of(own, attributions, [path for path in removals if path.parent.name == task])
         for task, own in by_task(arms).items()
@@ -35,9 +35,9 @@ def rank_methods(arms: list[Arm], attributions: list[Path], removals: list[Path]
 
 
 def standings_of(arms: Sequence[Arm], attributions: list[Path], removals: list[Path]) -> Standings:
+    """Give each of one task's `arms` its word test, and compare them."""
     removed, scores = schemas.REMOVALS.read_all(removals).rechunk(), {}
     for arm in arms:
         shards = (schemas.ATTRIBUTIONS.read(p) for p in attributions if p.parent.match(arm.key))
         scores[arm.variant] = with_word_test(schemas.SCORES.read(arm.file), shards, removed)
-    notes = schemas.SCORES.notes(arms[0].file)
-    return Standings.compare(arms, scores, notes["classes"], chance_of(notes))
+    return Standings.compare(arms, scores, schemas.SCORES.notes(arms[0].file))

@@ -17,7 +17,8 @@ FEWEST_MOSAICS = 20
 # A lead of this size on the word test matters. It counts even where few mosaics leave it unsure.
 LARGE_LEAD = 0.1
 BULK_SPEED_UP = 5
-_SAME_COST = 1.5
+# Timings vary, so costs within this factor count as equal.
+SAME_COST = 1.5
 
 
 class Obstacle(NamedTuple):
@@ -29,6 +30,8 @@ class Obstacle(NamedTuple):
 
 @dataclass(frozen=True)
 class Choice:
+    """The named variant, if there is one, and what stands against each of the others."""
+
     best: str | None
     obstacles: dict[str, Obstacle]  # for every other method, in the leaderboard's order
     qualified: list[str]
@@ -36,7 +39,7 @@ class Choice:
 
 
 def choose(standings: Standings, checks: Mapping[str, Sequence[Check]]) -> Choice:
-    """`checks` has every method but the controls."""
+    """Apply the rule. `checks` has those of every variant but the controls."""
     methods = [name for name in standings.rows if name in checks]
     failed = {
         name: Obstacle("check", check.name)
@@ -66,15 +69,18 @@ def choose(standings: Standings, checks: Mapping[str, Sequence[Check]]) -> Choic
 
 
 def _outscores(name: str, other: str, standings: Standings) -> bool:
-    """On TextFocus. Adding a value to every word of a text raises that score, and leaves the word
-    test as it is. So a lead does not count where it comes with clearly more of such paint."""
+    """Whether `name` has a lead on TextFocus that counts.
+
+    Adding one value to every word of a text raises that score, and leaves the word test as it is.
+    So a lead does not count where it comes with clearly more of such paint.
+    """
     return standings.is_ahead(name, other) and not standings.is_ahead(name, other, "painted_share")
 
 
 def _cheapest(names: Sequence[str], standings: Standings) -> str:
-    """Timings vary, so among those of about the least cost the word test decides, then paint."""
+    """Among those of about the least cost, the word test decides, and then the least paint."""
     least = min(_cost(name, standings) for name in names)
-    rows = (standings.rows[n] for n in names if _cost(n, standings) <= _SAME_COST * least)
+    rows = (standings.rows[n] for n in names if _cost(n, standings) <= SAME_COST * least)
     return max(rows, key=lambda row: (round(row["word_test"], 3), -row["painted_share"]))["variant"]
 
 
@@ -91,8 +97,11 @@ def _obstacle(name: str, rivals: Sequence[str], standings: Standings) -> Obstacl
 
 
 def _trails(name: str, rivals: Sequence[str], standings: Standings) -> Obstacle | None:
-    """The test is not corrected for the number of methods. Passing over an equal costs little,
-    and a correction would let a worse method through wherever many are ranked."""
+    """The rival that leads `name` most on the word test, if one does.
+
+    The test is not corrected for the number of methods. Passing over an equal costs little, and a
+    correction would let a worse method through wherever many are ranked.
+    """
     leads = {
         rival: pair["lead"]
         for rival in rivals

@@ -17,19 +17,23 @@ _LONGEST_WORD = 30
 
 
 def lowest_mosaics(scores: pl.DataFrame) -> list[int]:
+    """The numbers of the fifth of the mosaics on which a method scores lowest."""
     means = mosaic_means(scores).sort("textfocus", "mosaic")
     count = min(_MOST_READ, max(_SHOWN_MOSAICS, round(_LOWEST_SHARE * means.height)))
     return means["mosaic"][:count].to_list()
 
 
 def weak_spots(explained: pl.DataFrame, classes: Sequence[str]) -> dict[str, Any]:
-    """`explained` has the lowest mosaics' attributions, each with its mosaic and its score."""
+    """The verdict's entry `weak_spots`.
+
+    `explained` has the lowest mosaics' attributions, each with its mosaic and its score. Without
+    `classes` that a method could confuse, no pairs of classes and no words are listed.
+    """
     explained = explained.drop_nulls("textfocus").sort("textfocus", "mosaic", "target")
     pairs: dict[tuple[int, int], float] = defaultdict(float)
     words: dict[tuple[str, int], float] = defaultdict(float)
     mosaics_of = defaultdict(set)
-    # Passages have no classes to confuse, and their words no values of their own.
-    for row in () if "question" in explained else explained.iter_rows(named=True):
+    for row in explained.iter_rows(named=True) if classes else ():
         for word, label, share in _misplaced(row):
             pairs[row["target"], label] += share
             words[word, label] += share
