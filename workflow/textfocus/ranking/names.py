@@ -15,7 +15,12 @@ def method_title(row: Mapping[str, Any]) -> str:
     if row["method"] in EVERY_CONTROL:
         return EVERY_CONTROL[row["method"]]
     title = METHODS[name].title if name == row["method"] and name in METHODS else name
-    return f"{title} [{row['baseline'].upper()}]" if row["baseline"] else title
+    return f"{title} [{token.upper()}]" if (token := baseline_token(row)) else title
+
+
+def baseline_token(row: Mapping[str, Any]) -> str | None:
+    """The token that a variant's settings fix as its baseline, if they fix one."""
+    return None if row["baseline"] == "auto" else row["baseline"]
 
 
 def with_titles(table: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from textfocus.methods.registry import EXPLAIN_FLAGS, IMPORTED, method_settings
+from textfocus.ranking.names import baseline_token
 from textfocus.ranking.tasks import is_own_model, prompt_of
 from textfocus.tasks.registry import task_of_notes
 
@@ -38,8 +39,8 @@ class ExplainCall:
         }
         ranked = method_settings(row["method"], dict(run["config"]["methods"][row["variant"]]))
         chosen = ranked.model_dump(exclude_defaults=True, exclude={"method", "mosaics"})
-        # The default of `explain` need not be the ranking's. A model without such tokens has none.
-        baseline = {"baseline": row["baseline"]} if row["baseline"] else {}
+        # A token in the method's title is spelt out, even where it is the default.
+        baseline = {"baseline": token} if (token := baseline_token(row)) else {}
         second = ("Its second text.",) if config["data"].get("pair_column") else ()
         return cls(
             model["source"],

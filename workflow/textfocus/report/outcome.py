@@ -12,7 +12,7 @@ from textfocus.core.files import read_json
 from textfocus.core.tables import read_table
 from textfocus.methods.registry import IMPORTED
 from textfocus.ranking import schemas
-from textfocus.ranking.names import listed, with_titles
+from textfocus.ranking.names import baseline_token, listed, with_titles
 from textfocus.report.commands import Invocation
 from textfocus.report.explain_call import ExplainCall
 from textfocus.tasks.base import Task
@@ -162,8 +162,9 @@ class Outcome:
             terms["Mosaic"] = wording.mosaic.format(size=self.settings.size)
             terms["TextFocus"] = f"{wording.textfocus} {chance}"
         terms["Control"] = "A stand-in that explains nothing. A method must beat its word test."
-        if tokens := sorted({f"[{r['baseline'].upper()}]" for r in self.rows if r["baseline"]}):
-            terms[", ".join(tokens)] = f"The token with which a method blanks out a {wording.part}."
+        if tokens := sorted(set(filter(None, map(baseline_token, self.rows)))):
+            term = ", ".join(f"[{token.upper()}]" for token in tokens)
+            terms[term] = f"The token with which a method blanks out a {wording.part}."
         return terms
 
 
