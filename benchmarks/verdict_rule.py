@@ -120,7 +120,8 @@ def draw(scores: Mapping[str, pl.DataFrame], sizes: Mapping[str, Any], seed: int
         for name, (count, seconds) in sizes.items()
     }
     shared = {"task": "t", "model": "m", "design": "main", "mosaics": 50, "file": "unread"}
-    return Standings.compare([Arm(variant=n, method=n, **shared) for n in drawn], drawn, ["a", "b"])
+    arms = [Arm(variant=name, method=name, **shared) for name in drawn]
+    return Standings.compare(arms, drawn, {"classes": ["a", "b"]})
 
 
 def by_corrected_tests_alone(standings: Standings) -> str | None:

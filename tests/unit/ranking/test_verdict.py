@@ -39,7 +39,7 @@ def verdict(failing=(), **methods):
     failed = {
         name: [Check("Randomised model", "failed", "It scores 0.9.", True)] for name in failing
     }
-    return judge(Standings.compare(arms, scores, ["no", "yes"]), failed)
+    return judge(Standings.compare(arms, scores, {"classes": ["no", "yes"]}), failed)
 
 
 def named(found):
@@ -70,7 +70,7 @@ def test_each_higher_row_is_passed_over_with_its_reason():
         "blind": "fails the check “Randomised model”",
         "clipped": "trails good on the word test by 0.06",
         "few": "only 6 mosaics",
-        "slow": "cannot be told apart from good, and is not clearly cheaper",
+        "slow": "is not clearly better than good, and takes 3 times as long",
         "blurred": "on TextFocus by 0.1",
     }
     assert (found["status"], found["sentences"][0]) == ("recommended", "Use good.")
@@ -92,6 +92,24 @@ def test_a_method_five_times_cheaper_and_nearly_as_good_is_named_for_bulk_work(c
     found = verdict(A=scored(0.9, 0.7), B=cheap)
     assert (named(found), found["bulk"] and found["bulk"]["variant"]) == ("A", bulk)
     assert ("For bulk work, use B: it is 5 times as fast" in found["sentences"][-1]) == bool(bulk)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "cost"),
+    [
+        (16, "takes 16 times as long"),
+        (1.8, "takes 1.8 times as long"),
+        (0.8, "takes about as long (0.8 s against 1 s)"),
+        (None, "was not timed"),
+    ],
+)
+def test_an_equal_method_is_passed_over_with_its_real_cost(seconds, cost):
+    found = verdict(A=scored(0.9, 0.7), B=scored(0.9, 0.698, seconds=seconds))
+    assert reasons(found) == {"B": f"it is not clearly better than A, and {cost}"}
+
+
+def test_a_run_whose_methods_all_failed_does_not_blame_their_scores():
+    assert verdict()["sentences"] == ["No method ran to its end."]
 
 
 def test_without_mosaics_the_word_test_alone_decides():

@@ -10,8 +10,9 @@ from textfocus.explanations.request import make_request
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.plan import Plan
 from textfocus.report.commands import BY_COMMAND, BY_MAKE, Invocation
+from textfocus.report.explain_call import ExplainCall
 
-MODEL = {"source": "my 'model' $HOME", "trust_remote_code": False, "revision": "v2"}
+MODEL = {"source": "my 'model' $HOME", "trust_remote_code": False, "commit": "0" * 40}
 INSTALLED = Invocation(tool="textfocus", program=["textfocus"])
 
 
@@ -69,6 +70,43 @@ def test_more_mosaics_for_a_costly_method_do_not_shrink_the_run():
     )
 
 
+def test_the_sentiment_trees_make_a_config_that_holds(snakemake_with):
+    given, trees = {"grammar": {"budget": 9}}, {"file": "resources/dev.txt", "task": "sample"}
+    command = snakemake_with("", given).again(dumped(given), ["phrase_evaluation"], trees=trees)
+    assert command.startswith("snakemake phrase_evaluation all --config ")
+    update_config(given, parse_config(shlex.split(command)[4:]))
+    grammar = load_config(given).grammar
+    assert (grammar.budget, grammar.sentiment_trees.file) == (9, trees["file"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "install", "explain"),
+    [
+        ("", "pip install .", "textfocus explain"),
+        ("-s code/Snakefile -d 'a b'", "pip install code/", "(cd 'a b' && textfocus explain)"),
+    ],
+)
+def test_after_snakemake_the_command_is_textfocus(snakemake_with, arguments, install, explain):
+    started = snakemake_with(arguments, {})
+    assert (started.install, started.textfocus(["explain"])) == (install, explain)
+    assert INSTALLED.install is None
+
+
+def call_for(settings, model=MODEL, **task):
+    task = {"model": "m", "data": "rows.csv", "revision": "v2", **task}
+    config = dumped({"tasks": {"a": task}, "methods": {"mine": settings | {"mosaics": 3}}})
+    run = {"config": config, "tasks": {"a": {"model": model, "tally": {}}}}
+    row = {"variant": "mine", "method": settings["method"], "baseline": settings.get("baseline")}
+    return ExplainCall.of_ranked(run, "a", row)
+
+
+def python_arguments(call, monkeypatch):
+    calls = []
+    monkeypatch.setattr("textfocus.explain", lambda *given, **named: calls.append((given, named)))
+    exec(call.python(), {})
+    return calls[0]
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -76,18 +114,32 @@ def test_more_mosaics_for_a_costly_method_do_not_shrink_the_run():
         {"method": "integrated_gradients", "baseline": "pad", "max_nodes": 9},
     ],
 )
-def test_explain_gets_the_settings_that_were_ranked(settings):
-    given = {"methods": {"mine": settings | {"mosaics": 3}}}
-    command = INSTALLED.explain(MODEL, dumped(given)["methods"]["mine"], ["Your text."])
+def test_both_forms_of_explain_get_the_settings_that_were_ranked(settings, monkeypatch):
+    call = call_for(settings)
     explain.add_arguments(parser := argparse.ArgumentParser())
-    args = parser.parse_args(shlex.split(command)[2:])
+    args = parser.parse_args(call.arguments()[1:])
     assert (args.model, args.revision, args.text) == (MODEL["source"], "v2", "Your text.")
-    ranked = Plan(load_config(given)).variant("mine")
+    ranked = load_config({"methods": {"mine": settings}}).methods["mine"]
     assert make_request(args.method, **explain._settings(args)).settings == ranked
+    given, named = python_arguments(call, monkeypatch)
+    assert (given[:2], named.pop("revision")) == ((MODEL["source"], "Your text."), "v2")
+    assert {"method": given[2], **named} == settings
 
 
-@pytest.mark.parametrize(
-    "variant", [{"method": "imported", "file": "a.parquet"}, {"method": "a:b", "options": {"c": 1}}]
-)
-def test_no_command_is_printed_that_would_drop_a_setting(variant):
-    assert INSTALLED.explain(MODEL, variant, ["Your text."]) is None
+def test_a_prompt_and_a_pair_reach_both_forms(monkeypatch):
+    prompt = {"template": "{text}\nGood?", "label_words": [("no", "a"), ("yes", "b")]}
+    call = call_for({"method": "lime"}, MODEL | prompt, data={"file": "a", "pair_column": "b"})
+    assert shlex.join(call.arguments()).endswith(
+        "--template '{text}\\nGood?' --label-words no=a,yes=b "
+        "'Your text.' --pair 'Its second text.'"
+    )
+    given, named = python_arguments(call, monkeypatch)
+    assert given[1] == ("Your text.", "Its second text.")
+    assert (named["template"], named["label_words"]) == ("{text}\nGood?", {"no": "a", "yes": "b"})
+
+
+def test_no_command_is_printed_that_would_drop_a_setting(monkeypatch):
+    assert call_for({"method": "imported", "file": "a.parquet"}) is None
+    call = call_for({"method": "a:b", "options": {"c": 1}})
+    assert call.arguments() is None
+    assert python_arguments(call, monkeypatch)[1]["options"] == {"c": 1}

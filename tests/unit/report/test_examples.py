@@ -1,17 +1,16 @@
-from textfocus.report.examples import colour_mosaic
+from textfocus.report.examples import highlighted_texts
+
+MOSAIC = {"classes": [1], "target": 1, "segments": [-1, 0, 0, 0], "values": [9, -1.0, 0.5, 1.5]}
 
 
 def test_tokens_that_share_a_character_are_shown_once():
-    mosaic = {
-        "text": "a 😀",
-        "classes": [1],
-        "segments": [0, 0, 0],
-        "starts": [0, 2, 2],
-        "ends": [1, 3, 3],
-    }
-    [sentence] = colour_mosaic(mosaic, 1, [-1.0, 0.5, 1.5], ["bad", "good"])
-    assert [piece for piece in sentence.pieces if piece.text] == [
-        ("a", -1, -0.5),
-        (" ", None, 0),
-        ("😀", 2, 1),
+    mosaic = MOSAIC | {"text": "a 😀", "starts": [0, 0, 2, 2], "ends": [0, 1, 3, 3]}
+    assert highlighted_texts(mosaic, ["bad", "good"]) == [
+        {"label": "good", "marked": True, "pieces": [["a", -1], " ", ["😀", 2]]}
     ]
+
+
+def test_the_tokens_of_a_sentence_are_shown_with_their_sum():
+    mosaic = MOSAIC | {"text": "Go on. No", "starts": [0, 0, 3, 7], "ends": [0, 2, 6, 9]}
+    [text] = highlighted_texts(mosaic | {"groups": [-1, 0, 0, 1]}, ["bad", "good"])
+    assert text["pieces"] == [["Go on.", -0.5], " ", ["No", 1.5]]
