@@ -54,12 +54,13 @@ def several(reports, open_page):
 
 def is_on_screen(locator):
     box, height = locator.bounding_box(), locator.page.viewport_size["height"]
-    return 0 <= round(box["y"]) and box["y"] + min(box["height"], 40) <= height
+    return round(box["y"]) >= 0 and box["y"] + min(box["height"], 40) <= height
 
 
 def open_everything(page):
     page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)))")
+    for _ in range(3):  # a table is measured in one frame, and stacked in the next
+        page.evaluate("new Promise(requestAnimationFrame)")
 
 
 def shown_methods(page):
@@ -84,8 +85,8 @@ def test_each_finding_links_to_its_evidence(page):
     targets = []
     for finding in page.locator(".lead p").all():
         finding.locator("a").click()
-        assert is_on_screen(target := page.locator(":focus"))
-        targets.append(target.get_attribute("id"))
+        assert is_on_screen(page.locator(":focus"))
+        targets.append(page.locator(":focus").get_attribute("id"))
     assert targets == ["row-reviews.deeplift_full", "distributions", "cost", "row-reviews.lime"]
 
 
@@ -117,7 +118,7 @@ def test_on_a_phone_nothing_is_cut_off_and_all_is_readable(reports, open_page, n
 def test_choices_survive_back_and_reload(page):
     assert shown_methods(page) == ["deeplift_full", "lime"]
     page.get_by_label("Gradient", exact=True).check()
-    page.get_by_label("Mosaic 1").check()
+    page.get_by_role("radio", name="Mosaic 1").check()
     page.get_by_text("More figures for each method").click()
     page.wait_for_url("**figures-reviews=open*")
     page.reload()
@@ -128,7 +129,7 @@ def test_choices_survive_back_and_reload(page):
     page.go_back()
     assert shown_methods(page) == ["deeplift_full", "lime"]
     assert not page.get_by_label("Gradient", exact=True).is_checked()
-    assert page.get_by_label("Mosaic 0").is_checked()
+    assert page.get_by_role("radio", name="Mosaic 0").is_checked()
     assert page.locator("[data-mosaic='0']").is_visible()
 
 
@@ -143,7 +144,7 @@ def test_values_of_one_unit_share_a_colour_scale_with_a_key(page):
 
 def test_a_method_that_lacks_a_mosaic_says_so(page):
     page.get_by_label("GradientSHAP", exact=True).check()
-    page.get_by_label("Mosaic 1").check()
+    page.get_by_role("radio", name="Mosaic 1").check()
     assert page.get_by_text("GradientSHAP did not run on this mosaic.").is_visible()
 
 
@@ -209,7 +210,7 @@ def test_several_tasks_have_their_verdicts_on_the_first_screen(several):
 
 def test_without_a_winner_each_method_has_its_reason_and_none_a_command(several):
     task = several.locator("#task-reviews")
-    assert task.locator(".finding").all_inner_texts() == [
+    assert task.locator(".lead span").all_inner_texts() == [
         "LIME is not named, since it is not clearly ahead of the lexicon control on the word test "
         "(0.10 against 0.10)."
     ]

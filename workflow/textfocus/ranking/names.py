@@ -6,14 +6,14 @@ from typing import Any
 import polars as pl
 
 from textfocus.methods.registry import METHODS
-from textfocus.ranking.arms import EVERY_CONTROL
+from textfocus.tasks.registry import CONTROLS
 
 
 def method_title(row: Mapping[str, Any]) -> str:
     """`Integrated Gradients [UNK]`, or the variant's own name if it has one."""
     name = row["variant"].partition(".")[0]  # the rest is a study's change to it
-    if row["method"] in EVERY_CONTROL:
-        return EVERY_CONTROL[row["method"]]
+    if row["method"] in CONTROLS:
+        return CONTROLS[row["method"]]
     title = METHODS[name].title if name == row["method"] and name in METHODS else name
     return f"{title} [{token.upper()}]" if (token := baseline_token(row)) else title
 

@@ -126,7 +126,11 @@ class Invocation(BaseModel):
         return shlex.join(["pip", "install", path])
 
     def _textfocus_run(
-        self, config: Mapping[str, Any], experiments: list[str], mosaics: Mapping[str, Any], trees: Mapping[str, str] | None
+        self,
+        config: Mapping[str, Any],
+        experiments: list[str],
+        mosaics: Mapping[str, Any],
+        trees: Mapping[str, str] | None,
     ) -> str:
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.add_argument("--experiments", default="")
@@ -142,7 +146,9 @@ class Invocation(BaseModel):
         words += ["--experiments", ",".join(names)] if names else []
         return shlex.join([*self.program, *words])
 
-    def _more_mosaics(self, config: Mapping[str, Any], mosaics: Mapping[str, Any]) -> dict[str, Any]:
+    def _more_mosaics(
+        self, config: Mapping[str, Any], mosaics: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """The changes to `config` that raise whichever counts are too low."""
         tasks: dict[str, Any] = {}
         methods: dict[str, Any] = {}

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from textfocus.methods.registry import EXPLAIN_FLAGS, IMPORTED, method_settings
 from textfocus.ranking.names import baseline_token
-from textfocus.ranking.tasks import is_own_model, prompt_of
+from textfocus.tasks.model_files import is_own_model, prompt_of
 from textfocus.tasks.registry import task_of_notes
 
 
@@ -34,7 +34,7 @@ class ExplainCall:
             "revision": "commit" in model and config.get("revision"),
             "trust_remote_code": model["trust_remote_code"],
             **prompt_of(model),
-            "windows": bool(facts["tally"].get("windowed")),
+            "windows": bool(facts.get("tally", {}).get("windowed")),
             **wording.example_keywords,
         }
         ranked = method_settings(row["method"], dict(run["config"]["methods"][row["variant"]]))
@@ -52,7 +52,10 @@ class ExplainCall:
 
     def arguments(self) -> list[str] | None:
         """What follows `textfocus` in the command, or None if flags cannot express the call."""
-        template, label_words = self.options.get("template", ""), self.options.get("label_words", {})
+        template, label_words = (
+            self.options.get("template", ""),
+            self.options.get("label_words", {}),
+        )
         if (
             any(isinstance(value, dict | tuple | list) for value in self.settings.values())
             or "\\n" in template  # the flag would read it as a line break

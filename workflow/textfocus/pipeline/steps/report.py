@@ -11,12 +11,12 @@ from textfocus.experiments.base import analysis_of
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.tasks import is_own_model, read_model_file
 from textfocus.report import page
 from textfocus.report.commands import Invocation
 from textfocus.report.outcome import Outcome, read_outcomes
 from textfocus.report.results import Results
 from textfocus.report.summary import summary_lines
+from textfocus.tasks.model_files import is_own_model, read_model_file
 
 _TREES = "resources/trees/dev.txt"
 _GET_TREES = (
