@@ -31,18 +31,18 @@ include: "workflow/rules/audit.smk"
 
 # Not while parsing: each cluster job parses this file again.
 onstart:
-    SUPERVISOR.start()
+    HANDLERS.start()
 
 
 onsuccess:
-    SUPERVISOR.succeed()
+    HANDLERS.succeed()
 
 
 onerror:
-    SUPERVISOR.fail()
+    HANDLERS.fail()
 
 
 rule all:
     default_target: True
     input:
-        rules.render_report.output,
+        rules.render_report.output.report,

@@ -1,6 +1,8 @@
 # Snakemake's own lock outlives kill -9. The Snakefile takes the system's, which does not.
 nolock: true
-rerun-incomplete: true
+# The results' records decide what reruns, and not Snakemake's notes in .snakemake/.
+rerun-triggers: mtime
+ignore-incomplete: true
 # Local GPU jobs take turns.
 resources:
   gpu: 1

@@ -6,8 +6,9 @@ frozen/interface.json         names, signatures, flags, config keys, rules and t
 frozen/configs/               the release's configs
 frozen/out.tar.xz             the folder of `textfocus run`, with `cases.RUN_ARGUMENTS`
 frozen/results.tar.xz         the folder of the workflow, with inputs/config.yaml
+frozen/recorded.tar.xz        a ranking and an audit in one folder, by freeze_recorded.py
 
-The two folders are of format 1. They lack only hidden files, logs, charts and the report.
+The first two folders have no records. All lack only hidden files, logs, charts and the pages.
 """
 
 import json
@@ -19,6 +20,11 @@ import numpy as np
 
 FROZEN = Path(__file__).parent / "frozen"
 CONTROLS = ("random", "lexicon")
+LEFT_OUT = {".snakemake", "charts", "logs", "report.html", "audit.html"}
+_SHARED = ("--model", "model", "--data", "reviews.tsv", "--out", "recorded", "--device", "cpu")
+RECORDED_RUN = ["run", *_SHARED, "--cores", "1", "--mosaics", "4", "--min-accuracy", "0.7"]
+RECORDED_RUN += ["--methods", "gradient_x_activation,deeplift_full"]
+RECORDED_AUDIT = ["audit", *_SHARED, "--cores", "1", "--method", "gradient_x_activation"]
 
 # CPUs round float32 differently. An error may be this share of a list's largest value.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-3, 2e-5
@@ -33,12 +39,21 @@ def read_interface():
 
 
 def unpack(folder):
-    """Fill `folder` as a user of the release left it: the inputs, `out/` and `results/`."""
+    """Fill `folder` as a user of the release left it: the inputs, and the three results folders."""
     shutil.copytree(FROZEN.with_name("inputs"), folder, dirs_exist_ok=True)
-    for name in ("out", "results"):
+    for name in ("out", "results", "recorded"):
         with tarfile.open(FROZEN / f"{name}.tar.xz") as archive:
             archive.extractall(folder, filter="data")
     return folder
+
+
+def archive(folder):
+    def kept(member):
+        member.uname = member.gname = ""
+        return None if LEFT_OUT & set(Path(member.name).parts) else member
+
+    with tarfile.open(FROZEN / f"{folder.name}.tar.xz", "w:xz", format=tarfile.GNU_FORMAT) as file:
+        file.add(folder, folder.name, filter=kept)
 
 
 def differences(found, frozen, place=""):

@@ -9,14 +9,11 @@ import argparse
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import textfocus
 from release import cases
-from release.fixtures import CONTROLS, FROZEN, write_json
-
-LEFT_OUT = {".snakemake", "charts", "logs", "report.html"}
+from release.fixtures import CONTROLS, FROZEN, archive, write_json
 
 
 def run_both(release, work):
@@ -28,15 +25,6 @@ def run_both(release, work):
     }.items():
         if not (work / folder / "report.html").exists():
             subprocess.run([sys.executable, "-m", *arguments], cwd=work, check=True)
-
-
-def archive(folder):
-    def kept(member):
-        member.uname = member.gname = ""
-        return None if LEFT_OUT & set(Path(member.name).parts) else member
-
-    with tarfile.open(FROZEN / f"{folder.name}.tar.xz", "w:xz", format=tarfile.GNU_FORMAT) as file:
-        file.add(folder, folder.name, filter=kept)
 
 
 def freeze_values(stage, values):

@@ -68,7 +68,7 @@ def test_a_damaged_shard_is_made_anew(project, damage):
     changed = content[:900] + bytes([content[900] ^ 1]) + content[901:]
     damaged = {"emptied": b"", "cut": content[:-20], "changed": changed}[damage]
     (project.folder / shard).write_bytes(damaged)
-    assert f"reason: {shard} is damaged" in project.snakemake("--dry-run")
+    assert "its_result_is_damaged" in project.snakemake(shard, "--dry-run")
 
 
 def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(project, finished):

@@ -92,7 +92,7 @@ def test_a_function_gets_the_methods_that_it_can_run(tmp_path, monkeypatch, caps
     command = ["run", "--model", "mine:score", "--data", "texts.txt", "--out", "out"]
     main(command)
     [config] = configs
-    assert config["tasks"]["data"]["model"] == f"{tmp_path / 'mine.py'}:score"
+    assert config["tasks"]["data"]["model"] == "mine.py:score"
     counts = {name: method["mosaics"] for name, method in config["methods"].items()}
     assert counts == {"occlusion": 20, "lime": 20, "kernel_shap": 20}
     assert "experiments" not in config

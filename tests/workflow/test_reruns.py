@@ -6,7 +6,7 @@ import shutil
 import polars as pl
 import pytest
 
-TABLES_AND_REPORT = {"rank_methods", "record_run", "judge_methods", "render_report", "all"}
+TABLES_AND_REPORT = {"rank_methods", "render_report", "all"}
 DEEPLIFT = "results/scores/reviews/main/deeplift.parquet"
 OWN_METHOD = """
 import numpy as np
@@ -28,7 +28,7 @@ def edit(project, source, old, new):
 def test_a_second_run_does_nothing_even_on_other_hardware(project):
     assert "Nothing to be done" in project.snakemake()
     project.configure(lambda config: config.update(device="cpu", threads=2, batch_tokens=99))
-    assert set(project.jobs()) == {"record_run", "judge_methods", "render_report", "all"}
+    assert set(project.jobs()) == {"render_report", "all"}
 
 
 def test_a_new_baseline_reruns_only_that_method(project):
@@ -46,7 +46,7 @@ def test_a_new_baseline_reruns_only_that_method(project):
 
 def test_one_more_method_computes_only_that_method(project):
     registry = project.folder / "workflow/textfocus/methods/registry.py"
-    registry.write_text(registry.read_text() + 'METHODS["new"] = Entry("New", "gradients")\n')
+    registry.write_text(registry.read_text() + 'METHODS["new"] = METHODS["gradient"]\n')
     project.configure(lambda config: config["methods"].update(new={}))
     assert project.planned() == {"attributions/reviews/main/new/0-6", "scores/reviews/main/new"}
 
@@ -67,8 +67,8 @@ def test_an_edit_or_a_new_setting_with_its_default_reruns_no_attributions(projec
     [
         (
             "methods/registry.py",
-            '"LIME", "lime", "coalitions", options.LimeSettings,',
-            '"LIME", "lime", "coalitions", options.LimeSettings, version=99,',
+            "\ndef is_own(",
+            '\nMETHODS["lime"] = METHODS["lime"]._replace(version=99)\ndef is_own(',
             {"attribute_mosaics": 1, "score_mosaics": 1},
         ),
         ("pipeline/versions.py", '"score_mosaics": ', '"score_mosaics": 9', {"score_mosaics": 5}),
@@ -92,6 +92,26 @@ def test_a_copy_is_judged_by_its_visible_files_alone(project):
     project.configure(lambda config: config.update(seed=1))
     assert project.jobs()["attribute_mosaics"] == 2
     assert project.written() == before
+
+
+def test_results_from_the_future_are_still_made_anew(project):
+    project.configure(lambda config: config["methods"]["deeplift"].update(baseline="pad"))
+    for file in project.results.glob("*/reviews/main/deeplift*/**/*.parquet"):
+        os.utime(file, (4e9, 4e9))
+    assert project.jobs()["attribute_mosaics"] == 1
+
+
+def test_a_forced_job_runs_though_its_record_fits(project):
+    assert project.rewritten("ranking", "--forcerun", "build_mosaics") == {
+        "mosaics/reviews/main/0-8"
+    }
+
+
+def test_snakemakes_own_triggers_hide_no_outdated_job(project):
+    """They rerun a job here and there, which must not end the search for outdated ones."""
+    project.configure(lambda config: config["methods"]["deeplift"].update(baseline="pad"))
+    assert project.jobs("--workflow-profile", "none")["attribute_mosaics"] >= 1
+    assert "attributions/reviews/main/deeplift/0-6" in project.planned("--workflow-profile", "none")
 
 
 def test_lost_files_are_rebuilt_and_the_attributions_are_kept(project, finished):

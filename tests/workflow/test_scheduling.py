@@ -38,4 +38,7 @@ def test_a_retry_asks_for_twice_the_memory_and_time(project):
     asked = re.findall(r"runtime=(\d+), mem_mb=(\d+)", output)
     assert asked == [("120", "6000"), ("240", "12000")]
     seen = json.loads((project.folder / "seen.json").read_text())
-    assert (seen["POLARS_MAX_THREADS"], seen["TEXTFOCUS_GPU_LOCKS"]) == ("1", "results/logs")
+    assert (seen["POLARS_MAX_THREADS"], seen["TEXTFOCUS_GPU_LOCKS"]) == (
+        "1",
+        str(project.results / "logs"),
+    )

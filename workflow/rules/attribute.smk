@@ -3,27 +3,30 @@ SHARD = "{task}/{design}/{variant}/{start}-{stop}"
 
 rule attribute_mosaics:
     input:
-        mosaics=lambda wildcards: PLAN.mosaics(
-            wildcards.task, wildcards.design, int(wildcards.stop), int(wildcards.start)
+        reads(
+            "attribute_mosaics",
+            mosaics=lambda wildcards: PLAN.mosaics(
+                wildcards.task, wildcards.design, int(wildcards.stop), int(wildcards.start)
+            ),
+            model=model_file,
         ),
-        model=model_file,
     output:
         attributions=RESULTS / f"attributions/{SHARD}.parquet",
     log:
         RESULTS / f"logs/attribute_mosaics/{SHARD}.log",
+    retries: MOST_ATTEMPTS - 1
     conda:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(6000),
-        runtime=doubling(120),
+        **JOBS.model_resources(mem_mb=6000, minutes=120, weight_copies=2.5),
     params:
         job=job(
             "pipeline.steps.inference.attribute_mosaics",
             lambda wildcards: {"settings": PLAN.variant(wildcards.variant), "seed": CONFIG.seed},
             sources=lambda wildcards: PLAN.method_sources(wildcards.variant),
             version=lambda wildcards: PLAN.method_version(PLAN.variant(wildcards.variant).method),
+            arm=arm_key,
         ),
     shell:
         RUN_STEP
@@ -31,10 +34,13 @@ rule attribute_mosaics:
 
 rule remove_words:
     input:
-        mosaics=lambda wildcards: PLAN.mosaics(
-            wildcards.task, "main", int(wildcards.stop), int(wildcards.start)
+        reads(
+            "remove_words",
+            mosaics=lambda wildcards: PLAN.mosaics(
+                wildcards.task, "main", int(wildcards.stop), int(wildcards.start)
+            ),
+            model=model_file,
         ),
-        model=model_file,
     output:
         removals=RESULTS / "removals/{task}/{start}-{stop}.parquet",
     log:
@@ -43,9 +49,7 @@ rule remove_words:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(4000),
-        runtime=doubling(60),
+        **JOBS.model_resources(mem_mb=4000, minutes=60),
     params:
         job=job(
             "pipeline.steps.inference.remove_words",
@@ -57,8 +61,11 @@ rule remove_words:
 
 rule run_control:
     input:
-        mosaics=first_mosaics,
-        labelled=lambda wildcards: PLAN.lexicon_rows(wildcards.task),
+        reads(
+            "run_control",
+            mosaics=first_mosaics,
+            labelled=lambda wildcards: PLAN.lexicon_rows(wildcards.task),
+        ),
     output:
         attributions=RESULTS / "attributions/{task}/{design}/{variant}/control-{stop}.parquet",
     log:
@@ -72,6 +79,7 @@ rule run_control:
         job=job(
             "pipeline.steps.mosaics.run_control",
             lambda _: {"seed": CONFIG.seed, "lexicon_rows": CONFIG.lexicon_rows},
+            kind_sources,
         ),
     shell:
         RUN_STEP
@@ -79,7 +87,10 @@ rule run_control:
 
 rule score_mosaics:
     input:
-        unpack(attributed_mosaics),
+        reads(
+            "score_mosaics",
+            attributed_mosaics,
+        ),
     output:
         scores=RESULTS / "scores/{task}/{design}/{variant}.parquet",
     log:
@@ -90,6 +101,6 @@ rule score_mosaics:
     resources:
         **LIGHT,
     params:
-        job=job("pipeline.steps.mosaics.score_mosaics"),
+        job=job("pipeline.steps.mosaics.score_mosaics", sources=kind_sources),
     shell:
         RUN_STEP

@@ -1,7 +1,9 @@
 include: "audit_common.smk"
 
 
-rule fetch_audit_rows:
+checkpoint fetch_audit_rows:
+    input:
+        reads("fetch_audit_rows"),
     output:
         rows=AUDIT.folder / "rows.parquet",
         data=AUDIT.folder / "data.json",
@@ -16,30 +18,61 @@ rule fetch_audit_rows:
         job=audit_job(
             "audit.fetch_rows",
             lambda: {"source": AUDIT.task.data, "mirror": CONFIG.mirror},
-            lambda: PLAN.data_sources(AUDIT.task.data),
+            lambda: PLAN.sources.of_data(AUDIT.task.data),
+            recheck=lambda _: PLAN.sources.data_may_change(AUDIT.task.data),
         ),
     shell:
         RUN_STEP
 
 
 # A file of its own, since the folder may hold a run of another model.
-use rule fetch_model as fetch_audit_model with:
+checkpoint fetch_audit_model:
     input:
-        after=[],
+        reads(
+            "fetch_audit_model",
+        ),
     output:
         model_file=AUDIT.folder / "model.json",
     log:
         RESULTS / "logs/fetch_audit_model.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         job=fetch_model_job(lambda _: AUDIT.task),
+    shell:
+        RUN_STEP
+
+
+checkpoint probe_audit_model:
+    input:
+        reads("probe_audit_model", model=audited_model, rows=AUDIT.folder / "rows.parquet"),
+    output:
+        probes=probes_file(AUDIT.folder / "model.json"),
+    log:
+        RESULTS / "logs/probe_audit_model.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.threads
+    resources:
+        **JOBS.model_resources(mem_mb=4000, minutes=30),
+    params:
+        job=probe_model_job(lambda _: AUDIT.task, audited_model),
+    shell:
+        RUN_STEP
 
 
 # A checkpoint, since the shards follow from the count of rows and from the method.
 checkpoint plan_audit:
     input:
-        model=audited_model,
-        rows=AUDIT.folder / "rows.parquet",
-        after=verdict_of_this_run,
+        reads(
+            "plan_audit",
+            model=audited_model,
+            rows=AUDIT.folder / "rows.parquet",
+            after=lambda _: [*AUDIT.probes(), *verdict_of_this_run()],
+        ),
     output:
         plan=AUDIT.file,
     log:
@@ -48,9 +81,7 @@ checkpoint plan_audit:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(4000),
-        runtime=doubling(30),
+        **JOBS.model_resources(mem_mb=4000, minutes=30),
     params:
         job=audit_job("audit_inference.plan_audit", AUDIT.planning_settings, AUDIT.verdict_files),
     shell:
@@ -59,9 +90,12 @@ checkpoint plan_audit:
 
 rule explain_rows:
     input:
-        model=audited_model,
-        rows=AUDIT.folder / "rows.parquet",
-        after=AUDIT.file,
+        reads(
+            "explain_rows",
+            model=audited_model,
+            rows=AUDIT.folder / "rows.parquet",
+            after=AUDIT.file,
+        ),
     output:
         explanations=AUDIT.folder / "shards/{start}-{stop}.parquet",
     log:
@@ -70,9 +104,7 @@ rule explain_rows:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(6000),
-        runtime=doubling(120),
+        **JOBS.model_resources(mem_mb=6000, minutes=120, weight_copies=2.5),
     params:
         job=audit_job(
             "audit_inference.explain_rows",
@@ -86,8 +118,11 @@ rule explain_rows:
 
 rule measure_words:
     input:
-        model=audited_model,
-        shards=audit_shards,
+        reads(
+            "measure_words",
+            model=audited_model,
+            shards=lambda _: AUDIT.shards(GRAPH.finished),
+        ),
     output:
         effects=AUDIT.folder / "effects.parquet",
         mistakes=AUDIT.folder / "mistakes.parquet",
@@ -97,9 +132,7 @@ rule measure_words:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(6000),
-        runtime=doubling(60),
+        **JOBS.model_resources(mem_mb=6000, minutes=60),
     params:
         job=audit_job(
             "audit_inference.measure_words",
@@ -112,13 +145,16 @@ rule measure_words:
 
 rule write_audit:
     input:
-        shards=audit_shards,
-        data=AUDIT.folder / "data.json",
-        plan=AUDIT.file,
-        effects=AUDIT.folder / "effects.parquet",
-        mistake_words=AUDIT.folder / "mistakes.parquet",
+        reads(
+            "write_audit",
+            shards=lambda _: AUDIT.shards(GRAPH.finished),
+            data=AUDIT.folder / "data.json",
+            plan=AUDIT.file,
+            effects=AUDIT.folder / "effects.parquet",
+            mistake_words=AUDIT.folder / "mistakes.parquet",
+        ),
     output:
-        **{name: RESULTS / f"tables/{name}.csv" for name in audit_plan.TABLES},
+        **{name: RESULTS / f"tables/{name}.csv" for name in audit_jobs.TABLES},
         explanations=RESULTS / "explanations.parquet",
         summary=AUDIT.folder / "summary.json",
         page=RESULTS / "audit.html",

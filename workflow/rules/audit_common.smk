@@ -1,17 +1,18 @@
 from textfocus import __version__
-from textfocus.pipeline import audit_plan
+from textfocus.pipeline import audit_jobs
 
-AUDIT = audit_plan.AuditPlan(PLAN)
+AUDIT = audit_jobs.AuditJobs(PLAN)
 
 
-def audit_job(step, settings=lambda: {}, sources=lambda: [], version=lambda: {}):
+def audit_job(step, settings=lambda: {}, sources=lambda: [], version=lambda: {}, **more):
     """A step without a version of its own takes seconds, and each release makes it anew."""
-    stage = {"stage": audit_plan.VERSIONS.get(step.rpartition(".")[2], __version__)}
+    stage = {"stage": audit_jobs.VERSIONS.get(step.rpartition(".")[2], __version__)}
     return job(
         f"pipeline.steps.{step}",
         lambda _: settings(),
         lambda _: sources(),
         lambda _: stage | version(),
+        **more,
     )
 
 
@@ -22,12 +23,7 @@ def audited_model(_):
         stop(error)
 
 
-def verdict_of_this_run(_):
+def verdict_of_this_run():
     """Where one command asks for both, the audit waits for the verdict."""
     is_asked_for = "all" in workflow.dag_settings.targets and not AUDIT.settings.method
-    return rules.judge_methods.output if is_asked_for else []
-
-
-def audit_shards(_):
-    checkpoints.plan_audit.get()
-    return AUDIT.shards()
+    return [RESULTS / "verdict.json"] if is_asked_for else []

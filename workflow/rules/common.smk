@@ -1,5 +1,4 @@
 import sys
-from functools import cache
 from pathlib import Path
 
 import snakemake
@@ -10,15 +9,20 @@ IN_CHECKOUT = (ROOT / "workflow" / "textfocus").is_dir()
 sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 
 from textfocus.core.errors import TextFocusError
+from textfocus.core.locks import end_with_owner
 from textfocus.pipeline import LIBRARY
+from textfocus.pipeline.behaviour import probes_file
 from textfocus.pipeline.config import NAME_PATTERN, load_config
-from textfocus.pipeline.jobs import RECORDS, Job
+from textfocus.pipeline.environment import JobEnvironment
+from textfocus.pipeline.handlers import Handlers
+from textfocus.pipeline.job_graph import NUMBERS, JobGraph, Work
+from textfocus.pipeline.jobs import RECORDS
 from textfocus.pipeline.plan import Plan
-from textfocus.pipeline.schedule import is_current, schedule_by_records
-from textfocus.pipeline.supervisor import FAILURES, Supervisor, earlier_failures
-from textfocus.pipeline.versions import STAGE_VERSIONS
-from textfocus.ranking.tasks import Hardware, files_of_model
+from textfocus.pipeline.run_state import MOST_ATTEMPTS, RUN_FOLDER, RunState
+from textfocus.pipeline.versions import stage_version
 from textfocus.report.commands import Invocation
+
+end_with_owner()
 
 
 def stop(cause):
@@ -28,28 +32,25 @@ def stop(cause):
 
 try:
     CONFIG = load_config(config)
-    PLAN = Plan(CONFIG, earlier_failures())
-    schedule_by_records()
+    PLAN = Plan(CONFIG)
 except TextFocusError as error:
     stop(error)
 
-SUPERVISOR = Supervisor(workflow, PLAN)
 RESULTS = PLAN.results
-ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
-GPUS = int(CONFIG.environment == "gpu")
-HARDWARE = Hardware(**CONFIG.model_dump(include=set(Hardware.model_fields)))
-MIGRATION = PLAN.migration()
+STATE = RunState.create() if workflow.is_main_process else RunState.of_environment()
+GRAPH = JobGraph(workflow, rules, checkpoints, STATE, RESULTS)
+reads = GRAPH.reads
 
 USE_CONDA = any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method)
-PRELUDE = PLAN.shell_prelude("python" if USE_CONDA else sys.executable, not workflow.remote_exec)
+ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
+JOBS = JobEnvironment(CONFIG, STATE, Path(ENVIRONMENT) if USE_CONDA else None)
+PRELUDE = JOBS.shell_prelude(is_local=workflow.is_main_process)
 shell.prefix("{PRELUDE}")
 RUN_STEP = "step {log:q} {threads} <<< {params.job:q}"
 
-# Cluster jobs parse the Snakefile again, and must leave out the same methods.
-if PLAN.failures:
 
-    envvars:
-        FAILURES,
+envvars:
+    RUN_FOLDER,
 
 
 # A limit on GPUs holds for this machine, not for a cluster.
@@ -58,61 +59,124 @@ resource_scopes:
 
 
 wildcard_constraints:
+    **NUMBERS,
     task=NAME_PATTERN,
     design=NAME_PATTERN,
     variant=r"[A-Za-z0-9][\w.+-]*",  # an experiment's variants have a dot, unlike a config's
-    block=r"\d+",
-    start=r"\d+",
-    stop=r"\d+",
 
 
-def job(step, settings=lambda _: {}, sources=lambda _: [], version=lambda _: {}):
-    """A rule's one param: its job's description, for the function `step` of the library.
+def job(
+    step,
+    settings=lambda _: {},
+    sources=lambda _: [],
+    version=lambda _: {},
+    arm=lambda _: None,
+    is_left_out=lambda _: False,
+    **more,
+):
+    """A rule's one param: its job calls `step`, a function of the library.
 
-    `settings` gives the step's other arguments, `sources` the user's files that it reads, and
-    `version` what it has beside its entry in STAGE_VERSIONS. Each takes the wildcards.
+    `settings` gives its other arguments, `sources` the user's files that it reads, `version`
+    what the job has beside its stage's, and `arm` the key of a method that may fail. Each takes the
+    wildcards. `more` are the other fields of `Work`.
     """
-    function = step.rpartition(".")[2]
-    stage = {"stage": STAGE_VERSIONS[function]} if function in STAGE_VERSIONS else {}
 
-    def describe(wildcards, input, output):
-        return Job(
+    def describe(wildcards, inputs, outputs):
+        return JOBS.job(
             step=step,
-            version=stage | version(wildcards),
-            results=RESULTS,
-            inputs={name: files for name, files in input.items() if name != "after"},
-            outputs=dict(output.items()),
-            wildcards=dict(wildcards.items()),
+            version=stage_version(step) | version(wildcards),
+            inputs=inputs,
+            outputs=outputs,
+            wildcards=vars(wildcards),
             settings=settings(wildcards),
             sources=sources(wildcards),
-            hardware=HARDWARE,
+            arm=arm(wildcards),
+            is_left_out=is_left_out(wildcards) or surviving().has_failed(arm(wildcards)),
         )
 
-    return describe
+    return Work(GRAPH, describe, **more)
+
+
+def surviving():
+    """The plan without the methods that have failed so far. A job is described as it starts."""
+    return PLAN.without(STATE.failed_methods())
+
+
+def reported_experiments():
+    """Only once the job graph is built are the targets known, and all rules."""
+    try:
+        return surviving().choose_experiments(workflow.dag_settings.targets, GRAPH.is_current)
+    except TextFocusError as error:
+        stop(error)
+
+
+def model_file(wildcards):
+    return PLAN.model_file(wildcards.task)
+
+
+def model_probes(wildcards):
+    """A task's first jobs with its model wait for these, and so all the later ones do."""
+    return PLAN.probes(wildcards.task, model_file(wildcards))
+
+
+def kind_sources(wildcards):
+    return PLAN.task(wildcards.task).kind_sources
+
+
+def first_mosaics(wildcards):
+    return PLAN.mosaics(wildcards.task, wildcards.design, int(wildcards.stop))
+
+
+def attributed_mosaics(wildcards):
+    return PLAN.attributed_mosaics(wildcards.task, wildcards.design, wildcards.variant)
+
+
+def arm_key(wildcards):
+    """The shortcuts' planted rows stand in the place of a design."""
+    return f"{wildcards.task}/{getattr(wildcards, 'design', 'shortcuts')}/{wildcards.variant}"
+
+
+def fetch_data_job(data_of, more=lambda _: {}):
+    return job(
+        "pipeline.steps.fetch_data.fetch_data",
+        lambda wildcards: PLAN.data_settings(data_of(wildcards)) | more(wildcards),
+        lambda wildcards: PLAN.sources.of_data(data_of(wildcards)) + kind_sources(wildcards),
+        recheck=lambda wildcards: PLAN.sources.data_may_change(data_of(wildcards)),
+    )
+
+
+def fetch_model_job(named_by):
+    """`named_by` gives what names the model: a task's settings, or an experiment's."""
+    return job(
+        "pipeline.steps.fetch_model.fetch_model",
+        lambda wildcards: PLAN.sources.model_settings(named_by(wildcards)),
+        lambda wildcards: PLAN.sources.of_model(named_by(wildcards)),
+        recheck=lambda wildcards: PLAN.sources.model_may_change(named_by(wildcards)),
+    )
+
+
+def probe_model_job(named_by, file_of, settings=lambda _: {}):
+    return job(
+        "pipeline.steps.probe_model.probe_model",
+        settings,
+        recheck=lambda wildcards: PLAN.sources.behaviour_may_change(
+            named_by(wildcards), file_of(wildcards), JOBS.packages
+        ),
+    )
 
 
 def version_of(experiment):
     return lambda _: {"experiment": PLAN.experiments[experiment].version}
 
 
-@cache
-def reported_experiments():
-    """Only once the job graph is built are the targets known, and all rules."""
-    is_finished = lambda table: is_current(workflow.rules, RESULTS, table, set())
-    try:
-        return PLAN.choose_experiments(workflow.dag_settings.targets, is_finished)
-    except TextFocusError as error:
-        stop(error)
-
-
-def experiment_inputs(experiment):
+def experiment_inputs(name):
     def inputs(_):
-        if remedy := experiment.obstacle():
-            stop(f"for {experiment.name}, {remedy}")
+        if remedy := PLAN.experiments[name].obstacle():
+            stop(f"for {name}, {remedy}")
         reported_experiments()  # which `claims` draws on
-        return experiment.inputs()
+        return surviving().experiments[name].inputs()
 
-    return unpack(inputs)
+    return inputs
 
 
 def experiment_outputs(experiment):
@@ -122,80 +186,14 @@ def experiment_outputs(experiment):
     return tables | (chart if experiment.has_chart else {})
 
 
-def experiment_target(experiment):
-    """Nothing, if the experiment is left out because its methods have failed."""
-    files = experiment.tables() + experiment.charts()
-    return lambda _: files if experiment in reported_experiments() else []
-
-
-def experiment_job(experiment):
-    step = f"experiments.{experiment.name}.analysis.tabulate"
-    return job(step, lambda _: experiment.arguments(), version=version_of(experiment.name))
-
-
-def model_file(wildcards):
-    return PLAN.model_file(wildcards.task)
-
-
-def layout_of(wildcards):
-    return PLAN.layout(wildcards.task, wildcards.design)
-
-
-def prediction_settings(wildcards, block_rows):
-    task = PLAN.task(wildcards.task)
-    settings = {"labels": task.labels, "block_rows": block_rows, "single": task.design.size == 1}
-    return settings | ({"questions": task.questions, "seed": CONFIG.seed} if task.questions else {})
-
-
-def first_mosaics(wildcards):
-    return PLAN.mosaics(wildcards.task, wildcards.design, int(wildcards.stop))
-
-
-def attributed_mosaics(wildcards):
-    key = f"{wildcards.task}/{wildcards.design}/{wildcards.variant}"
-    mosaics = PLAN.mosaics(wildcards.task, wildcards.design, PLAN.mosaic_count(key))
-    return {"attributions": PLAN.attributions(key), "mosaics": mosaics}
-
-
-def pool_blocks(wildcards):
-    names = {"task": wildcards.task, "design": wildcards.design}
-    filtered = lambda block: checkpoints.filter_rows.get(block=block, **names)
-    return PLAN.pool_blocks(layout_of(wildcards), int(wildcards.stop), filtered)
-
-
-def fetch_data_job(source_of, more=lambda task: {}):
-    shared = {"mirror": CONFIG.mirror, "seed": CONFIG.seed, "block_rows": CONFIG.block_rows}
+def experiment_job(name):
+    """It is left out if it has lost its methods."""
     return job(
-        "pipeline.steps.fetch_data.fetch_data",
-        lambda wildcards: {"source": source_of(wildcards.task), **shared, **more(wildcards.task)},
-        sources=lambda wildcards: PLAN.data_sources(source_of(wildcards.task)),
+        f"experiments.{name}.analysis.tabulate",
+        lambda _: surviving().experiments[name].arguments(),
+        version=version_of(name),
+        is_left_out=lambda _: bool(surviving().experiments[name].obstacle()),
     )
-
-
-def fetch_model_job(settings_of):
-    """`settings_of` gives what names the model: a task's settings, or an experiment's."""
-
-    def arguments(wildcards):
-        settings = settings_of(wildcards)
-        return {
-            "name": settings.model,
-            "source": PLAN.mirrored(settings.model),
-            "revision": getattr(settings, "revision", None),
-            "trust_remote_code": getattr(settings, "trust_remote_code", False),
-            **getattr(settings, "prompt", {}),
-        }
-
-    sources = lambda wildcards: files_of_model(arguments(wildcards)["source"])
-    return job("pipeline.steps.fetch_model.fetch_model", arguments, sources)
-
-
-def doubling(amount):
-    """A resource that doubles with each retry."""
-    return lambda _, attempt: amount * 2 ** (attempt - 1)
-
-
-# For the rules that load no model. Each takes one thread, on the submitting machine.
-LIGHT = {"mem_mb": doubling(2000), "runtime": doubling(30)}
 
 
 def threads_for_timing():
@@ -213,3 +211,7 @@ def chart_files(name, category, captions=ROOT / "workflow" / "captions"):
 def table_file(name, category, captions=ROOT / "workflow" / "captions"):
     caption = str(captions / f"{name}.rst")
     return report(str(RESULTS / f"tables/{name}.csv"), caption, category, labels={"table": name})
+
+
+HANDLERS = Handlers(workflow, GRAPH, STATE, RESULTS, surviving, reported_experiments)
+LIGHT = JOBS.light_resources()

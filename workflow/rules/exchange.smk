@@ -1,6 +1,9 @@
 rule export_task:
     input:
-        mosaics=lambda wildcards: PLAN.ranked_mosaics(wildcards.task),
+        reads(
+            "export_task",
+            mosaics=lambda wildcards: PLAN.ranked_mosaics(wildcards.task),
+        ),
     output:
         export=RESULTS / "exports/{task}.parquet",
     log:
@@ -26,11 +29,15 @@ rule export_mosaics:
 
 rule import_attributions:
     input:
-        mosaics=first_mosaics,
+        reads(
+            "import_attributions",
+            mosaics=first_mosaics,
+        ),
     output:
         attributions=RESULTS / "attributions/{task}/{design}/{variant}/imported-{stop}.parquet",
     log:
         RESULTS / "logs/import_attributions/{task}/{design}/{variant}/{stop}.log",
+    retries: MOST_ATTEMPTS - 1
     localrule: True
     conda:
         ENVIRONMENT
@@ -40,7 +47,8 @@ rule import_attributions:
         job=job(
             "pipeline.steps.mosaics.import_attributions",
             lambda wildcards: {"file": PLAN.variant(wildcards.variant).file},
-            sources=lambda wildcards: [PLAN.variant(wildcards.variant).file],
+            sources=lambda wildcards: [PLAN.sources.locate(PLAN.variant(wildcards.variant).file)],
+            arm=arm_key,
         ),
     shell:
         RUN_STEP

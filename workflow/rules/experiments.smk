@@ -8,7 +8,7 @@ for experiment in PLAN.experiments.values():
         name:
             experiment.rule
         input:
-            experiment_inputs(experiment),
+            reads(experiment.rule, experiment_inputs(experiment.name)),
         output:
             **experiment_outputs(experiment),
         log:
@@ -19,7 +19,7 @@ for experiment in PLAN.experiments.values():
         resources:
             **LIGHT,
         params:
-            job=experiment_job(experiment),
+            job=experiment_job(experiment.name),
         shell:
             RUN_STEP
 
@@ -27,4 +27,4 @@ for experiment in PLAN.experiments.values():
         name:
             experiment.name
         input:
-            experiment_target(experiment),
+            experiment.tables() + experiment.charts(),

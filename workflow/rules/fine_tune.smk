@@ -1,19 +1,30 @@
-use rule fetch_data as fetch_training_data with:
+checkpoint fetch_training_data:
+    input:
+        reads("fetch_training_data", after=PLAN.migration()),
     output:
         output=RESULTS / "tasks/{task}/training_rows.parquet",
     log:
         RESULTS / "logs/fetch_training_data/{task}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
-        job=fetch_data_job(lambda task: PLAN.training(task).data),
+        job=fetch_data_job(lambda wildcards: PLAN.training(wildcards.task).data),
+    shell:
+        RUN_STEP
 
 
 rule fine_tune_model:
     input:
-        model=RESULTS / "tasks/{task}/model.json",
-        training_rows=RESULTS / "tasks/{task}/training_rows.parquet",
-        rows=RESULTS / "tasks/{task}/rows.parquet",
+        reads(
+            "fine_tune_model",
+            model=RESULTS / "tasks/{task}/model.json",
+            training_rows=RESULTS / "tasks/{task}/training_rows.parquet",
+            rows=RESULTS / "tasks/{task}/rows.parquet",
+        ),
     output:
-        folder=directory(RESULTS / "tasks/{task}/fine_tuned"),
         model_file=RESULTS / "tasks/{task}/fine_tuned.json",
     log:
         RESULTS / "logs/fine_tune_model/{task}.log",
@@ -21,9 +32,7 @@ rule fine_tune_model:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(8000),
-        runtime=doubling(120),
+        **JOBS.model_resources(mem_mb=8000, minutes=120, weight_copies=5),
     params:
         job=job(
             "pipeline.steps.inference.fine_tune_model",
@@ -33,6 +42,7 @@ rule fine_tune_model:
                 "name": PLAN.model_name(wildcards.task),
                 "seed": CONFIG.seed,
             },
+            folder=RESULTS / "tasks/{task}/fine_tuned",
         ),
     shell:
         RUN_STEP

@@ -1,7 +1,11 @@
 rule predict_block:
     input:
-        rows=RESULTS / "tasks/{task}/rows.parquet",
-        model=model_file,
+        reads(
+            "predict_block",
+            rows=RESULTS / "tasks/{task}/rows.parquet",
+            model=model_file,
+            after=model_probes,
+        ),
     output:
         predictions=RESULTS / "predictions/{task}/{block}.parquet",
     log:
@@ -10,19 +14,25 @@ rule predict_block:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(4000),
-        runtime=doubling(30),
+        **JOBS.model_resources(mem_mb=4000, minutes=30),
     params:
         job=job(
             "pipeline.steps.inference.predict_block",
-            lambda wildcards: prediction_settings(wildcards, CONFIG.block_rows),
+            lambda wildcards: PLAN.prediction_settings(wildcards.task, CONFIG.block_rows),
+            kind_sources,
         ),
     shell:
         RUN_STEP
 
 
 use rule predict_block as predict_lexicon_rows with:
+    input:
+        reads(
+            "predict_lexicon_rows",
+            rows=RESULTS / "tasks/{task}/rows.parquet",
+            model=model_file,
+            after=model_probes,
+        ),
     output:
         predictions=RESULTS / "tasks/{task}/lexicon_rows.parquet",
     log:
@@ -30,15 +40,19 @@ use rule predict_block as predict_lexicon_rows with:
     params:
         job=job(
             "pipeline.steps.inference.predict_block",
-            lambda wildcards: prediction_settings(wildcards, CONFIG.lexicon_rows),
+            lambda wildcards: PLAN.prediction_settings(wildcards.task, CONFIG.lexicon_rows),
+            kind_sources,
         ),
 
 
 # A checkpoint, since how many blocks the mosaics need depends on how many rows pass.
 checkpoint filter_rows:
     input:
-        predictions=RESULTS / "predictions/{task}/{block}.parquet",
-        reference=lambda wildcards: PLAN.length_reference(wildcards.task, wildcards.design),
+        reads(
+            "filter_rows",
+            predictions=RESULTS / "predictions/{task}/{block}.parquet",
+            reference=lambda wildcards: PLAN.length_reference(wildcards.task, wildcards.design),
+        ),
     output:
         pool=RESULTS / "pools/{task}/{design}/{block}.parquet",
         counts=RESULTS / "pools/{task}/{design}/{block}.json",
@@ -53,9 +67,10 @@ checkpoint filter_rows:
         job=job(
             "pipeline.steps.mosaics.filter_rows",
             lambda wildcards: {
-                "layout": layout_of(wildcards),
+                "layout": PLAN.layout(wildcards.task, wildcards.design),
                 "min_accuracy": PLAN.task(wildcards.task).min_accuracy,
             },
+            kind_sources,
         ),
     shell:
         RUN_STEP
@@ -63,7 +78,12 @@ checkpoint filter_rows:
 
 rule build_mosaics:
     input:
-        pools=pool_blocks,
+        reads(
+            "build_mosaics",
+            pools=lambda wildcards: PLAN.pool_blocks(
+                wildcards.task, wildcards.design, int(wildcards.stop), GRAPH.finished
+            ),
+        ),
     output:
         mosaics=RESULTS / "mosaics/{task}/{design}/{start}-{stop}.parquet",
     log:
@@ -76,7 +96,11 @@ rule build_mosaics:
     params:
         job=job(
             "pipeline.steps.mosaics.build_mosaics",
-            lambda wildcards: {"layout": layout_of(wildcards), "seed": CONFIG.seed},
+            lambda wildcards: {
+                "layout": PLAN.layout(wildcards.task, wildcards.design),
+                "seed": CONFIG.seed,
+            },
+            kind_sources,
         ),
     shell:
         RUN_STEP

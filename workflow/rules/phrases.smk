@@ -1,7 +1,6 @@
 from textfocus.experiments.phrases import EXPLAINERS, explainer_settings
 
 GRAMMAR = CONFIG.grammar
-BENEPAR = RESULTS / "parsers/benepar_en3"
 EXPLAINED = "{task}/{corpus}/{explainer}"
 
 
@@ -10,27 +9,15 @@ wildcard_constraints:
     explainer="[a-z_]+",
 
 
-rule fetch_parser:
-    output:
-        folder=directory(BENEPAR),
-    log:
-        RESULTS / "logs/fetch_parser.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        **LIGHT,
-    params:
-        job=job("pipeline.steps.fetch_model.fetch_parser"),
-    shell:
-        RUN_STEP
-
-
 rule parse_rows:
     input:
-        rows=RESULTS / "tasks/{task}/rows.parquet",
-        model=model_file,
-        fetched=[BENEPAR] if GRAMMAR.parser == "benepar" else [],
+        reads(
+            "parse_rows",
+            rows=RESULTS / "tasks/{task}/rows.parquet",
+            model=model_file,
+            fetched=[BENEPAR] if GRAMMAR.parser == "benepar" else [],
+            after=model_probes,
+        ),
     output:
         output=RESULTS / "texts/{task}/rows/texts.parquet",
     log:
@@ -38,17 +25,16 @@ rule parse_rows:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=doubling(6000),
-        runtime=doubling(30),
+        **JOBS.model_resources(mem_mb=6000, minutes=30, uses_gpu=False),
     params:
         job=job(
             "experiments.phrases.trees.parse_rows",
             lambda wildcards: {
-                "parser": str(BENEPAR) if GRAMMAR.parser == "benepar" else GRAMMAR.parser,
+                "parser": BENEPAR if GRAMMAR.parser == "benepar" else GRAMMAR.parser,
                 "count": PLAN.task(wildcards.task).explained_texts,
                 "max_tokens": GRAMMAR.max_tokens,
             },
-            sources=lambda _: [Path(GRAMMAR.parser).expanduser()],
+            sources=lambda _: [PLAN.sources.locate(GRAMMAR.parser)],
         ),
     shell:
         RUN_STEP
@@ -56,8 +42,11 @@ rule parse_rows:
 
 rule explain_texts:
     input:
-        texts=RESULTS / "texts/{task}/{corpus}/texts.parquet",
-        model=model_file,
+        reads(
+            "explain_texts",
+            texts=RESULTS / "texts/{task}/{corpus}/texts.parquet",
+            model=model_file,
+        ),
     output:
         explanations=RESULTS / f"explanations/{EXPLAINED}.parquet",
     log:
@@ -66,9 +55,7 @@ rule explain_texts:
         ENVIRONMENT
     threads: lambda wildcards: threads_for_timing() if wildcards.corpus == "rows" else CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(8000),
-        runtime=doubling(720),
+        **JOBS.model_resources(mem_mb=8000, minutes=720),
     params:
         job=job(
             "experiments.phrases.explainers.explain_texts",

@@ -2,7 +2,7 @@ import pytest
 
 from textfocus import TextFocusError
 from textfocus.core.files import write_json
-from textfocus.pipeline.audit_plan import AuditPlan
+from textfocus.pipeline.audit_jobs import AuditJobs
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.jobs import Record
 from textfocus.pipeline.plan import Plan
@@ -48,7 +48,7 @@ def test_a_verdict_that_is_older_than_its_run_is_passed_over(tmp_path):
 
 
 def plan_of(**config):
-    return AuditPlan(Plan(load_config(config)))
+    return AuditJobs(Plan(load_config(config)))
 
 
 def test_one_of_several_tasks_must_be_named():

@@ -3,7 +3,7 @@ import pytest
 from textfocus import TextFocusError
 from textfocus.core.settings import Settings
 from textfocus.methods.own import local_modules
-from textfocus.pipeline.jobs import Job
+from textfocus.pipeline.jobs import Job, Reason
 from textfocus.pipeline.steps.runner import run_job
 
 
@@ -53,15 +53,17 @@ def job_with(tmp_path):
     ],
 )
 def test_only_a_new_setting_with_its_default_keeps_a_result(job_with, settings, is_current):
-    assert (job_with(settings).why_outdated() is None) == is_current
+    job = job_with(settings)
+    sent = Job.model_validate_json(job.model_dump_json())
+    assert (job.why_outdated() is None) == (sent.why_outdated() is None) == is_current
 
 
 def test_each_cause_is_named(job_with, tmp_path):
-    assert "computes it differently" in job_with(Old(), version=2).why_outdated()
+    assert job_with(Old(), version=2).why_outdated() == Reason.VERSION
     (tmp_path / "a.txt").write_text("rasult")
-    assert "damaged" in job_with(Old()).why_outdated()
+    assert job_with(Old()).why_outdated() == Reason.DAMAGED
     (tmp_path / "source").write_text("22")
-    assert str(tmp_path / "source") in job_with(Old()).why_outdated()
+    assert job_with(Old()).why_outdated() == Reason.SOURCES
 
 
 def test_a_later_releases_record_is_not_overwritten(job_with, tmp_path):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from textfocus.experiments.planner import shard_ranges
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.pipeline import LIBRARY
+from textfocus.ranking.arm_catalogue import shard_ranges
 
-LIGHT_STEPS = ("fetch_data", "fetch_model", "mosaics", "rank", "verdict", "report", "migrate")
+LIGHT_STEPS = ("fetch_data", "fetch_model", "mosaics", "rank", "conclusion", "migrate")
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_shards_keep_what_is_finished(tmp_path, count, finished, expected):
 @pytest.mark.parametrize(
     ("modules", "heavy"),
     [
-        (["pipeline.supervisor", "pipeline.versions", "experiments.phrases", "cli"], "numpy"),
+        (["pipeline.handlers", "pipeline.environment", "experiments.phrases", "cli"], "numpy"),
         (
             [f"pipeline.steps.{name}" for name in LIGHT_STEPS]
             + [f"experiments.{name}.analysis" for name in EXPERIMENTS],
@@ -53,8 +53,8 @@ def test_a_job_loads_its_environments_cpp_runtime_before_any_step(tmp_path):
     shutil.copy(runtime, tmp_path / "lib")
     code = (
         "import sys; from textfocus.pipeline import launch; sys.prefix = sys.argv.pop(); "
-        "launch.main(); print(open('/proc/self/maps').read())"
+        "launch._load_library = lambda: sys.exit(open('/proc/self/maps').read()); launch.main()"
     )
     command = [sys.executable, "-c", code, tmp_path / "log", "1", tmp_path]
-    subprocess.run(command, cwd=LIBRARY.parent, input=b"no job", check=True)
-    assert str(tmp_path / "lib" / runtime.name) in (tmp_path / "log").read_text()
+    done = subprocess.run(command, cwd=LIBRARY.parent, input="", capture_output=True, text=True)
+    assert str(tmp_path / "lib" / runtime.name) in done.stderr

@@ -3,7 +3,11 @@ TREES = GRAMMAR.sentiment_trees
 
 rule read_sentiment_trees:
     input:
-        model=model_file,
+        reads(
+            "read_sentiment_trees",
+            model=model_file,
+            after=model_probes,
+        ),
     output:
         output=RESULTS / "texts/{task}/trees/texts.parquet",
     log:
@@ -11,8 +15,7 @@ rule read_sentiment_trees:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=doubling(4000),
-        runtime=doubling(10),
+        **JOBS.model_resources(mem_mb=4000, minutes=10, uses_gpu=False),
     params:
         job=job(
             "experiments.phrases.trees.read_sentiment_trees",
@@ -22,7 +25,7 @@ rule read_sentiment_trees:
                 "max_tokens": GRAMMAR.max_tokens,
                 "seed": CONFIG.seed,
             },
-            sources=lambda _: [TREES.file],
+            sources=lambda _: [PLAN.sources.locate(TREES.file)],
         ),
     shell:
         RUN_STEP
@@ -30,11 +33,17 @@ rule read_sentiment_trees:
 
 rule measure_phrases:
     input:
-        texts=RESULTS / "texts/{task}/trees/texts.parquet",
-        explanations=expand(
-            rules.explain_texts.output, corpus="trees", explainer=EXPLAINERS, allow_missing=True
+        reads(
+            "measure_phrases",
+            texts=RESULTS / "texts/{task}/trees/texts.parquet",
+            explanations=expand(
+                rules.explain_texts.output,
+                corpus="trees",
+                explainer=EXPLAINERS,
+                allow_missing=True,
+            ),
+            model=model_file,
         ),
-        model=model_file,
     output:
         measures=RESULTS / "measures/{task}/phrases.parquet",
     log:
@@ -43,9 +52,7 @@ rule measure_phrases:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(6000),
-        runtime=doubling(720),
+        **JOBS.model_resources(mem_mb=6000, minutes=720),
     params:
         job=job(
             "experiments.phrase_evaluation.measurements.measure_phrases",

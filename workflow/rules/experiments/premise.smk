@@ -3,10 +3,13 @@ PREMISE_MOSAICS = PLAN.experiments["premise"].tasks()
 
 rule value_texts:
     input:
-        mosaics=lambda wildcards: PLAN.mosaics(
-            wildcards.task, "main", PREMISE_MOSAICS[wildcards.task]
+        reads(
+            "value_texts",
+            mosaics=lambda wildcards: PLAN.mosaics(
+                wildcards.task, "main", PREMISE_MOSAICS[wildcards.task]
+            ),
+            model=model_file,
         ),
-        model=model_file,
     output:
         premise=RESULTS / "premise/{task}.parquet",
     log:
@@ -15,9 +18,7 @@ rule value_texts:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(4000),
-        runtime=doubling(60),
+        **JOBS.model_resources(mem_mb=4000, minutes=60),
     params:
         job=job(
             "experiments.premise.measurements.value_texts",

@@ -1,9 +1,12 @@
 rule perturb_texts:
     input:
-        unpack(
-            lambda wildcards: PLAN.experiments["second_opinions"].explained_texts(wildcards.task)
+        reads(
+            "perturb_texts",
+            lambda wildcards: surviving()
+            .experiments["second_opinions"]
+            .explained_texts(wildcards.task),
+            model=model_file,
         ),
-        model=model_file,
     output:
         measures=RESULTS / "perturbations/{task}.parquet",
     log:
@@ -12,9 +15,7 @@ rule perturb_texts:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(4000),
-        runtime=doubling(120),
+        **JOBS.model_resources(mem_mb=4000, minutes=120),
     params:
         job=job(
             "experiments.second_opinions.measurements.perturb_texts",

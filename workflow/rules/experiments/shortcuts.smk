@@ -6,21 +6,32 @@ wildcard_constraints:
     kind="token|pair",
 
 
-use rule fetch_model as fetch_shortcut_model with:
+checkpoint fetch_shortcut_model:
+    input:
+        reads("fetch_shortcut_model", after=PLAN.migration()),
     output:
         model_file=RESULTS / "shortcuts/base.json",
     log:
         RESULTS / "logs/fetch_shortcut_model.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **LIGHT,
     params:
         job=fetch_model_job(lambda _: SHORTCUTS),
+    shell:
+        RUN_STEP
 
 
 rule train_on_shortcut:
     input:
-        model=RESULTS / "shortcuts/base.json",
-        rows=RESULTS / "tasks/{task}/rows.parquet",
+        reads(
+            "train_on_shortcut",
+            model=RESULTS / "shortcuts/base.json",
+            rows=RESULTS / "tasks/{task}/rows.parquet",
+        ),
     output:
-        folder=directory(PLANTED / "model"),
         model_file=PLANTED / "model.json",
         examples=PLANTED / "examples.parquet",
     log:
@@ -29,9 +40,7 @@ rule train_on_shortcut:
         ENVIRONMENT
     threads: CONFIG.threads
     resources:
-        gpu=GPUS,
-        mem_mb=doubling(8000),
-        runtime=doubling(120),
+        **JOBS.model_resources(mem_mb=8000, minutes=120, weight_copies=5),
     params:
         job=job(
             "experiments.shortcuts.planted_model.train_on_shortcut",
@@ -40,6 +49,7 @@ rule train_on_shortcut:
                 "seed": CONFIG.seed,
             },
             version=version_of("shortcuts"),
+            folder=PLANTED / "model",
         ),
     shell:
         RUN_STEP
@@ -47,8 +57,11 @@ rule train_on_shortcut:
 
 use rule attribute_mosaics as attribute_shortcuts with:
     input:
-        mosaics=[PLANTED / "examples.parquet"],
-        model=PLANTED / "model.json",
+        reads(
+            "attribute_shortcuts",
+            mosaics=[PLANTED / "examples.parquet"],
+            model=PLANTED / "model.json",
+        ),
     output:
         attributions=PLANTED / "attributions/{variant}/{start}-{stop}.parquet",
     log:

@@ -1,6 +1,9 @@
 rule measure_stability:
     input:
-        unpack(attributed_mosaics),
+        reads(
+            "measure_stability",
+            attributed_mosaics,
+        ),
     output:
         measures=RESULTS / "stability/{task}/{design}/{variant}.parquet",
     log:
@@ -14,7 +17,7 @@ rule measure_stability:
         job=job(
             "experiments.stability.analysis.measure_stability",
             lambda wildcards: {
-                "layout": layout_of(wildcards),
+                "layout": PLAN.layout(wildcards.task, wildcards.design),
                 "persistence": CONFIG.studies.stability.persistence,
             },
             version=version_of("stability"),

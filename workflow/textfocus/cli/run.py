@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from textfocus.cli.task import add_task_arguments, load_model, task_of, with_path
+from textfocus.cli.task import add_task_arguments, as_typed, load_model, task_of, with_path
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import log
 from textfocus.core.settings import validated
@@ -90,14 +90,14 @@ def run(args: argparse.Namespace) -> None:
     config = {
         "results": ".",
         "seed": args.seed,
-        "mirror": args.mirror and str(args.mirror.resolve()),
+        "mirror": args.mirror and as_typed(args.mirror),
         "device": args.device,
         "threads": threads,
         "tasks": {TASK: task},
         **_sized_for_a_laptop(task, args),
     }
     if args.sentiment_trees:
-        trees = {"file": str(args.sentiment_trees.resolve()), "task": TASK}
+        trees = {"file": as_typed(args.sentiment_trees), "task": TASK}
         config["grammar"] = {"sentiment_trees": trees}
     if further := [name.strip() for name in args.experiments.split(",") if name.strip()]:
         config["experiments"] = list(dict.fromkeys([*config.get("experiments", ()), *further]))
@@ -176,8 +176,7 @@ def _methods(listed: str, prefixes: dict[str, int]) -> dict[str, dict[str, Any]]
 
 def _method(method: str, prefixes: dict[str, int]) -> tuple[str, dict[str, Any]]:
     if method.lower().endswith(".parquet"):
-        path = Path(method).expanduser().resolve()
-        return path.stem, {"method": IMPORTED, "file": str(path)}
+        return Path(method).stem, {"method": IMPORTED, "file": as_typed(method)}
     if ":" not in method:
         return method, {"method": method, "mosaics": prefixes.get(method)}
     return method.rpartition(":")[2], {"method": with_path(method, "--methods")}

@@ -1,6 +1,7 @@
 """The model and the data of `textfocus run` and `textfocus audit`, as a task of the config."""
 
 import argparse
+import os
 import re
 from functools import cache
 from pathlib import Path
@@ -47,7 +48,7 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def task_of(args: argparse.Namespace, mosaics: int | None) -> dict[str, Any]:
-    """The config's task. Jobs run in the output folder, so every path is made absolute."""
+    """The config's task. Its paths stay as they were typed, since results show them."""
     data = _data(args.data, args.file) | read_options(args).model_dump(exclude_none=True)
     data |= {key: value for key in _DATA_FLAGS if (value := getattr(args, key, None))}
     given = {
@@ -70,7 +71,9 @@ def task_of_source(given: dict[str, Any], mirror: Path | None) -> Task:
 
     if is_own_model(given["model"]):
         name = load_model(given, mirror).task
-        return load_task(with_path(name, "the model's task") if is_own(name) else name)
+        if is_own(name) and ".py:" in (found := with_path(name, "the model's task")):
+            name = str(Path(found).resolve())  # since results are read from any folder
+        return load_task(name)
     source, trusted = _mirrored(given["model"], mirror), given["trust_remote_code"]
     name = task_of_checkpoint(locate_model(source, None, trusted, advise_mirror=True).folder)
     if given.get("label_words") or "{text}" in given.get("template", ""):
@@ -101,12 +104,20 @@ def with_path(reference: str, flag: str) -> str:
     if (source := source_of(reference)) is None:
         raise TextFocusError(f"there is no module {module!r}, here or installed. Check {flag}.")
     is_here = source.with_suffix("").is_relative_to(Path.cwd().joinpath(*module.split(".")))
-    return f"{source.resolve()}:{name}" if module.endswith(".py") or is_here else reference
+    if module.endswith(".py") or not is_here:
+        return reference
+    return f"{source.relative_to(Path.cwd())}:{name}"
+
+
+def as_typed(path: str | Path) -> str:
+    """The path for a config. Only a `~` that the shell has left is replaced."""
+    return os.path.expanduser(path)  # noqa: PTH111, since Path would drop a leading ./
 
 
 def _model(model: str) -> str:
     if (folder := Path(model).expanduser()).is_dir():
-        return str(folder.resolve())
+        # From elsewhere, a relative path with a colon would pass for `module:name`.
+        return str(folder.resolve()) if ":" in model else as_typed(model)
     if is_own_model(model):
         return with_path(model, "--model")
     if model.startswith((".", "/", "~")):
@@ -119,7 +130,7 @@ def _data(data: str, file: str | None) -> dict[str, Any]:
     if data and path.exists():
         if file:
             raise TextFocusError("--file is for a data set on the hub. Give the file as --data.")
-        return {"file": str(path.resolve())}
+        return {"file": as_typed(data)}
     if _HUB_ID.fullmatch(data) and not _FILE_NAME.search(data) and not data.startswith("."):
         return {"dataset": data, "file": file}
     raise TextFocusError(

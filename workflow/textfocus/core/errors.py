@@ -1,4 +1,4 @@
-"""The two errors of textfocus: a mistake that a user can correct, and a failure of their code."""
+"""The errors of textfocus: mistakes that a user can correct, and failures of their code."""
 
 import traceback
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,10 @@ from pathlib import Path
 
 class TextFocusError(ValueError):
     """Names the cause and the remedy in one line. Commands print it without a traceback."""
+
+
+class RunError(TextFocusError):
+    """A cause that no single method is to blame for, such as a full disk. A run must stop."""
 
 
 class UserCodeError(RuntimeError):

@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from textfocus.core.errors import TextFocusError
+from textfocus.core.errors import RunError, TextFocusError
 
 FORMAT_VERSION = 1
 
@@ -31,9 +32,17 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def cannot_write(path: Path, error: Exception) -> TextFocusError:
+def cannot_write(path: Path, error: Exception) -> RunError:
     cause = getattr(error, "strerror", None) or error
-    return TextFocusError(f"cannot write {path}: {cause}. Check its folder and the free space.")
+    return RunError(f"cannot write {path}: {cause}. Check its folder and the free space.")
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Give a file a second name, or a copy on a file system that has no hard links."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -9,6 +9,8 @@ log = logging.getLogger("textfocus")
 
 # Marks a job's own lines among Snakemake's.
 JOB_PREFIX = "[textfocus] "
+# Marks those that may hold a secret, and so go to the terminal alone.
+TERMINAL_PREFIX = f"{JOB_PREFIX}| "
 
 _SECONDS_BETWEEN_LINES = 15
 _Item = TypeVar("_Item")

@@ -11,6 +11,7 @@ import os
 import runpy
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import threading
@@ -18,8 +19,8 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-# The variable that names a private folder for the servers' sockets. They end when its `OWNER`
-# file is no longer locked.
+# The variable that names a private folder for the servers' locks. They end when its `OWNER` file
+# is no longer locked. Their sockets have abstract names, so that no kill can leave one behind.
 FOLDER, OWNER = "TEXTFOCUS_FORK_SERVERS", "owner.lock"
 
 _HEAVY = (
@@ -37,12 +38,15 @@ def run_in_fork(description: bytes) -> int | None:
     """
     if not (folder := os.environ.get(FOLDER)):
         return None
-    address = Path(folder, hashlib.sha256(os.fsencode(sys.executable)).hexdigest()[:8])
+    name = hashlib.sha256(os.fsencode(folder + sys.executable)).hexdigest()[:32]
+    address = Path(folder, f"textfocus-{name}")
     has_model = "model" in json.loads(description).get("inputs", ())
     if not has_model and not address.with_suffix(".ready").exists():
         return None
     request = json.dumps([sys.argv, dict(os.environ), str(Path.cwd()), description.decode()])
     with suppress(OSError), _connect(address) as server:
+        if not _is_same_user(server):
+            return None
         socket.send_fds(server, [b" "], [0, 1, 2])
         server.sendall(f"{request}\n".encode())
         if server.recv(1) == _ACCEPTED:
@@ -53,33 +57,40 @@ def run_in_fork(description: bytes) -> int | None:
 
 
 def _connect(address: Path) -> socket.socket:
-    server = socket.socket(socket.AF_UNIX)
+    server, name = socket.socket(socket.AF_UNIX), f"\0{address.name}"
     with address.with_suffix(".lock").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
-        if server.connect_ex(str(address)):
-            address.unlink(missing_ok=True)
+        if server.connect_ex(name):
             with socket.socket(socket.AF_UNIX) as listener:
-                listener.bind(str(address))
+                listener.bind(name)
                 listener.listen()
                 # With no stream of the job's, which would stay open for as long as the server.
-                command, nowhere = [sys.executable, "-P", __file__], subprocess.DEVNULL
+                command = [sys.executable, "-P", __file__, str(address)]
+                nowhere = subprocess.DEVNULL
                 subprocess.Popen(command, stdin=listener.fileno(), stdout=nowhere, stderr=nowhere)
-            server.connect(str(address))
+            server.connect(name)
     return server
 
 
-def _serve(listener: socket.socket) -> None:
-    address = Path(listener.getsockname())
+def _is_same_user(peer: socket.socket) -> bool:
+    """An abstract socket has no permissions, so each end checks the other."""
+    credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("3I"))
+    return struct.unpack("3I", credentials)[1] == os.geteuid()
+
+
+def _serve(listener: socket.socket, address: Path) -> None:
+    # A timer works during the imports too, and a fork does not inherit it.
+    signal.signal(signal.SIGALRM, lambda *_: _is_locked(address.with_name(OWNER)) or os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, 1, 1)
     runpy.run_path(str(Path(__file__).with_name("launch.py")))["load_cpp_runtime"]()
     for name in _HEAVY:
         import_module(name)
     can_fork = not sys.modules["torch"].cuda.is_available()  # CUDA does not survive a fork
     address.with_suffix(".ready").touch()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # which reaps the finished jobs
-    listener.settimeout(1)
-    while _is_locked(address.with_name(OWNER)):
-        with suppress(TimeoutError), listener.accept()[0] as client:
-            if can_fork and not os.fork():
+    while True:
+        with listener.accept()[0] as client:
+            if can_fork and _is_same_user(client) and not os.fork():
                 try:
                     listener.close()
                     _run(client)
@@ -99,6 +110,7 @@ def _is_locked(path: Path) -> bool:
 def _run(client: socket.socket) -> None:
     """Becomes the client's process."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
     for number, stream in enumerate(socket.recv_fds(client, 1, 3)[1]):
         os.dup2(stream, number)
         os.close(stream)
@@ -125,4 +137,4 @@ def _end_with(client: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=os.dup(0)))
+    _serve(socket.socket(fileno=os.dup(0)), Path(sys.argv[1]))

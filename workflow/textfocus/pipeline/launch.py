@@ -10,9 +10,8 @@ import logging
 import os
 import runpy
 import sys
-import traceback
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 
 def main() -> int:
@@ -24,26 +23,21 @@ def main() -> int:
 
 
 def run(description: bytes) -> int:
-    log_file, threads = Path(sys.argv[1]), int(sys.argv[2])
+    log_file, threads = Path(sys.argv[1]).absolute(), int(sys.argv[2])
     load_cpp_runtime()
-    library = _load_library()
-    log = _send_output_to(log_file)
-    try:
-        from textfocus.pipeline.jobs import Job
-        from textfocus.pipeline.steps.runner import run_job
+    _load_library()
+    terminal = _send_output_to(log_file)
 
-        job = Job.model_validate_json(description)
-        job.hardware = job.hardware.model_copy(update={"threads": threads})
-        run_job(job)
-    except library.TextFocusError as error:
-        log.error("error: %s", error)
-        return 1
-    except Exception as error:
-        traceback.print_exc()
-        cause = traceback.format_exception_only(error)[-1].strip().partition("\n")[0]
-        log.error("error: %s. The traceback is in %s.", cause.rstrip("."), log_file.resolve())
-        return 1
-    return 0
+    from textfocus.core.locks import end_with_owner
+    from textfocus.pipeline.attempts import attempt
+    from textfocus.pipeline.jobs import Job
+    from textfocus.pipeline.run_state import RunState
+
+    end_with_owner()
+    job = Job.model_validate_json(description)
+    job.hardware = job.hardware.model_copy(update={"threads": threads})
+    os.chdir(job.workdir)
+    return attempt(job, RunState.of_environment(), log_file, terminal)
 
 
 def load_cpp_runtime() -> None:
@@ -53,7 +47,7 @@ def load_cpp_runtime() -> None:
         ctypes.CDLL(str(runtime))
 
 
-def _load_library() -> Any:
+def _load_library() -> None:
     spec = importlib.util.spec_from_file_location(
         "textfocus", Path(__file__).resolve().parents[1] / "__init__.py"
     )
@@ -61,23 +55,26 @@ def _load_library() -> Any:
     assert spec.loader is not None
     library = sys.modules["textfocus"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(library)
-    return library
 
 
-def _send_output_to(path: Path) -> logging.Logger:
-    """Everything goes to the log. Our own progress and errors reach the terminal too."""
+def _send_output_to(path: Path) -> TextIO:
+    """Everything goes to the log. Our own progress and errors reach the terminal too.
+
+    Returns the terminal.
+    """
     from textfocus.core.progress import JOB_PREFIX, log
 
-    terminal = logging.StreamHandler(os.fdopen(os.dup(2), "w", errors="replace"))
-    terminal.setFormatter(logging.Formatter(f"{JOB_PREFIX}%(message)s"))
+    terminal = os.fdopen(os.dup(2), "w", errors="replace")
+    handler = logging.StreamHandler(terminal)
+    handler.setFormatter(logging.Formatter(f"{JOB_PREFIX}%(message)s"))
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.handlers = [terminal, logging.StreamHandler(sys.stderr)]
-    return log
+    log.handlers = [handler, logging.StreamHandler(sys.stderr)]
+    return terminal
 
 
 if __name__ == "__main__":

@@ -1,70 +1,74 @@
-"""From a config to its experiments, and to the files and settings of each job."""
+"""The plan of a run: its experiments, and the files and settings of each of its jobs."""
 
 import itertools
-import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json
-from textfocus.core.locks import GPU_LOCKS, GPU_REQUIRED
-from textfocus.data import BUNDLED_SAMPLE
 from textfocus.experiments.base import Experiment
-from textfocus.experiments.planner import Planner
 from textfocus.experiments.registry import EXPERIMENTS
-from textfocus.methods.options import ImportedSettings
-from textfocus.methods.own import local_modules
-from textfocus.methods.registry import METHODS, is_own
-from textfocus.pipeline import LIBRARY
+from textfocus.methods.registry import METHODS
+from textfocus.pipeline.behaviour import probes_file
 from textfocus.pipeline.config import Config
 from textfocus.pipeline.jobs import RECORDS, read_record
+from textfocus.pipeline.sources import Sources
+from textfocus.ranking.arm_catalogue import ArmCatalogue
 from textfocus.ranking.arms import MAIN_DESIGN
-from textfocus.ranking.draws import blocks_needed
-from textfocus.ranking.layout import Layout
-from textfocus.ranking.tasks import DataSource, Training
+from textfocus.tasks.draws import blocks_needed
+from textfocus.tasks.settings import DataSource, Training
 
 
-class Plan(Planner):
+class Plan(ArmCatalogue):
     config: Config
 
     def __init__(self, config: Config, failures: Mapping[str, str] | None = None):
         super().__init__(config, failures)
         self.experiments = {name: kind(name, self) for name, kind in EXPERIMENTS.items()}
-        for name, task in config.tasks.items():
-            training = task.fine_tune and task.fine_tune.data
-            for key, source in (("data", task.data), ("fine_tune.data", training)):
-                if source and source.file and not source.dataset and not Path(source.file).exists():
-                    raise TextFocusError(
-                        f"tasks.{name}.{key}: there is no file {source.file!r}. Check the path, or "
-                        "name the `dataset` on the hub that holds it."
-                    )
-        for name, method in config.methods.items():
-            if isinstance(method, ImportedSettings) and not Path(method.file).is_file():
-                raise TextFocusError(f"methods.{name}: there is no file {method.file!r}. Check it.")
+        self.sources = Sources(config)
+        self.sources.check()
+        self._reduced: dict[tuple[str, ...], Plan] = {}
+        self._has_chosen = False
+
+    def without(self, failures: Mapping[str, str]) -> "Plan":
+        """The plan without these arms, which are given by their keys, each with its cause."""
+        if failures and (key := tuple(failures)) not in self._reduced:
+            self._reduced[key] = Plan(self.config, failures)
+        return self._reduced[tuple(failures)] if failures else self
 
     def choose_experiments(
         self, targets: Iterable[str], is_current: Callable[[Path], bool]
     ) -> list[Experiment]:
-        """The report has those that are asked for, and earlier ones that need no job."""
-        asked = {*self.config.experiments, *targets}
-        for name, experiment in self.experiments.items():
-            remedy = experiment.obstacle()
-            if name in asked and remedy and not self.failures:
-                raise TextFocusError(f"for {name}, {remedy}")
-            if not remedy and (
-                name in asked or is_current(self.results / "tables" / f"{name}.csv")
-            ):
-                self.reported.append(experiment)
+        """The report has those that are asked for, and earlier ones that need no job.
+
+        To judge `claims`, which comes last, `is_current` asks again, and gets those chosen so far.
+        """
+        if self._has_chosen:
+            return self.reported
+        asked, self.reported, self._has_chosen = {*self.config.experiments, *targets}, [], True
+        try:
+            for name, experiment in self.experiments.items():
+                remedy, table = experiment.obstacle(), experiment.tables()[0]
+                if name in asked and remedy and not self.failures:
+                    raise TextFocusError(f"for {name}, {remedy}")
+                if not remedy and (name in asked or (table.exists() and is_current(table))):
+                    self.reported.append(experiment)
+        except BaseException:  # as when `is_current` has to wait for a checkpoint
+            self._has_chosen = False
+            raise
         return self.reported
+
+    def has_failed(self, key: str | None) -> bool:
+        return key is not None and super().has_failed(key)
 
     def missing_configs(self) -> dict[str, str]:
         """The experiments that this config cannot run, each with the remedy."""
         remedies = {name: one.obstacle() for name, one in self.experiments.items()}
         return {name: remedy for name, remedy in remedies.items() if remedy}
 
-    def unreported_files(self) -> list[Path]:
-        others = [one for one in self.experiments.values() if one not in self.reported]
+    def unreported_files(self, reported: list[Experiment]) -> list[Path]:
+        others = [one for one in self.experiments.values() if one not in reported]
         return [file for one in others for file in one.tables() + one.charts()]
 
     def used_tasks(self, experiments: Iterable[Experiment]) -> list[str]:
@@ -78,6 +82,30 @@ class Plan(Planner):
     def ranked_attributions(self) -> list[Path]:
         return [shard for arm in self.ranking for shard in self.attributions(arm.key)]
 
+    def ranked_scores(self) -> list[Path]:
+        return [arm.file for arm in self.ranking]
+
+    def report_inputs(self, reported: list[Experiment]) -> dict[str, list[Path]]:
+        """What `run.json`, the verdict and the report are made from, beside the tables."""
+        tasks = self.used_tasks(reported)
+        return {
+            "rows": [self.results / "tasks" / task / "rows.parquet" for task in tasks],
+            "models": list(map(self.model_file, tasks)),
+            "mosaics": [self.ranked_mosaics(task)[-1] for task in self.ranked_tasks()],
+            "shards": self.ranked_shards(),
+            "checks": [one.tables()[0] for one in reported if one.check_name],
+            "files": [*self.ranked_scores(), *(file for one in reported for file in one.files())],
+        }
+
+    def report_settings(self, reported: list[Experiment]) -> dict[str, Any]:
+        return {
+            "config": self.config,
+            "arms": self.ranking,
+            "failures": self.failures,
+            "experiments": [one.name for one in reported],
+            "needs": self.missing_configs(),
+        }
+
     def removals(self) -> list[Path]:
         """The model's outputs for the word test, on every ranked mosaic."""
         return [
@@ -90,11 +118,23 @@ class Plan(Planner):
         mosaics = map(self.ranked_mosaics, self.ranked_tasks())
         return list(itertools.chain(*mosaics, self.ranked_attributions()))
 
-    def pool_blocks(self, layout: Layout, mosaics: int, block: Callable[[int], Any]) -> list[str]:
-        """The fewest blocks of rows that settle the first mosaics. `block` is the checkpoint."""
-        counts = (read_json(Path(block(index).output.counts)) for index in itertools.count())
-        needed = blocks_needed(counts, layout, self.config.seed, mosaics)
-        return [block(index).output.pool for index in range(needed)]
+    def attributed_mosaics(self, task: str, design: str, variant: str) -> dict[str, list[Path]]:
+        key = f"{task}/{design}/{variant}"
+        mosaics = self.mosaics(task, design, self.mosaic_count(key))
+        return {"attributions": self.attributions(key), "mosaics": mosaics}
+
+    def pool_blocks(
+        self, task: str, design: str, mosaics: int, finished: Callable[[Path], Path]
+    ) -> list[Path]:
+        """The fewest blocks of rows that settle the first mosaics. `finished` waits for a file."""
+        folder = self.results / "pools" / task / design
+        counts = (read_json(finished(folder / f"{index}.json")) for index in itertools.count())
+        needed = blocks_needed(counts, self.layout(task, design), self.config.seed, mosaics)
+        return [folder / f"{index}.parquet" for index in range(needed)]
+
+    def prediction_settings(self, name: str, block_rows: int) -> dict[str, Any]:
+        settings = self.task(name)
+        return settings.task.block_settings(settings, self.config.seed, block_rows)
 
     def length_reference(self, task: str, design: str) -> list[Path]:
         """The pool whose lengths a design imitates, if it does."""
@@ -103,7 +143,10 @@ class Plan(Planner):
 
     def lexicon_rows(self, task: str) -> Path:
         """The first block of predictions, if it is large enough to hold the lexicon's rows."""
-        if self.config.block_rows >= self.config.lexicon_rows or self.task(task).questions:
+        if (
+            self.config.block_rows >= self.config.lexicon_rows
+            or not self.task(task).task.counts_rows
+        ):
             return self.results / "predictions" / task / "0.parquet"
         return self.results / "tasks" / task / "lexicon_rows.parquet"
 
@@ -112,26 +155,17 @@ class Plan(Planner):
             raise TextFocusError(f"tasks.{task} has no `fine_tune`. Add it.")
         return training
 
-    def data_sources(self, source: DataSource) -> list[Path]:
-        """The data, if it is on this machine."""
-        if source.dataset is None:
-            return [Path(source.file or BUNDLED_SAMPLE)]
-        mirror = self.config.mirror
-        return [Path(mirror, source.dataset, source.file or "")] if mirror else []
+    def data_settings(self, source: DataSource) -> dict[str, Any]:
+        config = self.config
+        shared = {"mirror": config.mirror, "seed": config.seed, "block_rows": config.block_rows}
+        return {"source": source, **shared}
 
-    def mirrored(self, model: str) -> str:
-        """A model's name, or its folder in the mirror if the mirror has it."""
-        folder = Path(self.config.mirror or ".", model)
-        is_mirrored = self.config.mirror and not Path(model).is_dir() and folder.is_dir()
-        return str(folder) if is_mirrored else model
+    def probes(self, task: str, model_file: Path) -> list[Path]:
+        """A model that the run trained has none, since its files are among the results."""
+        return [] if self.task(task).fine_tune else [probes_file(model_file)]
 
     def method_sources(self, variant: str) -> list[Path]:
-        """The user's files behind a variant: its own code, or the parser that it names."""
-        settings = self.variant(variant)
-        if is_own(settings.method):
-            return local_modules(settings.method)
-        parser = getattr(settings, "parser", None)
-        return [Path(parser).expanduser()] if parser and Path(parser).expanduser().exists() else []
+        return self.sources.of_method(self.variant(variant).model_dump())
 
     def method_version(self, method: str) -> dict[str, int]:
         entry = METHODS.get(method)
@@ -142,13 +176,3 @@ class Plan(Planner):
         marker, run = self.results / RECORDS / "migrated.json", self.results / "run.json"
         is_due = run.exists() and not marker.exists() and not read_record(self.results, run)
         return [marker] if is_due else []
-
-    def shell_prelude(self, python: str, is_local: bool) -> str:
-        """Defines the shell function `step`, which every rule calls."""
-        launch = shlex.join([python, "-P", str(LIBRARY / "pipeline" / "launch.py")])
-        # On a cluster, the scheduler hands out the GPUs.
-        locks = shlex.quote(str(self.results / "logs") if is_local else "")
-        # Snakemake holds the other libraries to a job's threads, but does not know of polars.
-        variables = f"POLARS_MAX_THREADS=$OMP_NUM_THREADS {GPU_LOCKS}={locks}"
-        variables += f" {GPU_REQUIRED}={'yes' if self.config.environment == 'gpu' else ''}"
-        return f'set -euo pipefail; export {variables}; step() {{ {launch} "$@"; }}; '

@@ -20,9 +20,9 @@ from textfocus.models.classifier import Classifier
 from textfocus.models.gpus import claim_device
 from textfocus.models.trainer import new_classifier, train
 from textfocus.models.wrappers import as_classifier, as_model, load
-from textfocus.ranking.pools import IS_CORRECT
-from textfocus.ranking.predictions import classify
-from textfocus.ranking.tasks import Hardware, is_own_model, prompt_of, read_model_file
+from textfocus.tasks.blocks import IS_CORRECT
+from textfocus.tasks.classification.predictions import classify
+from textfocus.tasks.model_files import Hardware, is_own_model, prompt_of, read_model_file
 
 _PACKAGES = ("torch", "transformers", "captum", "shap", "scikit-learn", "numpy", "polars")
 
@@ -44,16 +44,17 @@ def _load(model_file: Path, hardware: Hardware) -> Any:
         model["source"],
         revision=model.get("commit"),
         trust_remote_code=model["trust_remote_code"],
+        base=(base["source"], base.get("commit")) if (base := model.get("base")) else None,
         device=claim_device(hardware.device),
         batch_tokens=hardware.batch_tokens,
     )
 
 
 def runtime_notes(model: Model | Classifier) -> dict[str, Any]:
-    """The device and the package versions, for the notes of a result."""
+    """The device, the package versions and what the model says of itself, for the notes of a result."""
     packages = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     device = getattr(getattr(model, "classifier", model), "device", torch.device("cpu"))
-    return {"device": describe_device(device), "packages": packages}
+    return {"device": describe_device(device), "packages": packages, **model.provenance()}
 
 
 class Trainer:

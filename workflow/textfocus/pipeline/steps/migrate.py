@@ -14,10 +14,11 @@ from typing import Any
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json, write_json
 from textfocus.core.hashes import checksum, checksum_of_all
-from textfocus.pipeline.jobs import Record, read_record
+from textfocus.pipeline.behaviour import Behaviour
+from textfocus.pipeline.jobs import RECORDS, Record, read_record
 from textfocus.pipeline.steps.runner import content_digest, model_digest
 from textfocus.ranking import schemas
-from textfocus.ranking.tasks import files_of_model
+from textfocus.tasks.model_files import files_of_model
 
 # A missing or damaged file proves nothing, so what rests on it is made anew.
 _NO_PROOF = (TextFocusError, OSError, KeyError)
@@ -35,6 +36,17 @@ def migrate_folder(designs: dict[str, Any], marker: Path) -> None:
                 if run["config"]["tasks"][task]["design"].items() <= design.items():
                     _adopt_attributions(results, task, run)
     write_json(marker, {})
+
+
+def adopt_behaviour(results: Path, model_file: Path, behaviour: Behaviour) -> None:
+    """Records from before there were probes take the model's behaviour as it is first measured."""
+    name, digest = model_file.relative_to(results).as_posix(), content_digest(model_file)
+    for file in list((results / RECORDS).rglob("*.json")):
+        result = results / file.relative_to(results / RECORDS).with_suffix("")
+        record = read_record(results, result)
+        if record and record.inputs.get(name) == digest and name not in record.behaviour:
+            known = record.behaviour | {name: behaviour}
+            record.model_copy(update={"behaviour": known}).write(results, result)
 
 
 def _adopt_attributions(results: Path, task: str, run: dict[str, Any]) -> None:

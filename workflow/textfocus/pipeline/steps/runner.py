@@ -3,6 +3,8 @@
 import hashlib
 import inspect
 import json
+import shutil
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,45 +15,58 @@ from pydantic import TypeAdapter
 from textfocus.core.files import read_json
 from textfocus.core.hashes import checksum
 from textfocus.core.store import read_header
+from textfocus.pipeline.behaviour import probes_file, read_probes
 from textfocus.pipeline.jobs import Job, Record
-from textfocus.ranking.tasks import is_own_model, prompt_of
+from textfocus.pipeline.versions import MODEL_VERSIONS
+from textfocus.tasks.model_files import is_own_model, prompt_of
 
 
 def run_job(job: Job) -> None:
-    """A step names the arguments that it wants, and gets them with the types that it declares.
+    """Call the job's step, and record each output once it has succeeded.
 
-    For `task_model` it gets the input `model`, loaded, and for `classifier` the same as a
+    A step names the arguments that it wants, and gets them with the types that it declares. For
+    `task_model` it gets the input `model`, loaded, and for `classifier` the same as a
     `Classifier`. It may return tables and charts by the names of their outputs.
     """
     made_from = job.made_from()  # first, so that a file that changes meanwhile counts as changed
+    for folder in filter(Path.is_dir, job.output_paths()):
+        shutil.rmtree(folder)
     module, _, function = job.step.rpartition(".")
-    step = getattr(import_module(f"textfocus.{module}"), function)
-    given: dict[str, Any] = (
-        job.wildcards | job.inputs | job.outputs | job.settings | {"hardware": job.hardware}
-    )
-    wanted = inspect.signature(step).parameters
-    arguments = {
-        name: TypeAdapter(wanted[name].annotation).validate_python(value)
-        for name, value in given.items()
-        if name in wanted and wanted[name].kind is not inspect.Parameter.VAR_KEYWORD
-    }
-    if any(one.kind is one.VAR_KEYWORD for one in wanted.values()):
-        arguments = job.settings | arguments
-    for name in wanted.keys() & {"task_model", "classifier"}:
-        from textfocus.ranking import task_models  # light jobs import no torch
-
-        load = task_models.load_model if name == "task_model" else task_models.load_classifier
-        arguments[name] = load(given["model"], job.hardware)
-    for name, result in (step(**arguments) or {}).items():
-        _save(result, job.outputs[name])
+    _call(getattr(import_module(f"textfocus.{module}"), function), job)
     for output in job.output_paths():
         record = Record(**made_from, sha256=checksum(output), content=content_digest(output))
         record.write(job.results, output)
 
 
+def _call(step: Callable[..., Any], job: Job) -> None:
+    given: dict[str, Any] = {"hardware": job.hardware, "packages": job.packages}
+    given |= {"results": job.results} | job.wildcards | job.inputs | job.outputs | job.settings
+    parameters = inspect.signature(step).parameters.values()
+    wanted = {one.name: one.annotation for one in parameters if one.kind is not one.VAR_KEYWORD}
+    arguments = dict(job.settings) if len(wanted) < len(parameters) else {}
+    for name in wanted.keys() & given.keys():
+        arguments[name] = TypeAdapter(wanted[name]).validate_python(given[name])
+    models = {name: _load(name, job) for name in wanted.keys() & {"task_model", "classifier"}}
+    for name, result in (step(**arguments, **models) or {}).items():
+        _save(result, job.outputs[name])
+    if "probes" not in job.outputs:
+        for model in models.values():
+            from textfocus.pipeline.steps.probe_model import check_unchanged
+
+            # Afterwards, since a function or a mapped file of weights may change at any time.
+            check_unchanged(model, given["model"])
+
+
+def _load(name: str, job: Job) -> Any:
+    from textfocus.ranking import task_models  # light jobs import no torch
+
+    load: Any = task_models.load_model if name == "task_model" else task_models.load_classifier
+    return load(job.inputs["model"], job.hardware)
+
+
 def _save(result: Any, output: Path | list[Path]) -> None:
+    from textfocus.core.tables import write_table
     from textfocus.report.charts import save_chart
-    from textfocus.report.tables import write_table
 
     if isinstance(output, list):
         save_chart(result, output[0])
@@ -71,8 +86,18 @@ def content_digest(path: Path) -> str:
     return checksum(path)
 
 
+def model_identity(model_file: Path) -> str:
+    """A key for whatever a model has computed, which changes with its files or its behaviour."""
+    probes = read_probes(probes_file(model_file))
+    return f"{content_digest(model_file)} {probes.identity if probes else ''}"
+
+
 def model_digest(model: dict[str, Any]) -> str:
     digest = (model.get("commit") or model["sha256"]) + (" with code" * model["trust_remote_code"])
+    if base := model.get("base"):
+        digest += f" on {base.get('commit') or base['sha256']}"
     if is_own_model(model["source"]):  # one module may hold several
-        digest += f" {model['source'].rpartition(':')[2]}"
+        digest += f" {model['source'].rpartition(':')[2]} {MODEL_VERSIONS['function']}"
+    elif version := MODEL_VERSIONS.get(model.get("task", "")):
+        digest += f" {version}"
     return f"{digest} {json.dumps(prompt)}" if (prompt := prompt_of(model)) else digest

@@ -1,22 +1,21 @@
 """The files and settings of the audit's jobs. They lie apart from a ranking's, under `audit/`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json
-from textfocus.methods.own import local_modules
-from textfocus.methods.registry import is_own
 from textfocus.pipeline.plan import Plan
-from textfocus.ranking.tasks import Task
+from textfocus.tasks.settings import TaskSettings
 
 FOLDER = "audit"
 TABLES = ("predictions", "words", "mistakes")
 # As in `versions`: raise a number when the step gives other results for the same input.
-VERSIONS = {"fetch_rows": 1, "explain_rows": 1, "measure_words": 1}
+VERSIONS = {"fetch_rows": 2, "explain_rows": 2, "measure_words": 2}
 
 
-class AuditPlan:
+class AuditJobs:
     """Nothing is checked until a job is asked for, since most runs make no audit."""
 
     def __init__(self, plan: Plan):
@@ -32,12 +31,15 @@ class AuditPlan:
         return self.settings.task or tasks[0]
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskSettings:
         return self._plan.task(self.task_name)
 
     def model_file(self) -> Path:
         trained = self._plan.model_file(self.task_name)
         return trained if self.task.fine_tune else self.folder / "model.json"
+
+    def probes(self) -> list[Path]:
+        return self._plan.probes(self.task_name, self.model_file())
 
     def verdict_files(self) -> list[Path]:
         """They are read if they exist, and never made for the audit's sake."""
@@ -57,8 +59,9 @@ class AuditPlan:
             "seed": self._plan.config.seed,
         }
 
-    def shards(self) -> list[Path]:
-        ranges = read_json(self.file)["shards"]
+    def shards(self, finished: Callable[[Path], Path]) -> list[Path]:
+        """`finished` waits for the plan."""
+        ranges = read_json(finished(self.file))["shards"]
         return [self.folder / "shards" / f"{start}-{stop}.parquet" for start, stop in ranges]
 
     def planned(self, *keys: str) -> dict[str, Any]:
@@ -71,9 +74,4 @@ class AuditPlan:
         return self._plan.method_version(self.planned("method")["method"].get("method", ""))
 
     def method_sources(self) -> list[Path]:
-        """The user's files behind the method: its own code, or the parser that it names."""
-        settings = self.planned("method")["method"]
-        if is_own(settings.get("method", "")):
-            return local_modules(settings["method"])
-        parser = Path(settings["parser"]).expanduser() if "parser" in settings else None
-        return [parser] if parser and parser.exists() else []
+        return self._plan.sources.of_method(self.planned("method")["method"])
