@@ -18,7 +18,6 @@ import harness
 import textfocus
 from textfocus.data.files import read_table
 from textfocus.data.rows import order_rows
-from textfocus.methods.registry import CONTROLS
 from textfocus.models.wrappers import as_model
 from textfocus.pipeline.config import Config
 from textfocus.pipeline.steps.mosaics import run_control, score_mosaics
@@ -27,10 +26,12 @@ from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import WAYS
+from textfocus.tasks.classification import Classification
 from textfocus.tasks.classification.predictions import classify
 
 SHARD_SIZE = Config.model_fields["shard_size"].default
 MASKS = Config.model_fields["word_test_masks"].default
+CONTROLS = Classification.controls
 VARIANTS = (*CONTROLS, *(f"method_{number}" for number in range(7)))
 
 

@@ -62,14 +62,17 @@ RUN_ARGUMENTS = [
     *("--min-accuracy", "0.7"),
 ]
 # The members that the release's docs/python.md names.
+# Those that docs/python.md names.
 MEMBERS = {
-    "Classifier": "load classes model tokenizer device outputs embed forward",
-    "Example": "token_ids text offsets segments targets seed",
+    "Classifier": "load classes head model tokenizer device outputs embed forward",
+    "Example": "token_ids text offsets segments targets seed token_types pair_start groups",
     "Attribution": "values model_calls completeness_error converged",
     "GrammarSHAP": "explain",
-    "Explanation": "text classes predicted target output baseline_output levels model_calls "
-    "cut_characters for_class to_frame to_dict to_html to_shap _repr_html_",
-    "Phrase": "text start end spans label value stderr parts_sum interacts",
+    "Explanation": "text pair cut_characters method model_calls notes classes predicted target "
+    "output baseline_output probability answer windows levels for_class to_frame to_dict to_html "
+    "to_shap",
+    "Phrase": "text label field start end spans value stderr parts_sum interacts",
+    "Recommendation": "method leaderboard sentences",
 }
 
 
@@ -199,14 +202,13 @@ def signatures():
     found = {name: getattr(textfocus, name) for name in textfocus.__all__}
     for owner, members in MEMBERS.items():
         found |= {f"{owner}.{name}": getattr(found[owner], name, None) for name in members.split()}
-    # The library makes these three, and users do not.
-    for name in ("Explanation", "Phrase", "TextFocusError"):
+    # The library makes these, and users do not.
+    for name in ("Example", "Explanation", "Phrase", "Recommendation", "TextFocusError"):
         del found[name]
     return {
         name: [
             [p.name, p.kind.name, "required" if p.default is p.empty else repr(p.default)]
             for p in inspect.signature(function).parameters.values()
-            if p.name != "groups" or name != "Example"  # never documented
         ]
         for name, function in found.items()
         if callable(function)
@@ -216,7 +218,7 @@ def signatures():
 def flags():
     return {
         command: re.findall(r"^  (--[\w-]+)", printed(command, "--help"), re.M)
-        for command in ("run", "explain", "inspect")
+        for command in ("run", "explain", "audit", "inspect")
     }
 
 
@@ -235,6 +237,15 @@ def rules(root, folder):
     command = [sys.executable, "-m", "snakemake", "--snakefile", root / "Snakefile", "--list-rules"]
     listed = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     return re.findall(r"^\w+", listed.stdout, re.M)
+
+
+def documented(names, root):
+    """Those of `names` that the user's docs show."""
+    pages = [root / "README.md", root / "config/README.md", *root.glob("docs/*.md")]
+    text = " ".join(
+        page.read_text(encoding="utf-8") for page in pages if page.stem != "development"
+    )
+    return [name for name in names if re.search(rf"\b{name}\b", text)]
 
 
 def table_columns(results):

@@ -1,4 +1,7 @@
-"""Every name, argument, flag, config key and rule of the release is still there."""
+"""Every name, argument, flag, config key and rule that the release's docs show is still there.
+
+After a release, freeze its interface by `PYTHONPATH=workflow:tests python` on this file.
+"""
 
 from pathlib import Path
 
@@ -6,11 +9,14 @@ import pytest
 
 import textfocus
 from release import cases
-from release.fixtures import differences, read_interface
+from release.fixtures import FROZEN, differences, read_interface, write_json
 
 ROOT = Path(__file__).parents[2]
 INTERFACE = read_interface()
 POSITIONAL = "POSITIONAL_OR_KEYWORD"
+# The defaults that differ from the release's. CHANGELOG.md has the step for each that matters.
+CHANGED_DEFAULTS = {("GrammarSHAP", "mask"): "None", ("recommend", "mosaics"): "None"}
+CHANGED_KEYS = {("top level", "format_version"): "2", ("method: deeplift_full", "baseline"): "auto"}
 
 
 def test_names():
@@ -31,7 +37,8 @@ def test_members():
     explanation = explainer.explain(cases.TEXTS[1])
     attribution = next(method(classifier, examples[:1], None))
     phrase = explanation.levels[0][0]
-    objects = [classifier, examples[0], attribution, explainer, explanation, phrase]
+    found = textfocus.recommend(classifier, cases.INPUTS / "reviews.tsv", "gradient", mosaics=2)
+    objects = [classifier, examples[0], attribution, explainer, explanation, phrase, found]
     for name, members in INTERFACE["members"].items():
         [one] = [one for one in objects if isinstance(one, getattr(textfocus, name))]
         assert [member for member in members if not hasattr(one, member)] == []
@@ -45,7 +52,7 @@ def test_a_call_written_for_the_release_still_binds(name):
         if kind == POSITIONAL:
             assert new[position][:2] == [parameter, kind]
         assert parameter in defaults
-        assert default in ("required", defaults[parameter])
+        assert CHANGED_DEFAULTS.get((name, parameter), default) in ("required", defaults[parameter])
     known = {parameter for parameter, _, _ in old}
     added = [(kind, default) for parameter, kind, default in new if parameter not in known]
     assert all(default != "required" or kind.startswith("VAR_") for kind, default in added)
@@ -58,9 +65,26 @@ def test_flags():
 
 
 def test_config_keys_and_their_defaults():
-    assert list(differences(cases.config_keys(ROOT), INTERFACE["config_keys"])) == []
+    expected = {
+        place: {key: CHANGED_KEYS.get((place, key), default) for key, default in keys.items()}
+        for place, keys in INTERFACE["config_keys"].items()
+    }
+    assert list(differences(cases.config_keys(ROOT), expected)) == []
 
 
 @pytest.mark.slow
 def test_rules(tmp_path):
     assert set(INTERFACE["rules"]) <= set(cases.rules(ROOT, tmp_path))
+
+
+if __name__ == "__main__":
+    release = Path(textfocus.__file__).parents[2]
+    shown = {
+        "names": textfocus.__all__,
+        "members": {name: members.split() for name, members in cases.MEMBERS.items()},
+        "signatures": cases.signatures(),
+        "flags": cases.flags(),
+        "config_keys": cases.config_keys(release),
+        "rules": cases.documented(cases.rules(release, release), release),
+    }
+    write_json(FROZEN / "interface.json", INTERFACE | shown)

@@ -82,7 +82,7 @@ def make_request(
         raise TextFocusError("`mosaics` is a setting of a ranking. Leave it out.")
     parser = given.pop("parser", "spacy") if method == "grammar_shap" else None
     given, budget = _within_budget(method, given)
-    settings = settings_for(method, given)
+    settings = settings_for(method, given).for_explaining()
     if getattr(settings, "special_tokens", "kept") != "kept":
         raise TextFocusError(
             "an explanation has no values for special tokens, so it would not add up with them "

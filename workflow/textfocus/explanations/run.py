@@ -12,7 +12,12 @@ from textfocus.core.errors import TextFocusError
 from textfocus.core.hashes import stable_hash
 from textfocus.core.progress import with_progress
 from textfocus.explanations import cautions
-from textfocus.explanations.explanation import Explanation, Facts, PhraseValues, class_index
+from textfocus.explanations.explanation import (
+    Explanation,
+    ExplanationFacts,
+    PhraseValues,
+    class_index,
+)
 from textfocus.explanations.request import Request, check_budget
 from textfocus.methods.attribution import Attribution, Estimate, LevelAttribution
 from textfocus.methods.game import Game, ends_of
@@ -178,7 +183,7 @@ def _explanation(
         notes = [*notes, cautions.TOLERANCE_MISSED]
     kept = [text[:end] for text, (_, end) in zip(texts, windows[0].spans, strict=True)]
     kept = list(texts) if request.windows else kept
-    facts = Facts(
+    facts = ExplanationFacts(
         title=request.title
         or request.method.entry.title + (", background set" if game.has_background else ""),
         output_kind=model.output_kind(output),
@@ -191,6 +196,7 @@ def _explanation(
         absent=model.describe_removal(game.removals[0]),
         model=model.name,
         parser=request.parser,
+        provenance=model.provenance(),
         classes_are_numbers=model.classes_are_numbers,
     )
     calls = sum(result.model_calls or 0 for result in results)

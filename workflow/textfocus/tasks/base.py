@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from textfocus.data.files import Table
+    from textfocus.data.frames import AnyFrame
     from textfocus.explanations.explanation import Explanation
     from textfocus.explanations.request import Request
     from textfocus.models.base import Model
@@ -202,11 +203,13 @@ class Task(ABC):
 
     # audit
 
-    def read_every_row(self, path: Path, source: DataSource) -> Table:
-        """Every row of a file in its order, also repeated, unlabelled and empty ones."""
+    def read_every_row(self, data: Path | AnyFrame, source: DataSource) -> Table:
+        """Every row in its order, also repeated, unlabelled and empty ones, with all columns."""
         from textfocus.data.rows import read_every_row
 
-        return read_every_row(path, source, source.pair_column, source.ignore_labels)
+        return read_every_row(
+            data, source, source.pair_column, source.ignore_labels, keep_columns=True
+        )
 
     def check_auditable(self) -> None:
         """Refuse a kind whose outputs an audit cannot sum up."""
