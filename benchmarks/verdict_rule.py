@@ -17,8 +17,8 @@ from textfocus.pipeline.config import Config
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.focus import score_attributions
+from textfocus.ranking.verdict.judgement import judge
 from textfocus.ranking.verdict.standings import Standings
-from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import WAYS, draw_masks, with_word_test
 from textfocus.stats.comparison import compare_methods, tiers
 from textfocus.stats.mosaic_means import score_interval

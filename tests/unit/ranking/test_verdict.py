@@ -5,9 +5,9 @@ import pytest
 from textfocus.experiments.randomised_model import analysis as randomised
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.verdict.checks import Check
+from textfocus.ranking.verdict.judgement import judge
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import weak_spots
-from textfocus.ranking.verdict.wording import judge
 
 
 def scored(textfocus, word_test, mosaics=40, seconds=1.0, **more):
@@ -64,12 +64,12 @@ def test_each_higher_row_is_passed_over_with_its_reason():
         blurred=scored(0.8, 0.7, seconds=0.5),
     )
     expected = {
-        "painter": "not clearly ahead of the lexicon control on the word test (0.01 against 0.10)",
+        "painter": "does no better than the lexicon control on the word test (0.01 against 0.10)",
         "offset": "fails the check “Word contrast”: 85% of",
         "tinted": "no better than good on the word test, and its lead on TextFocus comes with",
         "blind": "fails the check “Randomised model”",
         "clipped": "trails good on the word test by 0.06",
-        "few": "only 6 mosaics",
+        "few": "only 6 of the 20 mosaics",
         "slow": "is not clearly better than good, and takes 3 times as long",
         "blurred": "on TextFocus by 0.1",
     }

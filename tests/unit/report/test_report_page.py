@@ -58,7 +58,9 @@ def is_on_screen(locator):
 
 
 def open_everything(page):
-    page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+    names = page.evaluate("[...document.querySelectorAll('details')].map((d) => d.dataset.choice)")
+    page.evaluate("(choices) => viewer.address.set(choices)", dict.fromkeys(names, "open"))
+    assert page.locator("details:not([open])").count() == 0
     for _ in range(3):  # a table is measured in one frame, and stacked in the next
         page.evaluate("new Promise(requestAnimationFrame)")
 
@@ -211,7 +213,7 @@ def test_several_tasks_have_their_verdicts_on_the_first_screen(several):
 def test_without_a_winner_each_method_has_its_reason_and_none_a_command(several):
     task = several.locator("#task-reviews")
     assert task.locator(".lead span").all_inner_texts() == [
-        "LIME is not named, since it is not clearly ahead of the lexicon control on the word test "
+        "LIME is not named, since it does no better than the lexicon control on the word test "
         "(0.10 against 0.10)."
     ]
     assert task.locator(".named, .command").count() == 0

@@ -13,9 +13,9 @@ from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, by_task
 from textfocus.ranking.verdict.checks import Check
+from textfocus.ranking.verdict.judgement import judge
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.verdict.weak_spots import lowest_mosaics, weak_spots
-from textfocus.ranking.verdict.wording import judge
 from textfocus.report.explain_call import ExplainCall
 from textfocus.tasks.settings import TaskSettings
 
