@@ -7,7 +7,8 @@ import pytest
 from textfocus import TextFocusError
 from textfocus.cli import main
 from textfocus.data.options import ReadOptions
-from textfocus.data.questions import order_questions, read_questions
+from textfocus.data.questions import read_questions
+from textfocus.tasks.answering.passages import order_questions
 
 CONTEXT = "Zürich is large.\nIt has 12 districts."
 ASKED = [("What is large?", ["Zürich", "the city"]), ("How many?", ["12"]), ("Why?", [])]
@@ -31,6 +32,13 @@ FORMS = {
             for q, answers in ASKED
         )
     ),
+    "h.csv": lambda path: pl.DataFrame(HUB).to_pandas().to_csv(path),
+    "i.csv": lambda path: (
+        pl.DataFrame(HUB)
+        .with_columns(answers=pl.col("answers").struct["text"])
+        .to_pandas()
+        .to_csv(path)
+    ),
     "e.parquet": pl.DataFrame(HUB).write_parquet,
 }
 
@@ -41,6 +49,11 @@ def test_every_form_of_squad_gives_the_same_questions(tmp_path, name):
     table = read_questions(tmp_path / name)
     assert table.rows.rows() == [(CONTEXT, *asked, "Swiss") for asked in ASKED[:2]]
     assert table.dropped == {"no answer": 1}
+
+
+def test_a_frame_gives_the_questions_of_its_file():
+    table = read_questions(pl.DataFrame(HUB).to_pandas())
+    assert table.rows.rows() == [(CONTEXT, *asked, "Swiss") for asked in ASKED[:2]]
 
 
 def test_a_table_is_read_by_its_columns_names_or_by_those_given(tmp_path):
@@ -61,9 +74,9 @@ def test_a_damaged_squad_file_names_what_it_lacks(tmp_path):
 def test_the_order_ignores_the_files_and_a_repeated_question_keeps_all_answers():
     rows = [("A.", f"{n % 9}?", [str(n)], "t") for n in range(10)]
     table = pl.DataFrame(rows, ["text", "question", "answers", "article"], orient="row")
-    ordered = order_questions(table, 0)
-    assert ordered.equals(order_questions(table.reverse(), 0))
-    assert ordered["question"].to_list() != order_questions(table, 1)["question"].to_list()
+    ordered = order_questions(table, 0, 100)
+    assert ordered.equals(order_questions(table.reverse(), 0, 100))
+    assert ordered["question"].to_list() != order_questions(table, 1, 100)["question"].to_list()
     assert ordered.filter(question="0?")["answers"].to_list() == [["0", "9"]]
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,24 +10,29 @@ from typing import Any
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.hashes import stable_hash
 from textfocus.data.files import Table, read_table
 from textfocus.data.files.columns import LABEL_NAMES
+from textfocus.data.files.formats import name_of
+from textfocus.data.frames import AnyFrame
 from textfocus.data.options import ReadOptions, WantedColumn
 
 # The usual names of each column, the likeliest first.
 _CONTEXT = ("context", "passage", "paragraph", "document", "text")
 _QUESTION = ("question", "query")
 _ANSWER = ("answers", "answer", "gold_answer", "ground_truth")
+# A string with any gap before the next one, or else what numpy prints around an array.
+_PRINTED = re.compile(
+    r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\d)(\s+(?=['"\d]))?|array|,\s*dtype=[\w'<]+"""
+)
 
 
 def read_questions(
-    path: Path,
+    source: "Path | AnyFrame",
     options: ReadOptions | None = None,
     question_column: str | None = None,
     answer_column: str | None = None,
 ) -> Table:
-    """Read a file of questions, as the columns `text`, `question`, `answers` and `article`.
+    """Read a file or a frame of questions, as `text`, `question`, `answers` and `article`.
 
     `text` is the context, any one of `answers` is right, and `article` is the context's title, or
     null. A column that is not given is found by its usual names.
@@ -37,8 +43,9 @@ def read_questions(
         "answer": WantedColumn((answer_column,) if answer_column else _ANSWER, may_nest=True),
         "article": WantedColumn(("title",), is_required=False, may_nest=True),
     }
-    table = read_table(path, options, labels="ignored", others=others)
-    answers = [_answers_in(cell, line, path) for line, cell in table.rows["line", "answer"].rows()]
+    table = read_table(source, options, labels="ignored", others=others)
+    name = name_of(source)
+    answers = [_answers_in(cell, line, name) for line, cell in table.rows["line", "answer"].rows()]
     article = pl.col("article").replace("", None) if "article" in table.rows else pl.lit(None)
     table.rows = table.rows.select(
         "text",
@@ -49,7 +56,7 @@ def read_questions(
     table.drop("no question", pl.col("question") == "")
     table.drop("no answer", pl.col("answers").list.len() == 0)
     if table.rows.is_empty():
-        raise TextFocusError(f"no row of {path} has a context, a question and an answer. Add some.")
+        raise TextFocusError(f"no row of {name} has a context, a question and an answer. Add some.")
     return table
 
 
@@ -76,23 +83,11 @@ def holds_questions(path: Path, options: ReadOptions | None = None) -> bool:
     return ("context" in found) + ("answer" in found) > ("class" in found)
 
 
-def read_squad(path: Path, encoding: str | None = None) -> bool | None:
-    return holds_questions(path, ReadOptions(encoding=encoding)) or None
-
-
-def order_questions(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """Shuffle the distinct questions by a seeded hash. One that recurs keeps all its answers."""
-    answers = pl.col("answers").explode(empty_as_null=False).unique().sort()
-    rows = rows.group_by("text", "question").agg(answers, pl.col("article").min())
-    hashes = [stable_hash(seed, *row) for row in rows.select("text", "question").iter_rows()]
-    return rows.with_columns(row=pl.Series(hashes, dtype=pl.Int64)).sort("row", "text")
-
-
-def _answers_in(cell: str, line: int, path: Path) -> list[str]:
+def _answers_in(cell: str, line: int, source: str) -> list[str]:
     """Return the one answer in a cell, or the several of a list as JSON or pandas writes it."""
     given: Any = cell
     if cell.startswith(("[", "{")):
-        for parse in (json.loads, ast.literal_eval):
+        for parse in (json.loads, _from_python):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 given = parse(cell)
                 break
@@ -102,8 +97,16 @@ def _answers_in(cell: str, line: int, path: Path) -> list[str]:
     answers = [one.get("text", one) if isinstance(one, dict) else one for one in listed]
     if not all(isinstance(one, str | int | float | None) for one in answers):
         raise TextFocusError(
-            f"cannot read {path}: the answer of row {line} is {cell[:60]!r}. Give a text, a list "
+            f"cannot read {source}: the answer of row {line} is {cell[:60]!r}. Give a text, a list "
             "of texts, or objects with a `text`."
         )
     texts = (str(one).replace("\r\n", "\n").strip() for one in answers if one is not None)
     return list(filter(None, texts))
+
+
+def _from_python(cell: str) -> Any:
+    """Parse what pandas writes to CSV for a list or an array, which may be `['a' 'b']`."""
+    parsed = ast.literal_eval(
+        _PRINTED.sub(lambda part: (part[1] or "") + "," * bool(part[2]), cell)
+    )
+    return parsed if isinstance(parsed, list | dict) else cell

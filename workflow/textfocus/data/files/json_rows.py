@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -149,7 +149,7 @@ def _field_names(objects: list[dict[str, Any]]) -> list[str]:
 
 
 def _rows(
-    records: Iterator[Any], names: list[str] | None, spellers: dict[int, Callable[[Any], Any]]
+    records: Iterator[Any], names: list[str] | None, spellers: Mapping[int, Callable[[Any], Any]]
 ) -> Iterator[list[Any]]:
     """Yield the cells of objects with these `names`, or else of lists.
 

@@ -1,3 +1,0 @@
-from textfocus.data.rows import read_rows
-
-__all__ = ["read_rows"]
