@@ -121,6 +121,15 @@ def test_answers_are_greedy_whatever_the_generation_config_says(family, config):
         assert answering.generator.plain_logits(prompt, found).argmax(-1).tolist() == found
 
 
+def test_after_a_template_that_ends_in_a_space_the_model_writes_that_space():
+    model, tokenizer = scripted_generator({":": "B", " oak": END})
+    model.lm_head.weight.data[tokenizer.encode(" oak"), 1] = 3  # its second choice after the colon
+    found = [
+        traced((model, tokenizer), template="{context} {question}" + end) for end in (":", ": ")
+    ]
+    assert [one.answer for one in found] == ["B", "oak"]
+
+
 def test_a_special_token_with_which_the_model_opens_every_answer_is_not_scored():
     model, tokenizer = random_generator("bart", subword_tokenizer("bart"), decoder_start_token_id=2)
     model.final_logits_bias[0, tokenizer.bos_token_id] = 20

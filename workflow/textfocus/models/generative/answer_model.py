@@ -72,7 +72,12 @@ class AnsweringModel(PromptedModel):
     def generate(self, prompts: Sequence[Prompt], most: int) -> list[Prompt]:
         """Each prompt with the model's greedy answer, of at most `most` tokens. The answer is
         None if the model writes nothing."""
-        prompts = list(map(self.template.awaiting_answer, prompts))
+        given, prompts = prompts, list(map(self.template.awaiting_answer, prompts))
+        # A space at the template's end was left for the answer's first token to hold.
+        space_first = self.template.text.endswith(" ") and any(
+            not np.array_equal(a.token_ids, b.token_ids)
+            for a, b in zip(given, prompts, strict=True)
+        )
         for prompt in prompts:
             self._check_length(prompt)
         limits = [min(most, self._room_for_answer(prompt)) for prompt in prompts]
@@ -80,7 +85,7 @@ class AnsweringModel(PromptedModel):
             rows = [row for row, own in enumerate(limits) if own == limit]
             # One token more shows whether the model would have stopped there by itself.
             starts = [prompts[row].token_ids for row in rows]
-            written = self.generator.write(starts, limit + 1, self._ends_with_line)
+            written = self.generator.write(starts, limit + 1, self._ends_with_line, space_first)
             for row, token_ids in zip(rows, written, strict=True):
                 prompts[row] = self._with_written(prompts[row], token_ids, limit)
         return prompts

@@ -141,11 +141,16 @@ class Generator:
             return self._stock_logits(self.model, prompt, answer)
 
     def write(
-        self, prompts: Sequence[np.ndarray], most: int, one_line: bool = False
+        self,
+        prompts: Sequence[np.ndarray],
+        most: int,
+        one_line: bool = False,
+        space_first: bool = False,
     ) -> list[list[int]]:
         """Each prompt's greedy continuation, of at most `most` tokens and without its end token.
 
-        With `one_line`, it stops at the first line break after some text.
+        With `one_line`, it stops at the first line break after some text. With `space_first`, its
+        first token starts with a space.
         """
         filler, forced = self.tokens.special_id("pad"), self.decoder_start[1:]
         greedy = GenerationConfig(
@@ -154,6 +159,7 @@ class Generator:
             pad_token_id=filler,
             decoder_start_token_id=self.decoder_start[0] if self.has_encoder else None,
             forced_bos_token_id=forced[0] if forced else None,
+            begin_suppress_tokens=self._tokens_without_space() if space_first else None,
         )
 
         def write_batch(rows: np.ndarray) -> list[list[int]]:
@@ -284,6 +290,10 @@ class Generator:
             return self.model(
                 inputs_embeds=take(joined, places.clip(max=length - 1)), use_cache=False
             ).logits
+
+    def _tokens_without_space(self) -> list[int]:
+        space = self.tokenizer.convert_ids_to_tokens(self._blank())[0]  # such as `Ġ` or `▁`
+        return [one for piece, one in self.tokenizer.get_vocab().items() if piece[:1] != space]
 
     def _blank(self) -> int:
         """The baseline of the gradient methods. An end token would tell a decoder to start anew."""
