@@ -1,6 +1,7 @@
 """What a model's files say of it."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -36,8 +37,10 @@ def test_the_size_is_that_of_the_loaded_weights(tmp_path, precision, shard_size)
     assert float32_bytes(tmp_path) == pytest.approx(4 * model.num_parameters(), rel=0.06)
 
 
-def test_a_relative_base_is_found_from_another_working_directory(tmp_path):
+def test_a_relative_base_is_found_from_another_working_directory(tmp_path, monkeypatch):
     adapter = {"base_model_name_or_path": "./base"}
     write(tmp_path, {"out/checkpoint-5/adapter_config.json": adapter, "base/config.json": {}})
     assert base_of_adapter(tmp_path / "out/checkpoint-5") == (str(tmp_path / "base"), None)
     assert base_of_adapter(tmp_path / "base") is None
+    monkeypatch.chdir(tmp_path / "out")
+    assert base_of_adapter(Path("checkpoint-5")) == ("../base", None)

@@ -1,6 +1,7 @@
 """What the files in a model's folder say of it, without loading it. This imports no torch."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,10 @@ def base_of_adapter(folder: Path, mirror: str | None = None) -> tuple[str, str |
             "adapter_config.json."
         )
     is_from_hub = folder.parent.name == "snapshots"
-    roots = [Path(), Path(mirror or "."), *(() if is_from_hub else folder.resolve().parents)]
+    above = [] if is_from_hub else list(folder.resolve().parents)
+    # Results record the path, so it is absolute only if the user's is.
+    above = above if folder.is_absolute() else [Path(os.path.relpath(one)) for one in above]
+    roots = [Path(), Path(mirror or "."), *above]
     local = (root / source for root in roots if (root / source / "config.json").is_file())
     return str(next(local, source)), adapter.get("revision")
 

@@ -8,7 +8,8 @@ from textfocus.core.files import write_json
 from textfocus.core.hashes import checksum_of_all
 from textfocus.data.hub import locate_model
 from textfocus.models.folder import base_of_adapter, float32_bytes
-from textfocus.ranking.tasks import files_of_model, is_own_model
+from textfocus.models.kinds import task_of_checkpoint
+from textfocus.tasks.model_files import files_of_model, is_own_model
 
 
 def fetch_model(
@@ -33,7 +34,7 @@ def fetch_model(
         model["sha256"] = checksum_of_all(files)
     else:
         folder, identity = _fetch(source, revision, trust_remote_code)
-        model |= identity | {"bytes": float32_bytes(folder)}
+        model |= identity | {"task": task_of_checkpoint(folder), "bytes": float32_bytes(folder)}
         if base := base_of_adapter(folder, mirror):
             base_folder, identity = _fetch(*base, trust_remote_code)
             model["base"] = {"source": base[0], **identity}
