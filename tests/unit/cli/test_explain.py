@@ -53,9 +53,24 @@ def test_the_page_shows_what_the_json_holds(explain, tmp_path, open_page):
     page = open_page(tmp_path / "a.html")
     assert page.inner_text("h1").startswith(f"The model predicts {result['predicted']}")
     assert page.locator(".sides h3").first.inner_text() == "For negative"
-    shown = page.locator(".line .phrase").all_inner_texts()
+    shown = page.locator(".part").all_inner_texts()
     level = result["levels"][int(page.input_value("input[type=range]"))]
     assert shown == [group["text"] for group in level]
+
+
+def test_it_saves_and_prints_what_the_explanation_does(tiny_model, tmp_path, capsys):
+    files = [tmp_path / name for name in ("a.json", "b/c.TEX")]
+    flags = ["--model", tiny_model, "--method", "occlusion", "--save", files[0], "--save", files[1]]
+    assert main(["explain", *map(str, flags), TEXT]) == 0
+    expected = textfocus.explain(str(tiny_model), TEXT, "occlusion")
+    assert capsys.readouterr().out == f"{expected}\n"
+    assert json.loads(files[0].read_bytes()) == json.loads(json.dumps(expected.to_dict()))
+    assert "{warm}" in files[1].read_text(encoding="utf-8")
+
+
+def test_an_unknown_suffix_is_refused_before_the_model_is_loaded(capsys):
+    assert main(["explain", "--model", "absent.py:model", "--save", "a.pdf", "text"]) == 1
+    assert "End its name in .html, .json, .svg, .png or .tex." in capsys.readouterr().err
 
 
 def test_a_background_file_is_read_by_line(explain, tmp_path):

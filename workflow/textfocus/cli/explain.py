@@ -56,7 +56,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--windows", action="store_true", help="explain a long text as the mean of its windows")
     add("--truncate", action="store_true", help="cut a text that is too long for the model")
     add("--json", action="store_true", help="print JSON")
-    add("--html", type=Path, metavar="FILE", help="write a self-contained page")
+    add(
+        "--save",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="also write a page (.html), JSON (.json) or a figure (.svg, .png or .tex); it can be "
+        "repeated",
+    )
+    add("--html", type=Path, metavar="FILE", help="also write a page, whatever the file's suffix")
     add("--trust-remote-code", action="store_true", help="run the Python code that a model brings")
     add("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     add("--seed", type=int, default=0)
@@ -96,10 +105,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from textfocus.core.encodings import to_text
+    from textfocus.explanations.files import check_suffix
     from textfocus.explanations.request import read_input
     from textfocus.explanations.terminal import explanation_lines
     from textfocus.tasks.explanations import check_settings, explain_with
 
+    for path in args.save:
+        check_suffix(path)
     text = to_text(sys.stdin.buffer.read(), "standard input") if args.text == "-" else args.text
     texts = read_input(text if args.pair is None else (text, args.pair), "the text")
     if args.pair is not None and args.question is not None:
@@ -122,6 +134,8 @@ def run(args: argparse.Namespace) -> None:
             print(writable(line))
     if args.html:
         write_text(args.html, explanation.to_html())
+    for path in args.save:
+        explanation.save(path)
 
 
 def _default_parser(args: argparse.Namespace, model: Model) -> str | Parser | None:

@@ -3,10 +3,10 @@
 import re
 import sys
 
-# C0 and C1 controls, line and paragraph separators, bidirectional controls, and lone surrogates,
-# which no terminal's encoding can write.
+# C0 and C1 controls, line and paragraph separators, bidirectional controls, lone surrogates, which
+# no terminal's encoding can write, and the two characters that XML forbids.
 _UNSAFE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -204,6 +205,16 @@ class Explanation:
         from textfocus.explanations.page import explanation_page
 
         return explanation_page(self)
+
+    def save(self, path: str | Path, *, level: int | None = None, tree: bool | None = None) -> None:
+        """Write a page (.html), `to_dict` (.json) or a figure (.svg, .png or .tex), by the suffix.
+
+        A figure highlights the text at `level`, by default that of the strongest phrase. Below it
+        stands the tree of all levels, by default if there are several and the text is short.
+        """
+        from textfocus.explanations.files import save_explanation
+
+        save_explanation(self, Path(path), level, tree)
 
     def __str__(self) -> str:
         """What `textfocus explain` prints, without its colours."""

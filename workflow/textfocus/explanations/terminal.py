@@ -3,7 +3,6 @@
 import re
 import shutil
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from textfocus.explanations.explanation import Explanation, Phrase
 from textfocus.explanations.summary import Summary
 from textfocus.pages.highlights import MOST_OPACITY, opacity
 from textfocus.pages.numbers import number
+from textfocus.pages.paragraphs import is_wide
 
 # Backgrounds from the 256-colour palette, pale to strong: blue for the class, orange against it.
 _FOR, _AGAINST = (195, 153, 111, 75), (230, 223, 216, 209)
@@ -100,4 +100,4 @@ def _wrapped(pieces: Iterable[Styled], width: int) -> Iterator[list[Styled]]:
 
 
 def _columns(text: str) -> int:
-    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + sum(map(is_wide, text))
