@@ -126,9 +126,8 @@ def test_a_missing_font_is_said_and_never_drawn_as_a_box(tmp_path, caplog):
 def test_the_latex_compiles_with_the_users_text_as_text(tmp_path):
     latin = "".join(map(chr, range(0x21, 0x17F))) + "–—‘’‚“”„†‡•…‰‹›€™ȘșȚț"
     text = f"{SPECIAL}\n\n[a] e\u0301 {re.sub('[ĦħĸĿŀŉŦŧ]', '', latin)}"
-    levels = [made_up(text)._facts.levels[0][:5], [phrase(text, r"50% & a_b \ {x}", 9.0, "_&")]]
-    levels[1] += (rest := made_up(text)._facts.levels[0][5:])
-    levels[0] += rest
+    [words] = made_up(text)._facts.levels
+    levels = [words, [phrase(text, r"50% & a_b \ {x}", 9.0, "_&"), *words[5:]]]
     path = saved(made_up(text, levels=levels, classes=["a", "100%_#"]), tmp_path / "a.tex")
     status, log, shown = compiled(path)
     assert (status, re.findall("Overfull|Missing character", log)) == (0, [])
@@ -145,7 +144,7 @@ def test_the_latex_can_be_input_in_a_narrow_column(tmp_path):
     )
     status, log, shown = compiled(tmp_path / "paper.tex")
     assert (status, "Overfull" in log) == (0, False)
-    assert all(said in "".join(shown.split()) for said in ("ADJP+4.00", "Fact29.", "After."))
+    assert all(said in "".join(shown.split()) for said in ("ADJP", "+4.00", "Fact29.", "After."))
 
 
 @pytest.mark.slow

@@ -87,9 +87,6 @@ class ExplanationFacts:
     provenance: Mapping[str, str] = field(default_factory=dict)
 
 
-Facts = ExplanationFacts
-
-
 @dataclass(frozen=True)
 class Explanation:
     """How much each part of an input adds to the model's output for the class `target`.

@@ -1,11 +1,17 @@
 """What a figure shows of an explanation."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
 from textfocus.core.errors import TextFocusError
-from textfocus.explanations.explanation import Explanation
 from textfocus.explanations.summary import Place, Summary
 from textfocus.pages.figure import Cell, Column, Figure
 from textfocus.pages.highlights import as_typed, pieces, visible
 from textfocus.pages.numbers import decimals_for
+
+if TYPE_CHECKING:
+    from textfocus.explanations.explanation import Explanation
 
 # The tree of a longer text fills pages, so it is drawn only on request.
 _MOST_WORDS_OF_TREE = 60
@@ -21,7 +27,7 @@ def figure_of(explanation: Explanation, level: int | None, tree: bool | None) ->
         raise TextFocusError(f"there is no level {level!r}. Use 0 to {len(levels) - 1}.")
     if tree is None:
         tree = len(levels) > 1 and len(levels[0]) <= _MOST_WORDS_OF_TREE
-    texts = []
+    texts: list[dict[str, Any]] = []
     if facts.answer and explanation.answer is not None:
         index = explanation.classes.index(explanation.target)
         said = explanation.answer[slice(*facts.answer.spans[index])]
@@ -48,9 +54,9 @@ def figure_of(explanation: Explanation, level: int | None, tree: bool | None) ->
 def _columns(summary: Summary) -> list[Column]:
     levels = summary.explanation.levels
     columns = []
-    for word in levels[0]:
-        is_cut = len(word.text) > _LONGEST_WORD_OF_TREE
-        columns.append(Column(visible(word.text[:_LONGEST_WORD_OF_TREE]) + "…" * is_cut, []))
+    for word in (visible(phrase.text) for phrase in levels[0]):
+        is_cut = len(word) > _LONGEST_WORD_OF_TREE
+        columns.append(Column(f"{word[:_LONGEST_WORD_OF_TREE]}…" if is_cut else word, []))
     for level in reversed(range(len(levels))):
         for position, phrase in enumerate(levels[level]):
             label = "" if phrase.parts_sum is None else visible(phrase.label)

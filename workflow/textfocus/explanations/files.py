@@ -1,16 +1,27 @@
 """An explanation as a file, in the format that the file's suffix names."""
 
+from __future__ import annotations
+
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import atomic
-from textfocus.explanations.explanation import Explanation
 from textfocus.explanations.figure import figure_of
+from textfocus.pages.figure import Figure
 from textfocus.pages.latex import figure_latex
 from textfocus.pages.svg import figure_png, figure_svg
 
-_FIGURES = {".svg": figure_svg, ".png": figure_png, ".tex": figure_latex}
+if TYPE_CHECKING:
+    from textfocus.explanations.explanation import Explanation
+
+_FIGURES: dict[str, Callable[[Figure], str | bytes]] = {
+    ".svg": figure_svg,
+    ".png": figure_png,
+    ".tex": figure_latex,
+}
 _SUFFIXES = (".html", ".json", *_FIGURES)
 
 
@@ -27,7 +38,6 @@ def save_explanation(
     """Write the file whole or not at all. `Explanation.save` describes the arguments."""
     check_suffix(path)
     suffix = path.suffix.lower()
-    content: str | bytes
     if suffix in _FIGURES:
         content = _FIGURES[suffix](figure_of(explanation, level, tree))
     elif level is not None or tree is not None:

@@ -1,15 +1,19 @@
 """The interactive view of explanations: alone on a page, in a notebook or within the report."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from html import escape
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from textfocus.explanations.explanation import Explanation
 from textfocus.explanations.summary import Place, Summary
 from textfocus.pages.highlights import as_typed, visible
 from textfocus.pages.numbers import decimals_for
 from textfocus.pages.render import render
+
+if TYPE_CHECKING:
+    from textfocus.explanations.explanation import Explanation
 
 # The Penn Treebank's labels of phrases.
 _LABELS = {

@@ -1,17 +1,22 @@
 """An explanation as lines of text, for a terminal."""
 
+from __future__ import annotations
+
 import re
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from textfocus.core.terminal import printable
-from textfocus.explanations.explanation import Explanation, Phrase
 from textfocus.explanations.summary import Summary
 from textfocus.pages.highlights import MOST_OPACITY, opacity
 from textfocus.pages.numbers import number
 from textfocus.pages.paragraphs import is_wide
+
+if TYPE_CHECKING:
+    from textfocus.explanations.explanation import Explanation, Phrase
 
 # Backgrounds from the 256-colour palette, pale to strong: blue for the class, orange against it.
 _FOR, _AGAINST = (195, 153, 111, 75), (230, 223, 216, 209)
