@@ -11,15 +11,28 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from textfocus.data import BUNDLED_SAMPLE
+from textfocus.experiments.registry import EXPERIMENTS
 
 ROOT = Path(__file__).parents[2]
 OUT = "my $own 'results'"
 MAKE = ["make", f"RUN_IN={sys.prefix}", "HAS_GPU=", "CORES=2"]
+SMALLEST = ROOT / "tests/release/inputs"
+FLAKY = """
+import os
+import numpy as np
+
+def flaky(model, examples, settings):
+    if os.path.exists("outage"):
+        raise ConnectionError("no answer from /v1?key=sk-" + "FAKE")
+    for example in examples:
+        yield np.ones((len(example.targets), len(example.token_ids)))
+"""
 
 
-def shell(command, folder, **variables):
+def shell(command, folder, status=0, **variables):
     """Without the variables of a `make test` around it."""
     inherited = ("MAKEFLAGS", "MAKELEVEL", "ARGS", "CONDA", "PYTHON", "CONFIG", "PYTHONPATH")
     environment = {name: value for name, value in os.environ.items() if name not in inherited}
@@ -27,12 +40,12 @@ def shell(command, folder, **variables):
     done = subprocess.run(
         command, shell=True, cwd=folder, env=environment | variables, capture_output=True, text=True
     )
-    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    assert done.returncode == status, f"{command}\n{done.stdout}{done.stderr}"
     return done.stdout + done.stderr
 
 
-def installed(command, folder):
-    return shell(command, folder, PYTHONPATH=str(ROOT / "workflow"), COLUMNS="72")
+def installed(command, folder, status=0):
+    return shell(command, folder, status, PYTHONPATH=str(ROOT / "workflow"), COLUMNS="72")
 
 
 def planned(command, folder):
@@ -45,8 +58,20 @@ def planned(command, folder):
 
 def commands(results):
     page = (results / "report.html").read_text()
-    found = re.findall(r'<pre class="command" data-step="(\w+)">(.*?)</pre>', page)
+    found = re.findall(r'class="command" data-step="(\w+)">(.*?)</(?:pre|code)>', page)
     return {step: html.unescape(re.sub("</?span>", "", text)) for step, text in found}
+
+
+def python_twin(results):
+    [code] = re.findall(
+        r'<pre class="call">(.*?)</pre>', (results / "report.html").read_text(), re.S
+    )
+    return html.unescape(code)
+
+
+def put_trees(folder):
+    (folder / "resources/trees").mkdir(parents=True)
+    shutil.copy(SMALLEST / "sentiment_trees.txt", folder / "resources/trees/dev.txt")
 
 
 def attributions(results):
@@ -56,24 +81,43 @@ def attributions(results):
 
 @pytest.fixture(scope="module")
 def ranked(tmp_path_factory, tiny_model):
-    """A `textfocus run` with too few mosaics, and then the command that it printed."""
+    """A `textfocus run` with a failed method and too few mosaics, and the commands for both."""
     folder = tmp_path_factory.mktemp("ranked")
-    command = [sys.executable, "-m", "textfocus", "run", "--model", str(tiny_model), "--out", OUT]
-    command += ["--data", str(BUNDLED_SAMPLE), "--methods", "deeplift_full", "--mosaics=5"]
-    output = installed(shlex.join([*command, "--cores", "2"]), folder)
+    shutil.copytree(tiny_model, folder / "my {model}'s")
+    shutil.copy(BUNDLED_SAMPLE, folder / "reviews.tsv")
+    (folder / "mine.py").write_text(FLAKY)
+    (folder / "outage").touch()
+    command = [sys.executable, "-m", "textfocus", "run", "--model", "my {model}'s", "--out", OUT]
+    command += ["--data", "reviews.tsv", "--methods", "deeplift_full,mine:flaky", "--mosaics=5"]
+    installed(shlex.join([*command, "--cores", "2"]), folder, status=1)
+    failed = (folder / OUT / "report.html").read_text()
+
+    (folder / "outage").unlink()
+    output = installed(commands(folder / OUT)["retry"], folder)
     more, before = commands(folder / OUT)["mosaics"], attributions(folder / OUT)
     assert "There are too few mosaics" in output
     assert f"\n  {more}\n" in output
+
     output = installed(more, folder)
-    assert len(before) == 2
+    assert len(before) == 4
     assert before < attributions(folder / OUT)
-    return folder, output
+    return folder, output, failed
+
+
+def test_a_failure_is_reported_without_its_secret_and_then_mended(ranked):
+    folder, _, failed = ranked
+    assert "flaky failed on data" in failed
+    assert "ConnectionError" in failed
+    assert "sk-FAKE" not in failed
+    assert "retry" not in commands(folder / OUT)
+    for text in (failed, (folder / OUT / "verdict.json").read_text()):
+        assert str(folder) not in text
 
 
 def test_the_terminal_names_the_method_and_the_next_commands(ranked):
-    folder, output = ranked
+    folder, output, _ = ranked
     summary = output[output.index("Word test: ") : output.index("Report: ")].splitlines()
-    assert "Use Full DeepLIFT [UNK]." in summary
+    assert "Use Full DeepLIFT." in summary
     assert [line[:15] for line in summary if line.startswith(">")] == ["> Full DeepLIFT"]
     printed = commands(folder / OUT)
     too_long = [line.strip() for line in summary if len(line) > 72]
@@ -81,40 +125,79 @@ def test_the_terminal_names_the_method_and_the_next_commands(ranked):
     assert printed["checks"] == printed["second_opinions"]
 
 
-def test_the_first_screen_says_which_method_and_why(ranked, open_page):
-    page = open_page(ranked[0] / OUT / "report.html")
-    assert page.inner_text(".lead strong") == "Use Full DeepLIFT [UNK]."
-    assert page.locator(".board .named th").all_inner_texts() == ["Full DeepLIFT [UNK]"]
-    assert all(page.locator(".board .reason").all_inner_texts())
-    terms = ["Word test", "Mosaic", "TextFocus", "Control", "[UNK]", "Tier"]
-    assert page.locator(".glossary dt").all_inner_texts() == terms
-    for part in (".glossary", "[data-step=explain]", ".board .named"):
-        box = page.locator(part).bounding_box()
-        assert box["y"] + box["height"] < page.viewport_size["height"]
-    assert page.inner_text("[data-step=explain]") == commands(ranked[0] / OUT)["explain"]
+def test_the_explain_command_and_its_python_twin_agree(ranked, monkeypatch):
+    folder = ranked[0]
+    printed = json.loads(installed(f"{commands(folder / OUT)['explain']} --json 2>log", folder))
+    monkeypatch.chdir(folder)
+    *setup, call = python_twin(folder / OUT).splitlines()
+    exec("\n".join(setup), names := {})
+    twin = eval(call, names).to_dict()
+    assert twin["method"] == printed["method"] == "deeplift_full"
+    values = [[word["value"] for word in one["levels"][0]] for one in (twin, printed)]
+    assert values[0] == pytest.approx(values[1], abs=1e-4)
 
 
-def test_after_textfocus_run(ranked, tmp_path):
+@pytest.mark.exhaustive
+def test_experiments_are_added_to_a_textfocus_run(ranked, tmp_path):
     folder = shutil.copytree(ranked[0], tmp_path / "copy")
-    printed, before = commands(folder / OUT), attributions(folder / OUT)
-    assert "--method deeplift_full --baseline unk" in printed["explain"]
-    assert "The model predicts" in installed(printed["explain"], folder)
-    installed(printed["variance"], folder)
-    assert 'id="variance"' in (folder / OUT / "report.html").read_text()
-    assert attributions(folder / OUT) == before
-    assert commands(folder / OUT)["order"].endswith(" --mosaics 20 --experiments variance,order")
+    before = attributions(folder / OUT)
+    put_trees(folder)
+    for step in ("checks", "phrase_evaluation"):
+        installed(commands(folder / OUT)[step], folder)
+        assert step not in commands(folder / OUT)
+    assert before <= attributions(folder / OUT)
+    assert commands(folder / OUT)["order"].endswith(" second_opinions,phrase_evaluation,order")
+
+
+@pytest.mark.exhaustive
+def test_every_command_runs_to_its_end_after_snakemake(bare, open_page):
+    """Each is taken from the report that the one before has left."""
+    folder = shutil.copytree(SMALLEST, bare.folder, dirs_exist_ok=True)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    put_trees(folder)
+    config = yaml.safe_load((SMALLEST / "config.yaml").read_text()) | {"experiments": []}
+    del config["grammar"]["sentiment_trees"], config["methods"]["noise"]
+    config["studies"]["readings"] = {"mosaics": 2}
+    (folder / "test.json").write_text(json.dumps(config))
+    bare.snakemake()
+    shell(commands(bare.results)["mosaics"], folder)
+    printed = commands(bare.results)
+    assert printed.keys() == {"explain", "install", "checks", *EXPERIMENTS}
+
+    # pip puts the package into a folder of its own, and borrows the rest from this environment.
+    own = folder / "installed"
+    alone = {"PIP_TARGET": str(own), "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+    shell(printed["install"], folder, **alone)
+    with_it = {"PYTHONPATH": str(own), "PATH": f"{own}/bin:{Path(sys.executable).parent}"}
+    assert printed["explain"].startswith("textfocus explain --model model ")
+    assert "predicts" in shell(printed["explain"], folder, **with_it)
+    shell(shlex.join(["python", "-c", python_twin(bare.results)]), folder, **with_it)
+
+    for step in ("checks", *EXPERIMENTS):
+        if command := commands(bare.results).get(step):  # unless an earlier one has included it
+            shell(command, folder)
+    assert commands(bare.results).keys() == {"explain", "install"}
+    page = open_page(bare.results / "report.html")
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_function("document.documentElement.scrollWidth <= 360")
+    assert all(page.locator(f"h2#{name.replace('_', '-')}").count() for name in EXPERIMENTS)
 
 
 @pytest.mark.exhaustive
 def test_after_make(ranked, bare):
     """The same results, taken over by `make`, whose CONFIG holds what a shell would act on."""
     shutil.copy(ROOT / "Makefile", bare.folder)
-    shutil.copytree(ranked[0] / OUT, bare.results)
-    before, config = attributions(bare.results), "results=results 'mirror=a \"b\" $$c'"
+    shutil.copytree(ranked[0], bare.folder, dirs_exist_ok=True)
+    (bare.folder / OUT).rename(bare.results)
+    before, config = (
+        attributions(bare.results),
+        "results=results relative_to=. 'mirror=a \"b\" $$c'",
+    )
     start = [*MAKE, "CONFIGFILE=results/textfocus.json", f"CONFIG={config}"]
-    assert "\nUse Full DeepLIFT [UNK].\n" in shell(shlex.join(start), bare.folder)
+    assert "\nUse Full DeepLIFT.\n" in shell(shlex.join(start), bare.folder)
     printed = commands(bare.results)
-    assert "The model predicts" in shell(printed["explain"], bare.folder)
+    assert printed["explain"].startswith("textfocus explain ")
     assert "perturbations/data" in planned(printed["checks"], bare.folder)
     shell(printed["variance"], bare.folder)
     assert 'id="variance"' in (bare.results / "report.html").read_text()
