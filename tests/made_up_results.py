@@ -6,8 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from made_up import made_up, phrase
 from textfocus.core.files import write_json
 from textfocus.core.tables import write_table
+from textfocus.experiments.phrases.records import EXPLANATIONS
+from textfocus.experiments.runtime import TIMED_EXPLAINERS, analysis
+from textfocus.explanations.records import dump_explanation
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.steps.report import render_report
 from textfocus.pipeline.steps.verdict import judge_methods
@@ -36,7 +40,7 @@ class Ranked(NamedTuple):
     size: float = 1.0  # its largest value
 
 
-def write_report(folder, tasks, failures=None, started=STARTED, needs=None, experiments=()):
+def write_report(folder, tasks, failures=None, needs=None, with_phrases=False):
     """`tasks` has each task's kind, and its methods as `Ranked`. Gives the page's path."""
     methods = {name: {} for _, ranked in tasks.values() for name in ranked}
     settings = {name: _settings(*task) for name, task in tasks.items()}
@@ -53,7 +57,8 @@ def write_report(folder, tasks, failures=None, started=STARTED, needs=None, expe
     }
     versions = {"textfocus": "1", "snakemake": "9", "seed": 0, "runtimes": []}
     write_json(folder / "run.json", run | versions)
-    files = list(folder.rglob("*.*"))
+    files = _write_phrases(folder, next(iter(tasks))) if with_phrases else []
+    files += [file for file in folder.rglob("*.*") if file not in files]
     judge_methods(
         [arm for arms, _ in made.values() for arm in arms],
         *(folder / name for name in ("tables/leaderboard.csv", "tables/comparisons.csv")),
@@ -63,7 +68,8 @@ def write_report(folder, tasks, failures=None, started=STARTED, needs=None, expe
         verdict=folder / "verdict.json",
     )
     page = folder / "report.html"
-    render_report(folder / "run.json", files, list(experiments), needs or {}, started, page)
+    experiments = ["runtime"] if with_phrases else []
+    render_report(folder / "run.json", files, experiments, needs or {}, STARTED, page)
     return page
 
 
@@ -133,6 +139,25 @@ def _scores(mosaics, ranked, random):
         completeness_error=0.0,
         converged=True,
     )
+
+
+def _write_phrases(folder, task):
+    """The experiment `runtime`, in which the last explainer has a tree of its own."""
+    text = "Our waiter forgot two dishes and blamed us for it all evening"
+    words = [phrase(text, word, 0.1) for word in ("Our", "waiter", "forgot", "two", "dishes")]
+    words += [phrase(text, word, -0.2) for word in ("and", "blamed", "us", "for it all evening")]
+    parsed = [phrase(text, text[:10], -1.0), phrase(text, text[11:], 3.0)]
+    halved = [phrase(text, text[:28], 2.5), phrase(text, text[29:], -0.5)]
+    files = [folder / f"explanations/{task}/rows/{name}.parquet" for name in TIMED_EXPLAINERS]
+    for file, phrases in zip(files, (parsed, parsed, halved), strict=True):
+        levels = [words, phrases, [phrase(text, text, 2.0)]]
+        explanation = dump_explanation(made_up(text, levels=levels, title=file.stem))
+        row = {"tokens": 9, "words": 9, "seconds": 1, "model_calls": 9, "explanation": explanation}
+        EXPLANATIONS.write(pl.DataFrame([row]), file, settings={}, device="cpu", parser="trees")
+    made = analysis.tabulate(files, {task: "owner/model"})
+    write_table(made["runtime"], folder / "tables/runtime.csv")
+    save_chart(made["chart"], folder / "charts/runtime")
+    return files
 
 
 def _write_tables(folder, tasks):

@@ -37,7 +37,9 @@ def reports(tmp_path_factory):
     needs = {"phrase_evaluation": "set the trees."}
     one = {"reviews": ("classification", METHODS)}
     return {
-        "winner": write_report(tmp_path_factory.mktemp("winner"), one, needs=needs),
+        "winner": write_report(
+            tmp_path_factory.mktemp("winner"), one, {}, needs, with_phrases=True
+        ),
         "several": write_report(tmp_path_factory.mktemp("several"), SEVERAL, FAILURES),
     }
 
@@ -109,9 +111,9 @@ def test_on_a_phone_nothing_is_cut_off_and_all_is_readable(reports, open_page, n
     ids = page.evaluate("[...document.querySelectorAll('[id]')].map((one) => one.id)")
     links = page.evaluate("[...document.links].map((one) => one.hash.slice(1)).filter(Boolean)")
     assert len(ids) == len(set(ids))
-    assert set(links) <= set(ids)
+    assert {link for link in links if "&" not in link} <= set(ids)
     images = page.evaluate("[...document.images].map((i) => [i.src, i.width / i.naturalWidth])")
-    assert len(images) == 2
+    assert len(images) >= 2
     for source, scale in images:
         chart = base64.b64decode(source.partition(",")[2]).decode()
         assert scale * min(map(float, re.findall(r'font-size="([\d.]+)', chart))) >= 10
@@ -178,6 +180,25 @@ def test_the_dark_theme_reaches_tables_and_charts(page, part):
     (light, _), (dark, (darkest, lightest)) = brightness("light"), brightness("dark")
     assert dark < 60 < 200 < light
     assert lightest - darkest > 150
+
+
+def test_on_a_phone_leading_phrases_wrap_and_the_tree_says_that_it_scrolls(page):
+    page.set_viewport_size(PHONE)
+    leading = page.locator(".explanation .top bdi", has_text="forgot two dishes and blamed").first
+    assert leading.inner_text().endswith("all evening")
+    assert leading.bounding_box()["height"] > 30
+    tree = page.locator(".explanation .scroll.overflows")
+    assert "Scroll sideways" in tree.evaluate("(box) => getComputedStyle(box, '::before').content")
+
+
+def test_a_click_on_a_row_of_partition_shap_moves_its_slider_and_label(page):
+    panel = page.locator(".explanation .panel").last
+    slider = panel.locator("[type=range]")
+    slider.fill("0")
+    assert panel.locator("output").inner_text().endswith("9 parts")
+    panel.locator(".top", has_text="Our waiter forgot two dishes").click()
+    assert (slider.input_value(), panel.locator(".part").count()) == ("1", 2)
+    assert panel.locator("output").inner_text().endswith("2 parts")
 
 
 def test_the_phrase_evaluation_has_a_command(page):

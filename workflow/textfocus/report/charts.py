@@ -45,7 +45,7 @@ _STYLE = {
 
 
 def log_scale(values: Iterable[float]) -> dict[str, Any]:
-    """A channel's scale and axis, with labelled ticks at 1, 2 and 5 on both sides of the values."""
+    """The `scale` and `axis` of a logarithmic channel. Its ticks at 1, 2 and 5 enclose `values`."""
     known = list(values) or [1]
     ticks = [float(f"{digit}e{power}") for power in range(-9, 10) for digit in (1, 2, 5)]
     shown = ticks[max(0, bisect_left(ticks, min(known)) - 1) : bisect_right(ticks, max(known)) + 1]
@@ -56,7 +56,7 @@ def log_scale(values: Iterable[float]) -> dict[str, Any]:
 
 
 def save_chart(chart: Any, stem: Path) -> None:
-    """Write an SVG and a PNG, whatever suffix `stem` has."""
+    """Write an Altair chart as an SVG and a PNG, which replace any suffix that `stem` has."""
     with alt.data_transformers.disable_max_rows():
         specification = chart.to_dict() | {"config": _STYLE}
     svg = vl_convert.vegalite_to_svg(specification)

@@ -27,7 +27,10 @@ _WORD_TEST = _Score("Word test", "word_test", "word_test", 0)
 
 
 def distributions(scores: pl.DataFrame, board: pl.DataFrame) -> Any:
-    """The paper's Figure 7: a box for each method, over a dot for each score."""
+    """A box for each method of `board`, over a dot for each of its `scores`.
+
+    This is the TextFocus paper's Figure 7, with a panel for each task.
+    """
     panels = []
     for ranked in with_titles(board).partition_by("task"):
         rows = scores.join(ranked.select("task", "variant", "title"), on=["task", "variant"])
@@ -76,6 +79,7 @@ def score_boxes(
 
 
 def cost(board: pl.DataFrame) -> Any:
+    """Each timed method's mean score against its seconds, with a panel for each task."""
     panels = []
     for ranked in with_titles(board).partition_by("task"):
         name, column, prefix, chance = score = _ordering_score(ranked)
