@@ -69,7 +69,8 @@ class Stock:
 def check(model: Any, tokenizer: Any, given: Any, method: str) -> None:
     """Raises AssertionError unless every class's output and values are the stock model's."""
     inputs = given if isinstance(given, list) else [given]
-    for explanation in textfocus.explain((model, tokenizer), inputs, method, truncate=True):
+    settings = {"truncate": True, "baseline": METHODS[method][0]}
+    for explanation in textfocus.explain((model, tokenizer), inputs, method, **settings):
         _compare(explanation, model, tokenizer, method)
 
 

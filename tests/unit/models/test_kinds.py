@@ -132,7 +132,9 @@ def lora(tmp_path):
     model, tokenizer = random_model("bert")
     for part in (model.base_model, tokenizer):
         part.save_pretrained(tmp_path / "base")
-    base = AutoModelForSequenceClassification.from_pretrained(tmp_path / "base", num_labels=3)
+    base = AutoModelForSequenceClassification.from_pretrained(
+        tmp_path / "base", num_labels=3, use_kernels=False
+    )
     adapted = peft.get_peft_model(
         base, peft.LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)
     )
@@ -149,7 +151,7 @@ def test_a_lora_model_or_folder_gives_the_merged_models_values(lora, tmp_path, m
 
 
 def test_an_adapter_without_peft_or_without_a_head_is_refused(lora, tmp_path, monkeypatch):
-    base = AutoModel.from_pretrained(tmp_path / "base")
+    base = AutoModel.from_pretrained(tmp_path / "base", use_kernels=False)
     peft.get_peft_model(base, peft.LoraConfig()).save_pretrained(tmp_path / "headless")
     with pytest.raises(TextFocusError, match="BertModel, which has no classification head"):
         Classifier.load(tmp_path / "headless")

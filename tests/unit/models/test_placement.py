@@ -159,7 +159,7 @@ def test_an_adapter_over_a_half_precision_base_is_not_rounded(adapter, writes, t
     for part in (model.bfloat16(), tokenizer):
         part.save_pretrained(tmp_path / "base")
     loader = AutoModelForCausalLM if writes else AutoModelForSequenceClassification
-    base = loader.from_pretrained(tmp_path / "base", dtype=torch.float32)
+    base = loader.from_pretrained(tmp_path / "base", dtype=torch.float32, use_kernels=False)
     model = (GENERATORS if writes else CLASSIFIERS)[adapter](base)
     for weights in model.parameters():  # as training would, so that none fits in half precision
         weights.data *= 1.003 if weights.requires_grad else 1
