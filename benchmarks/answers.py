@@ -28,7 +28,7 @@ from textfocus.models.generative.answer_model import AnsweringModel
 from textfocus.models.wrappers import as_model
 from textfocus.ranking.word_test import rank_correlation
 from textfocus.tasks.registry import load_task
-from textfocus.text.words import sentences
+from textfocus.text.sentences import sentences
 
 PEER, OVERLAP = "context_cite", "word overlap"
 

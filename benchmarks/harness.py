@@ -16,8 +16,8 @@ import polars as pl
 
 import textfocus
 from textfocus.core.hashes import stable_hash
+from textfocus.core.tables import write_table
 from textfocus.data.hub import locate_data
-from textfocus.report.tables import write_table
 from textfocus.tasks.blocks import example_of
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

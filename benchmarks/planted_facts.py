@@ -14,7 +14,7 @@ import textfocus
 from questions import Question, read_paragraphs, rightly_answered
 from textfocus.models.generative.answer_model import AnsweringModel
 from textfocus.models.wrappers import as_model
-from textfocus.text.words import sentences
+from textfocus.text.sentences import sentences
 
 SENTENCES = 20
 _LENGTHS = range(50, 110)  # in characters, so that all fit into the 512 tokens of flan-t5

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import harness
 import textfocus
-from textfocus.stats.statistics import paired_difference
+from textfocus.stats.mosaic_means import paired_difference
 
 # Each method runs on one in so many of the mosaics.
 THINNING = {

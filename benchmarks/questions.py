@@ -11,7 +11,7 @@ import numpy as np
 
 from textfocus.core.hashes import stable_hash
 from textfocus.models.generative.answer_model import AnsweringModel
-from textfocus.text.words import sentences
+from textfocus.text.sentences import sentences
 
 LEAST_SENTENCES = 15
 # So that so many fit into the 512 tokens of flan-t5.

@@ -24,7 +24,7 @@ from textfocus.pipeline.steps.mosaics import run_control, score_mosaics
 from textfocus.pipeline.steps.rank import standings_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.verdict.wording import judge
+from textfocus.ranking.verdict.judgement import judge
 from textfocus.ranking.word_test import WAYS
 from textfocus.tasks.classification import Classification
 from textfocus.tasks.classification.predictions import classify

@@ -4,8 +4,8 @@ from textfocus.experiments.base import analysis_of
 from textfocus.experiments.claims.analysis import ranking_claims
 from textfocus.experiments.completeness import STRICT
 from textfocus.experiments.evidence import ABOVE_ZERO, Evidence, verdict
-from textfocus.ranking.tasks import Task
-from textfocus.stats.statistics import NO_INTERVAL, Interval
+from textfocus.stats.intervals import NO_INTERVAL, Interval
+from textfocus.tasks.settings import TaskSettings
 
 SST2 = {
     "model": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
@@ -31,7 +31,7 @@ def test_the_rule(measured, agrees, expected):
 
 
 def judged(claims, task, **arms):
-    return {c.claim: c.row() for c in claims(Evidence({"t": Task(**SST2 | task)}, arms))}
+    return {c.claim: c.row() for c in claims(Evidence({"t": TaskSettings(**SST2 | task)}, arms))}
 
 
 def test_a_measurement_meets_the_papers_figure(arm_of):

@@ -42,7 +42,7 @@ def test_rank_gives_the_workflows_leaderboard(scores):
     arms = [Arm(method=name, variant=name, **shared) for name in by_name]
     board = textfocus.rank(scores)
     assert board.select("method", "tier").rows() == [("deeplift_full", 1), ("noise", 2)]
-    workflows = Standings.compare(arms, by_name, ["a", "b"]).board
+    workflows = Standings.compare(arms, by_name, {"classes": ["a", "b"]}).board
     assert_frame_equal(board, workflows.select(board.columns))
 
 
@@ -64,7 +64,10 @@ def test_a_wrong_object_is_refused(tiny_classifier, mosaics, results):
     for call, cause in [
         (lambda: textfocus.build_mosaics(tiny_classifier.model, ROWS), "needs its tokenizer"),
         (lambda: textfocus.build_mosaics(tiny_classifier, SAMPLE), "frame, not list"),
-        (lambda: textfocus.build_mosaics(tiny_classifier, ROWS.drop("text")), "column 'text'"),
+        (
+            lambda: textfocus.build_mosaics(tiny_classifier, ROWS.drop("text")),
+            "no column could hold the texts",
+        ),
         (lambda: textfocus.build_mosaics(tiny_classifier, ROWS, labels=["a"]), "labels"),
         (lambda: textfocus.score(mosaics, results[0]), "no column 'target'"),
         (lambda: textfocus.score(results, mosaics), "frame, not list"),

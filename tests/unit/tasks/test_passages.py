@@ -185,5 +185,5 @@ def test_recommend_ranks_on_answers(form, tmp_path):
 
 def test_labelled_texts_are_refused_with_both_remedies():
     rows = pl.DataFrame({"text": ["a"], "label": ["b"]})
-    with pytest.raises(TextFocusError, match=r"`question` and `answer`.*`label_words`"):
+    with pytest.raises(TextFocusError, match=r"question and answer.*`label_words`"):
         textfocus.recommend(random_generator("llama"), rows)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from textfocus.core.settings import Counts, Settings
-from textfocus.experiments.planner import Planner
+from textfocus.ranking.arm_catalogue import ArmCatalogue
 from textfocus.ranking.arms import Arm, grouped
 from textfocus.tasks.model_files import is_own_model
 from textfocus.tasks.settings import TaskSettings
@@ -49,7 +49,6 @@ class Experiment:
     settings_type: ClassVar[type[ExperimentSettings] | None] = None
     more_tables: ClassVar[tuple[str, ...]] = ()  # beside the one of its own name
     needs: ClassVar[tuple[str, ...]] = ("classes",)  # of a task: see `Task.offers`
-    kinds = ("classifier", "prompted", "questions")
     has_chart: ClassVar[bool] = True
     has_claims: ClassVar[bool] = True  # whether the target `claims` draws on its results
     check_name: ClassVar[str | None] = None  # its check of the method that the verdict names
@@ -57,7 +56,7 @@ class Experiment:
     category: ClassVar[str] = "Checks"  # in Snakemake's own report
     version: ClassVar[int] = 1  # of the results of its own rules
 
-    def __init__(self, name: str, plan: Planner):
+    def __init__(self, name: str, plan: ArmCatalogue):
         self.name, self.plan = name, plan
         self.settings: Any = getattr(plan.config.studies, name, None)
         self.arms = [

@@ -8,19 +8,13 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, grouped
 from textfocus.ranking.names import method_title
 from textfocus.report.ranking_charts import score_boxes
-from textfocus.report.tables import table_of
-from textfocus.stats.intervals import unpaired_difference
-from textfocus.stats.statistics import (
-    NO_INTERVAL,
-    Interval,
-    mosaic_means,
-    paired_difference,
-    score_interval,
-)
+from textfocus.stats.intervals import NO_INTERVAL, Interval, unpaired_difference
+from textfocus.stats.mosaic_means import mosaic_means, paired_difference, score_interval
 from textfocus.tasks.registry import task_of_notes
 
 

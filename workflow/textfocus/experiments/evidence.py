@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from textfocus.core.tables import read_table
 from textfocus.ranking.arms import Arm
-from textfocus.report.tables import read_table
-from textfocus.stats.statistics import FEWEST_SAMPLES, NO_INTERVAL, Interval
+from textfocus.stats.intervals import FEWEST_SAMPLES, NO_INTERVAL, Interval
 from textfocus.tasks.settings import TaskSettings
 
 Range = tuple[float, float]

@@ -6,10 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from textfocus.tasks.registry import CONTROLS
-
 MAIN_DESIGN = "main"
-EVERY_CONTROL = CONTROLS
 
 
 class Arm(BaseModel, frozen=True):

@@ -10,16 +10,18 @@ import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import validated
+from textfocus.data.files import Table
 from textfocus.data.frames import as_polars, is_frame
 from textfocus.models.base import Model
 from textfocus.ranking import schemas
 from textfocus.ranking.leaderboard import leaderboard
 from textfocus.ranking.scores import score_attributions, scored_columns
 from textfocus.stats.comparison import compare_methods
+from textfocus.tasks.base import Task
 from textfocus.tasks.blocks import Block, class_counts
 from textfocus.tasks.draws import blocks_needed
 from textfocus.tasks.registry import task_of_columns, task_of_model
-from textfocus.tasks.settings import TaskSettings
+from textfocus.tasks.settings import DataSource, TaskSettings
 
 
 class Built(NamedTuple):
@@ -44,14 +46,8 @@ def build_mosaics(
     """
     task, given = task_of_model(model), {"model": "", "data": "", "mosaics": count, **given}
     settings = validated(TaskSettings, given | task.settings_for_size(size))
-    if isinstance(data, str | Path):
-        table = task.read_rows(Path(data), settings.data)
-        rows, label_names = table.rows, table.label_names
-        for notice in table.notices:
-            warnings.warn(f"{data}: {notice}", stacklevel=3)
-    else:
-        rows, label_names = task.rows_of_frame(data), {}
-    rows, _ = task.order_rows(rows, seed, block_rows)
+    table = _read(task, data, settings.data)
+    rows, _ = task.order_rows(table.rows, seed, block_rows)
     if rows.is_empty():
         raise TextFocusError("every text has several different labels. Keep one row for each.")
     is_open = size is None or "pair" in rows
@@ -63,13 +59,26 @@ def build_mosaics(
 
     def filter_blocks() -> Iterator[dict[str, Any]]:
         for index in itertools.count():
-            notes, least = {"label_names": label_names}, 0 if index else settings.min_accuracy
+            notes, least = {"label_names": table.label_names}, 0 if index else settings.min_accuracy
             blocks.append(task.predict_block(model, rows, notes, index, **keywords))
             pools.append(task.filter_block(blocks[-1], layout, least))
             yield class_counts(pools[-1])
 
     blocks_needed(filter_blocks(), layout, seed, count)
     return Built(*task.build_mosaics(pools, range(count), layout, seed), blocks[0].rows)
+
+
+def _read(task: Task, data: Any, source: DataSource) -> Table:
+    """The rows of a file or a frame. What the reader noticed or dropped becomes a warning."""
+    if not (isinstance(data, str | Path) or is_frame(data)):
+        raise TextFocusError(
+            f"give a file, or a polars or pandas frame, not {type(data).__name__}."
+        )
+    table = task.read_rows(data if is_frame(data) else Path(data), source)
+    dropped = [f"Dropped, {reason}: {count:,}" for reason, count in table.dropped.items() if count]
+    for notice in [*table.notices, *dropped]:
+        warnings.warn(notice, stacklevel=4)
+    return table
 
 
 def score(attributions: Any, mosaics: Any) -> pl.DataFrame:

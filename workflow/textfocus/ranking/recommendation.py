@@ -15,8 +15,8 @@ from textfocus.ranking.arms import MAIN_DESIGN, Arm
 from textfocus.ranking.attributions import numbered_examples, run_method
 from textfocus.ranking.in_memory import Built
 from textfocus.ranking.scores import attribute_control, score_attributions
+from textfocus.ranking.verdict.judgement import judge
 from textfocus.ranking.verdict.standings import Standings
-from textfocus.ranking.verdict.wording import judge
 from textfocus.ranking.word_test import remove_words, with_word_test
 from textfocus.tasks.registry import task_of_model
 
@@ -71,7 +71,7 @@ def recommend(
         Arm(variant=name, method=name, mosaics=table["mosaic"].n_unique(), **shared)
         for name, table in scores.items()
     ]
-    standings = Standings.compare(arms, scores, notes["classes"], task.chance(notes))
+    standings = Standings.compare(arms, scores, notes | {"kind": task.name})
     verdict = judge(standings, {})
     return Recommendation(
         verdict["best"] and verdict["best"]["variant"],

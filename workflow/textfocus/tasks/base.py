@@ -102,17 +102,15 @@ class Task(ABC):
 
     # run: its stages, in order
 
-    def read_rows(self, path: Path, source: DataSource) -> Table:
-        """The usable rows of a file, with at least the column `text`."""
+    def read_rows(self, data: Path | AnyFrame, source: DataSource) -> Table:
+        """The usable rows of a file or a frame, with at least the column `text`."""
         from textfocus.data.rows import read_rows
 
-        return read_rows(path, source, source.pair_column, source.ignore_labels)
-
-    def rows_of_frame(self, frame: Any) -> pl.DataFrame:
-        """The same columns as `read_rows` gives, from a user's polars or pandas frame."""
-        from textfocus.tasks.frames import labelled_texts
-
-        return labelled_texts(frame)
+        if not isinstance(data, Path) and "text" in (names := list(data.columns)):
+            # Such a frame has its columns by name, so none is guessed.
+            named = data[[name for name in ("text", "label", "pair") if name in names]]
+            return read_rows(named, source, "pair" if "pair" in names else None)
+        return read_rows(data, source, source.pair_column, source.ignore_labels)
 
     def order_rows(
         self, rows: pl.DataFrame, seed: int, block_rows: int

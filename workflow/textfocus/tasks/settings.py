@@ -134,10 +134,6 @@ class TaskSettings(Settings):
         return load_task(self.task_class or ("answering" if self.questions else DEFAULT_KIND))
 
     @property
-    def kind(self) -> str:
-        return "questions" if self.questions else "prompted" if self.label_words else "classifier"
-
-    @property
     def kind_settings(self) -> dict[str, str]:
         """What tells a step that reads the data which kind of task it is for."""
         return {} if self.task.name == DEFAULT_KIND else {"kind": self.task.name}

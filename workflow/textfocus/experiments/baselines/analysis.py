@@ -7,18 +7,13 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.experiments.comparisons import boxes, compare, scores_of
 from textfocus.experiments.evidence import ABOVE_ZERO, PAPER_BASELINES, SETUPS, Claim, Evidence
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm, grouped
-from textfocus.report.tables import table_of
-from textfocus.stats.statistics import (
-    FEWEST_SAMPLES,
-    NO_INTERVAL,
-    Interval,
-    mosaic_means,
-    paired_difference,
-)
+from textfocus.stats.intervals import FEWEST_SAMPLES, NO_INTERVAL, Interval
+from textfocus.stats.mosaic_means import mosaic_means, paired_difference
 
 
 def tabulate(arms: list[Arm]) -> dict[str, Any]:

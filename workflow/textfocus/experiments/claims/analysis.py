@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.experiments.base import analysis_of
 from textfocus.experiments.comparisons import interval_of, means_of, notes_of
 from textfocus.experiments.evidence import (
@@ -20,9 +21,7 @@ from textfocus.experiments.evidence import (
 )
 from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm
-from textfocus.report.tables import table_of
-from textfocus.stats.intervals import share_interval, spread_ratio
-from textfocus.stats.statistics import Interval
+from textfocus.stats.intervals import Interval, share_interval, spread_ratio
 from textfocus.tasks.settings import TaskSettings
 
 _ACCURACY = {SST2: 0.989, EMOTION: 0.925, IMDB: 0.928}

@@ -8,6 +8,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.experiments.comparisons import scores_of
 from textfocus.experiments.completeness import STRICT
 from textfocus.experiments.evidence import AROUND, PAPER_BASELINES, SST2, Claim, Evidence, Finding
@@ -15,9 +16,7 @@ from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.names import method_title
 from textfocus.report.charts import GREY, PALETTE
-from textfocus.report.tables import table_of
-from textfocus.stats.intervals import share_interval
-from textfocus.stats.statistics import Interval
+from textfocus.stats.intervals import Interval, share_interval
 
 PAPER_ERROR = 0.01
 _SMALLEST_ERROR = 1e-5  # where the chart's log scale starts

@@ -7,6 +7,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.experiments.evidence import (
     ABOVE_ZERO,
     BELOW_ZERO,
@@ -19,8 +20,7 @@ from textfocus.experiments.evidence import (
 from textfocus.experiments.phrases import EXPLAINER_TITLES
 from textfocus.ranking import schemas
 from textfocus.report.charts import BLUE
-from textfocus.report.tables import table_of
-from textfocus.stats.statistics import NO_INTERVAL, Interval, mean_interval
+from textfocus.stats.intervals import NO_INTERVAL, Interval, mean_interval
 
 # For each measure, the claim and what a background set should do to it.
 BACKGROUND_CLAIMS: Mapping[str, tuple[str, Range]] = {

@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 
 from textfocus.core.store import Schema
+from textfocus.core.tables import table_of
 from textfocus.ranking.verdict.checks import Rows, outcome
-from textfocus.report.tables import table_of
 from textfocus.stats.intervals import share_interval
 
 PREMISE = Schema(
@@ -28,7 +28,7 @@ def tabulate(values: list[Path]) -> dict[str, pl.DataFrame]:
         texts, [notes] = PREMISE.read_with_notes([path])
         value, is_own = pl.col("value"), pl.col("class") == pl.col("target")
         if notes.get("of_passages"):
-            # Other passages are irrelevant, so their values may have any sign.
+            # The other texts are irrelevant, and not of another class, so any sign is fine.
             texts = texts.with_columns(rival=value.filter(~is_own).max().over("mosaic"))
             texts = texts.filter(is_own)
             holds = texts.filter(value > 0, value > pl.col("rival"))
@@ -44,7 +44,7 @@ def check(variant: str, rows: Rows) -> tuple[str, str]:
     [row] = rows
     claim = "texts push the model the way that their mosaic assumes"
     if row.get("of_passages"):
-        claim = "answers rest more on the question’s own passage than on any other"
+        claim = "outputs rest more on their own passage than on any other"
     return (
         outcome(row["holds"] >= _LEAST_SHARE, failed=row["ci_high"] < _LEAST_SHARE),
         f"{row['holds']:.0%} of {row['texts']:,} {claim}.",

@@ -8,11 +8,12 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.experiments.comparisons import boxes, heading, row_of, scores_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, grouped
-from textfocus.report.tables import table_of
-from textfocus.stats.statistics import mean_interval, mosaic_means, paired_difference
+from textfocus.stats.intervals import mean_interval
+from textfocus.stats.mosaic_means import mosaic_means, paired_difference
 
 # What each token counts for, from its value and the length of its text.
 _Weights = Callable[[np.ndarray, np.ndarray], np.ndarray]

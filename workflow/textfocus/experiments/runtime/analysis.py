@@ -15,8 +15,8 @@ from textfocus.explanations.page import viewer_data
 from textfocus.explanations.records import load_explanation
 from textfocus.methods.options import default_kernel_samples
 from textfocus.report.charts import PALETTE, log_scale
-from textfocus.report.page import Results
-from textfocus.stats.statistics import mean_interval
+from textfocus.report.results import Results
+from textfocus.stats.intervals import mean_interval
 
 _PAPER_SECONDS = {"partition_shap": 2, "grammar_shap": 183, "additive_kernel_shap": 3554}
 _SHOWN_TEXTS = 4

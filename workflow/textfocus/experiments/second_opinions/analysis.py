@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 from scipy import stats
 
+from textfocus.core.tables import read_table, table_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.verdict.checks import Rows, outcome
-from textfocus.report.tables import read_table, table_of
-from textfocus.stats.statistics import mean_interval
+from textfocus.stats.intervals import mean_interval
 
 
 def tabulate(arms: list[Arm], measures: list[Path], leaderboard: list[Path]) -> dict[str, Any]:

@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.experiments.comparisons import scores_of
 from textfocus.ranking.arms import Arm, grouped
-from textfocus.report.tables import table_of
-from textfocus.stats.statistics import mosaic_means
+from textfocus.stats.mosaic_means import mosaic_means
 
 
 def tabulate(arms: list[Arm]) -> dict[str, pl.DataFrame]:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from textfocus.core.tables import table_of
 from textfocus.ranking import schemas
 from textfocus.ranking.perturbation import ranked_tokens
-from textfocus.report.tables import table_of
 from textfocus.stats.intervals import share_interval
 
 _LEARNED = 0.95

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from textfocus.core.store import Schema
+from textfocus.core.tables import table_of
 from textfocus.experiments.comparisons import heading
 from textfocus.experiments.evidence import (
     ABOVE_ZERO,
@@ -25,9 +26,7 @@ from textfocus.experiments.evidence import (
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
 from textfocus.report.ranking_charts import score_boxes
-from textfocus.report.tables import table_of
-from textfocus.stats.intervals import spread_ratio
-from textfocus.stats.statistics import Interval, mean_interval
+from textfocus.stats.intervals import Interval, mean_interval, spread_ratio
 from textfocus.tasks.layout import Layout
 
 STABILITY = Schema(

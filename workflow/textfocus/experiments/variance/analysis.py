@@ -12,7 +12,7 @@ from textfocus.core.hashes import stable_hash
 from textfocus.experiments.evidence import STATED, Claim, Evidence, near
 from textfocus.experiments.variance import VarianceSettings
 from textfocus.report.charts import BLUE, ORANGE, log_scale
-from textfocus.stats.statistics import NO_INTERVAL, Interval, mean_interval
+from textfocus.stats.intervals import NO_INTERVAL, Interval, mean_interval
 from textfocus.tasks.classification.focus import text_focus
 
 _EXPONENT_MARGIN = 0.1

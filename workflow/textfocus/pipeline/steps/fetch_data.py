@@ -25,9 +25,8 @@ def fetch_data(
     block_rows: int,
     output: Path,
     kind: str = DEFAULT_KIND,
-    has_questions: bool = False,
 ) -> None:
-    task = load_task("answering" if has_questions else kind)
+    task = load_task(kind)
     rows, notes = read_source(task, source, mirror, seed, block_rows)
     for notice in notes["notices"]:
         log.warning("%s", notice)

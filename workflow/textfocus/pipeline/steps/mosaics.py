@@ -78,7 +78,7 @@ def score_mosaics(attributions: list[Path], mosaics: list[Path], scores: Path) -
     scored = scored.with_columns(tokens=table["values"].list.len())
     runtimes = []
     for notes in shard_notes:
-        runtime = {key: notes[key] for key in ("device", "packages") if key in notes}
+        runtime = {key: notes[key] for key in ("device", "packages", "weights") if key in notes}
         if runtime and runtime not in runtimes:
             runtimes.append(runtime)
     schemas.SCORES.write(scored, scores, runtimes=runtimes, **facts)

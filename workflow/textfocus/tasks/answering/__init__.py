@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from textfocus.data.files import Table
+    from textfocus.data.frames import AnyFrame
     from textfocus.explanations.explanation import Explanation
     from textfocus.explanations.request import Request
     from textfocus.models.base import Model
@@ -68,22 +69,17 @@ class Answering(Task):
         assert settings.questions
         return {**settings.questions.model_dump(), "seed": seed}
 
-    def read_rows(self, path: Path, source: DataSource) -> Table:
+    def read_rows(self, data: Path | AnyFrame, source: DataSource) -> Table:
         from textfocus.data.questions import read_questions
 
         try:
-            return read_questions(path, source, source.question_column, source.answer_column)
+            return read_questions(data, source, source.question_column, source.answer_column)
         except TextFocusError as error:
             # Labelled texts are the likeliest mistake, and their remedy is not another column.
             raise TextFocusError(
                 f"{error} This model writes text, so it needs a SQuAD file or the columns context, "
                 f"question and answer. To classify with it, give {_TO_CLASSIFY}."
             ) from None
-
-    def rows_of_frame(self, frame: Any) -> pl.DataFrame:
-        from textfocus.tasks.frames import questions
-
-        return questions(frame)
 
     def order_rows(
         self, rows: pl.DataFrame, seed: int, block_rows: int

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from textfocus.data.files import Table
+    from textfocus.data.frames import AnyFrame
     from textfocus.models.base import Model
     from textfocus.tasks.blocks import Block
     from textfocus.tasks.settings import DataSource, TaskSettings
@@ -57,17 +58,18 @@ class Classification(Task):
         is_short = median(rows["text"].str.len_bytes()) <= SURELY_SHORT
         return not is_short and are_mostly_too_long(load_model(), rows, size)
 
-    def read_rows(self, path: Path, source: DataSource) -> Table:
+    def read_rows(self, data: Path | AnyFrame, source: DataSource) -> Table:
+        from textfocus.data.files.formats import name_of
         from textfocus.data.questions import holds_questions
 
         try:
-            return super().read_rows(path, source)
+            return super().read_rows(data, source)
         except TextFocusError:
-            if not holds_questions(path, source):
+            if not holds_questions(data, source):
                 raise
         raise TextFocusError(
-            f"{path} holds questions. Give a generative model without label words, and in a config "
-            "set the task's `questions: true`."
+            f"{name_of(data)} holds questions. Give a generative model without label words, and "
+            "in a config set the task's `questions: true`."
         )
 
     def predict_block(
@@ -113,6 +115,7 @@ class Classification(Task):
     def describe_rows(self, notes: Notes) -> Iterator[tuple[str, str]]:
         tally = notes["tally"]
         read, classified = tally["read"], tally["classified"]
+        yield "Usable rows", f"{tally['in_pool']:,} of the first {read:,}"
         if notes["labels"]:
             yield "Labels", ", ".join(f"{key} = {name}" for key, name in notes["labels"].items())
         if "correct" in tally:

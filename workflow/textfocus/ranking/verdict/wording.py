@@ -1,5 +1,0 @@
-"""This has moved to `judgement`."""
-
-from textfocus.ranking.verdict.judgement import judge
-
-__all__ = ["judge"]
