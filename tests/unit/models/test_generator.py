@@ -104,3 +104,16 @@ def test_weights_that_cannot_be_converted_are_said_to_keep_their_precision():
     for kind, is_noted in (("float32", True), ("bfloat16", False)):
         found = textfocus.explain(parts, CONTEXT, "occlusion", precision=kind, **ASKED)
         assert any("ran in bfloat16" in note for note in found.notes) == is_noted
+
+
+def test_a_model_that_does_not_fit_in_float32_keeps_its_precision(monkeypatch):
+    model, tokenizer = random_generator("llama")
+    convert = torch.nn.Module.to
+
+    def cramped(module, device, dtype):
+        if dtype == torch.float32:
+            raise torch.OutOfMemoryError
+        return convert(module, device, dtype)
+
+    monkeypatch.setattr(torch.nn.Module, "to", cramped)
+    assert as_model((model.bfloat16(), tokenizer)).provenance()["weights"] == "bfloat16"

@@ -141,7 +141,7 @@ class AnsweringModel(PromptedModel):
         if answer.is_cut:
             remedy = "Raise `max_answer_tokens` for all of it."
             if len(answer.token_ids) >= self._room_for_answer(example):
-                remedy = "The model has no room for more. Shorten the context for all of it."
+                remedy = "The model has no room for more."
             notes.append(f"The answer was cut at {len(answer.token_ids):,} tokens. {remedy}")
         return notes
 
