@@ -42,7 +42,9 @@ def stock(model: Any, tokenizer: Any, sources: list[str]) -> float:
     ]
     ids, labels = (torch.tensor([x], device=model.device) for x in (prompt, answer))
     if has_encoder:
-        logits = model(input_ids=ids, labels=labels).logits
+        # Not `labels=`, which for mBART would start with another token than `generate` does.
+        start = model.generate(ids, max_new_tokens=1, num_beams=1)[:, :1]
+        logits = model(ids, decoder_input_ids=torch.cat([start, labels[:, :-1]], 1)).logits
     else:
         logits = model(input_ids=torch.cat([ids, labels], 1)).logits[:, len(prompt) - 1 : -1]
     return logits.log_softmax(-1).gather(2, labels[..., None]).sum().item()
