@@ -1,13 +1,13 @@
 """What a reader should know before trusting an explanation's values."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
 from scipy.special import logit
 
-from textfocus.explanations.explanation import AnswerFacts, Explanation
+from textfocus.explanations.explanation import Explanation
 from textfocus.methods.baselines import chance_of
 from textfocus.methods.game import Game
 from textfocus.models.base import Model, Removal
@@ -16,8 +16,6 @@ from textfocus.models.base import Model, Removal
 # least so much in log-odds.
 _HIDDEN_SHARE, _LEAST_HIDDEN = 0.5, 1
 _SURE = 1e-7  # in float32, no probability comes closer to 1
-# An answer needs its context if that doubles its probability, and raises each token's by 5%.
-_GAIN_FOR_EACH_TOKEN = 0.05
 
 ALL_ZERO = "Every value is zero, so this method says nothing about this input. Try another."
 TOLERANCE_MISSED = (
@@ -55,6 +53,7 @@ class BaselineCheck:
         chance = chance_of(model)
 
         def hides_more_than(other: float) -> bool:
+            """Compare with a baseline that gives the class the probability `other`."""
             points = np.array([max(chance, other), empty, whole]).clip(_SURE, 1 - _SURE)
             start, middle, end = points if game.output == "probability" else logit(points)
             is_clear = logit(points[1]) - logit(points[0]) > _LEAST_HIDDEN
@@ -66,12 +65,10 @@ class BaselineCheck:
         found = {other: self._without_words(games, other)[target] for other in others}
         if not (better := [other for other in others if hides_more_than(found[other])]):
             return []
-        token = min(
-            (other for other in better if other != "deleted"), key=found.__getitem__, default=None
-        )
-        remedy = (
-            f"--baseline {token} (baseline={token!r})" if token else "lime, which deletes words"
-        )
+        remedy = "lime, which deletes words"
+        if tokens := [other for other in better if other != "deleted"]:
+            token = min(tokens, key=found.__getitem__)
+            remedy = f"--baseline {token} (baseline={token!r})"
         return [
             f"With every word {model.describe_removal(game.removals[0])}, the model already gives "
             f"{model.classes[target]} a probability of {empty:.0%}, so the values understate the "
@@ -86,26 +83,6 @@ class BaselineCheck:
         empty = [~subject.example.is_text[None] for subject in subjects]
         logits = subjects[0].evaluate_together(subjects, empty, removal, "logit")
         return cast(np.ndarray, subjects[0].probabilities(np.mean(logits, 0), "logit"))[0]
-
-
-def needs_context(gains: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    """Tell which parts of an answer need the context, from what it adds to each log-probability."""
-    return gains > np.maximum(np.log(2), _GAIN_FOR_EACH_TOKEN * tokens)
-
-
-def answer_notes(facts: AnswerFacts, cut_at: int | None) -> Iterator[str]:
-    if not facts.needs_context[0]:
-        yield (
-            "The answer is about as likely with no context at all, or likelier, so the model did "
-            "not take it from there."
-        )
-    elif unaided := [str(n) for n, needs in enumerate(facts.needs_context) if not needs]:
-        yield (
-            f"Sentence {' and '.join(unaided)} of the answer: about as likely with no context at "
-            "all, or likelier, so not taken from there."
-        )
-    if cut_at:
-        yield f"The answer was cut at {cut_at:,} tokens. Raise `max_answer_tokens` for all of it."
 
 
 def warn(explanations: Sequence[Explanation]) -> None:
