@@ -51,7 +51,7 @@ def _load(model_file: Path, hardware: Hardware) -> Any:
 
 
 def runtime_notes(model: Model | Classifier) -> dict[str, Any]:
-    """The device, the package versions and what the model says of itself, for the notes of a result."""
+    """For the notes of a result: the device, the packages, and what the model says of itself."""
     packages = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
     device = getattr(getattr(model, "classifier", model), "device", torch.device("cpu"))
     return {"device": describe_device(device), "packages": packages, **model.provenance()}
