@@ -13,7 +13,7 @@ from pathlib import Path
 
 import textfocus
 from release import cases
-from release.fixtures import CONTROLS, FROZEN, archive, write_json
+from release.fixtures import CONTROLS, FROZEN, archive, read_interface, write_json
 
 
 def run_both(release, work):
@@ -52,16 +52,8 @@ def main():
     for folder in ("out", "results"):
         archive(work / folder)
     freeze_values("controls", {name: cases.control_values(work / "out", name) for name in CONTROLS})
-    interface = {
-        "names": textfocus.__all__,
-        "members": {name: members.split() for name, members in cases.MEMBERS.items()},
-        "signatures": cases.signatures(),
-        "flags": cases.flags(),
-        "config_keys": cases.config_keys(release),
-        "rules": cases.rules(release, work),
-        "table_columns": cases.table_columns(work / "results"),
-    }
-    write_json(FROZEN / "interface.json", interface)
+    columns = {"table_columns": cases.table_columns(work / "results")}
+    write_json(FROZEN / "interface.json", read_interface() | columns)
 
 
 if __name__ == "__main__":

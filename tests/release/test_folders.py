@@ -10,7 +10,8 @@ import pytest
 import yaml
 
 from release import cases
-from release.fixtures import read_interface, unpack
+from release.fixtures import RECORDED_AUDIT, RECORDED_RUN, read_interface, unpack
+from textfocus.pipeline.jobs import read_record
 
 ROOT = Path(__file__).parents[2]
 IG = "attributions/reviews/main/integrated_gradients/0-4.parquet"
@@ -71,15 +72,51 @@ def test_every_experiment_keeps_its_scored_attributions_and_its_table(folder, ru
     assert "Nothing to be done" in run("snakemake")
 
 
+def attributions_of(folder):
+    """Each stored shard of a ranked method, by the method and the shard's name."""
+    files = folder.glob("attributions/data/main/*/[0-9]*.parquet")
+    return {f"{file.parent.name}/{file.stem}": file.read_bytes() for file in files}
+
+
 def test_the_commands_folder_is_extended_from_another_path(folder, run):
-    before = contents(folder, "out/attributions/data/main/*/[0-9]*.parquet")
+    """Full DeepLIFT's values from an all-zero baseline were wrong, so none is taken over."""
+    before = attributions_of(folder / "out")
     run("textfocus", *cases.RUN_ARGUMENTS, "--methods", "deeplift_full,lime", "--mosaics", "6")
-    after = contents(folder, "out/attributions/data/main/*/[0-9]*.parquet")
-    assert before.items() <= after.items()
-    assert {Path(name).name for name in after.keys() - before.keys()} == {
-        "4-6.parquet",
-        "4-5.parquet",
+    made = {name for name, _ in attributions_of(folder / "out").items() - before.items()}
+    assert made == {
+        "deeplift_full/0-4",
+        "deeplift_full/4-6",
+        "lime/4-6",
+        "deeplift_full.randomise_model-true/0-4",
+        "deeplift_full.randomise_model-true/4-5",
     }
+
+
+def test_a_folder_with_records_keeps_its_attributions_and_gains_probes(folder, run):
+    results = folder / "recorded"
+    before, board = attributions_of(results), pl.read_csv(results / "tables/leaderboard.csv")
+    run("textfocus", *RECORDED_RUN)
+    made = {name for name, _ in attributions_of(results).items() - before.items()}
+    assert {name.partition(".")[0].partition("/")[0] for name in made} == {"deeplift_full"}
+    kept = pl.col("variant") != "deeplift_full"
+    for column in ("textfocus", "word_test"):
+        found = pl.read_csv(results / "tables/leaderboard.csv").filter(kept)[column]
+        assert found.to_list() == pytest.approx(board.filter(kept)[column].to_list(), abs=1e-4)
+    shard = results / "attributions/data/main/gradient_x_activation/0-4.parquet"
+    assert list(read_record(results, shard).behaviour) == ["tasks/data/model.json"]
+    assert (results / "report.html").exists()
+
+
+def test_an_audit_with_records_is_brought_up_to_date(folder, run):
+    results = folder / "recorded"
+    ranking, before = attributions_of(results), pl.read_csv(results / "tables/predictions.csv")
+    run("textfocus", *RECORDED_AUDIT)
+    after = pl.read_csv(results / "tables/predictions.csv")
+    same = ["line", "text", "label", "predicted"]
+    assert after.select(same).equals(before.select(same))
+    assert after["output"].to_list() == pytest.approx(before["output"].to_list(), abs=1e-3)
+    assert (results / "audit.html").exists()
+    assert attributions_of(results) == ranking
 
 
 def other_seed(folder):

@@ -1,5 +1,6 @@
 """`textfocus run` on a user's function, which may fail, change, or outlive the command."""
 
+import io
 import json
 import os
 import random
@@ -8,12 +9,16 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from itertools import takewhile
 from pathlib import Path
+from unittest import mock
 
 import polars as pl
 import psutil
 import pytest
+
+from textfocus.cli import main
 
 ROOT = Path(__file__).parents[2]
 WORDS = [first + second for first in "bcdfg" for second in "aeiou"]
@@ -22,7 +27,7 @@ FUNCTION = """
 import json, logging, os, pathlib, time
 
 def score(texts):
-    calls = pathlib.Path(os.environ["CALLS"])
+    calls = pathlib.Path("calls")  # a file that the function names, and that is no part of it
     stage = os.readlink("/proc/self/fd/1").split("/logs/")[-1].split("/")[0]
     with calls.open("a") as file:
         print(stage, file=file)
@@ -34,9 +39,20 @@ def score(texts):
     weights = json.loads(pathlib.Path("weights", "w" + ".json").read_text())
     return [sum(weights[word] for word in text.split()) for text in texts]
 """
-COMMAND = [sys.executable, "-m", "textfocus", "run", "--model", "mine:score", "--out", "out"]
-COMMAND += ["--data", "data/texts.txt", "--methods", "occlusion", "--mosaics", "4", "--cores", "1"]
+ARGUMENTS = ["run", "--model", "mine:score", "--out", "out"]
+ARGUMENTS += [
+    "--data",
+    "data/texts.txt",
+    "--methods",
+    "occlusion",
+    "--mosaics",
+    "4",
+    "--cores",
+    "1",
+]
+COMMAND = [sys.executable, "-m", "textfocus", *ARGUMENTS]
 FAILURES = int(os.environ.get("TEXTFOCUS_FAILURES", "1"))  # for each stage
+EXHAUSTIVE = pytest.mark.exhaustive
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
@@ -45,18 +61,15 @@ class User:
     def __init__(self, folder, environment):
         self.folder, self.out, self._calls = folder, folder / "out", folder / "calls"
         self.environment = environment | {"PYTHONPATH": str(ROOT / "workflow")}
-        self.environment["CALLS"] = str(self._calls)
-
-    def start(self, **variables):
-        self._calls.write_text("")
-        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        environment = self.environment | variables
-        return subprocess.Popen(COMMAND, cwd=self.folder, env=environment, **output)
 
     def run(self, status=0, **variables):
-        output = (process := self.start(**variables)).communicate()[0]
-        assert process.returncode == status, output
-        return output
+        """In this process, which has imported torch already. Returns what it printed."""
+        self._calls.write_text("")
+        printed, environment = io.StringIO(), self.environment | variables
+        with chdir(self.folder), mock.patch.dict(os.environ, environment):
+            with redirect_stdout(printed), redirect_stderr(printed):
+                assert main(ARGUMENTS) == status, printed.getvalue()
+        return printed.getvalue()
 
     def stages(self):
         """For each call of the last command, the rule whose job made it."""
@@ -128,15 +141,16 @@ def test_new_weights_are_noticed_though_no_known_file_has_changed(clean, user):
     user.run()
     assert set(user.stages()) == {"probe_model"}
     user.set_weights(1)
-    assert "The model gives other outputs than before" in user.run()
+    assert "The model is not what it was" in user.run()
     assert set(user.stages()) == set(clean.stages())
     assert user.tables() != clean.tables()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=EXHAUSTIVE)])
 def test_all_work_ends_with_the_command(user, stop):
-    with user.start(WAIT="yes") as command:
-        list(takewhile(lambda line: "waiting" not in line, command.stdout))
+    options = {"cwd": user.folder, "env": user.environment | {"WAIT": "yes"}, "text": True}
+    with subprocess.Popen(COMMAND, stderr=subprocess.PIPE, **options) as command:
+        list(takewhile(lambda line: "waiting" not in line, command.stderr))
         here = str(user.folder)
         working = [one for one in psutil.process_iter(["cwd"]) if here in (one.info["cwd"] or "")]
         assert len(working) >= 3
@@ -146,7 +160,7 @@ def test_all_work_ends_with_the_command(user, stop):
     assert [one for one in alive if one.status() != psutil.STATUS_ZOMBIE] == []
 
 
-@pytest.mark.parametrize("free", [0, 40])
+@pytest.mark.parametrize("free", [pytest.param(0, marks=EXHAUSTIVE), 40])
 def test_a_full_disk_gets_one_line(user, free):
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
     mount = "mount -t tmpfs -o size=1m none out"

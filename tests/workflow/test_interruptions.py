@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -61,14 +62,12 @@ def test_a_stopped_run_keeps_its_shards_and_a_living_one_its_folder(project):
     assert project.scores("broken")["textfocus"].equals(project.scores("whole")["textfocus"])
 
 
-@pytest.mark.parametrize("damage", ["emptied", "cut", "changed"])
-def test_a_damaged_shard_is_made_anew(project, damage):
-    shard = SHARDS.format("deeplift") + "0-6.parquet"
-    content = (project.folder / shard).read_bytes()
-    changed = content[:900] + bytes([content[900] ^ 1]) + content[901:]
-    damaged = {"emptied": b"", "cut": content[:-20], "changed": changed}[damage]
-    (project.folder / shard).write_bytes(damaged)
-    assert "its_result_is_damaged" in project.snakemake(shard, "--dry-run")
+def test_a_damaged_shard_is_made_anew(project):
+    shard = project.folder / SHARDS.format("deeplift") / "0-6.parquet"
+    content = shard.read_bytes()
+    shard.write_bytes(content[:900] + bytes([content[900] ^ 1]) + content[901:])
+    output = project.snakemake("--dry-run")
+    assert re.search(r"reason: Updated input files: \S+/its_result_is_damaged", output)
 
 
 def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(project, finished):

@@ -67,7 +67,7 @@ def test_pairs_and_a_function_get_verdicts(bare):
     assert "texts with a high score against" in report
 
     (bare.folder / "weights.json").write_text("{}")
-    assert bare.jobs()["fetch_model"] == 1
+    assert bare.jobs()["probe_model"] == 1
 
 
 def test_long_texts_are_judged_as_single_inputs_unasked(tmp_path, capfd):

@@ -38,7 +38,7 @@ def test_the_report_works_offline_and_texts_stay_text(finished, open_page):
     assert (
         page.evaluate("[...document.images].map(image => image.naturalWidth > 300)") == [True] * 2
     )
-    assert page.locator(".mosaic div").first.inner_text().endswith("<img src=x>")
+    assert page.locator(".highlighter .line").first.inner_text().endswith("<img src=x>")
     assert "snakemake runtime all" in page.text_content("main")
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
@@ -67,8 +67,8 @@ def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
     assert project.table("phrase_evaluation").filter(measure="deletion_by_masking").height == 5
 
     page = open_page(project.results / "report.html")
-    viewer = page.locator(".viewer").first
-    assert viewer.locator(".panel > strong").all_inner_texts() == [
+    viewer = page.locator(".explanation").first
+    assert viewer.locator(".panel > p > strong").all_inner_texts() == [
         *("GrammarSHAP", "Additive KernelSHAP", "PartitionSHAP")
     ]
     assert len(set(viewer.locator(".line").all_inner_texts())) == 1

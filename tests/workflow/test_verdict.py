@@ -74,12 +74,12 @@ def test_the_verdict_names_a_method_and_its_code_runs(judged):
 
 def test_the_first_screen_is_the_verdict_and_the_lowest_mosaics_follow(judged, open_page):
     page, verdict = open_page(judged.results / "report.html"), verdict_of(judged)
-    assert page.inner_text(".lead") == " ".join(verdict["sentences"])
+    assert page.locator(".lead strong, .lead span").all_inner_texts() == verdict["sentences"]
     assert page.locator("[data-step=explain]").bounding_box()["y"] < 500
     assert page.text_content(".call") == verdict["code"]
     means = judged.scores("deeplift_full").group_by("mosaic").agg(pl.mean("textfocus"))
     lowest = means.sort("textfocus")["mosaic"][0]
-    assert f"Mosaic {lowest}: TextFocus" in page.text_content("#weak-spots + p + details")
+    assert f"Mosaic {lowest}: TextFocus" in page.text_content("#lowest-reviews")
     for name in BEYOND_THE_PAPERS:
         assert page.locator(f"h2#{name.replace('_', '-')}").count() == 1
     page.set_viewport_size({"width": 400, "height": 800})

@@ -159,6 +159,7 @@ def probe_model_job(named_by, file_of, settings=lambda _: {}):
     return job(
         "pipeline.steps.probe_model.probe_model",
         settings,
+        lambda wildcards: PLAN.sources.named_by_model(named_by(wildcards)),
         recheck=lambda wildcards: PLAN.sources.behaviour_may_change(
             named_by(wildcards), file_of(wildcards), JOBS.packages
         ),

@@ -53,8 +53,10 @@ def attempt(job: Job, state: RunState, log_file: Path, terminal: TextIO) -> int:
     except Exception as error:
         cause = _report(error, log_name, terminal).replace(f"{job.results.absolute()}/", "")
         stops_run = isinstance(error, RunError | ModelCodeError)
-        failure = Failure(cause=cause, arm=job.arm, task=job.prepared_task, stops_run=stops_run)
-        state.note_failure(job, failure)
+        refused = None if stops_run else job.prepared_task
+        state.note_failure(
+            job, Failure(cause=cause, arm=job.arm, task=refused, stops_run=stops_run)
+        )
         return 1
     kept_log.unlink(missing_ok=True)
     state.note_success(job)

@@ -23,9 +23,12 @@ class Behaviour(BaseModel):
     scale: float  # the largest of the model's own outputs
     noise: float  # how far two calls on the same row differ, which is 0 for most models
     device: str
+    files: dict[str, str] = {}  # the checksums of those that a function names and only reads
 
     def agrees_with(self, other: "Behaviour") -> bool:
-        """Whether both could come from one model. Rows that only one of them has say nothing."""
+        """Whether both could come from one model. What only one of them has says nothing."""
+        if any(other.files.get(name, one) != one for name, one in self.files.items()):
+            return False
         if not (shared := self.outputs.keys() & other.outputs.keys()):
             return not (self.outputs or other.outputs)
         rounding = _ROUNDING if self.device == other.device else _ROUNDING_ACROSS_DEVICES
@@ -37,6 +40,7 @@ class Behaviour(BaseModel):
 class Probes(BaseModel):
     """The content of a file of probes."""
 
+    model: str  # the digest of its model file
     rows: list[dict[str, Any]]
     behaviour: Behaviour
     identity: str  # which stays the same for as long as the behaviour does

@@ -33,7 +33,7 @@ class Failure(BaseModel):
 
     cause: str  # safe to store
     arm: str | None = None  # the key of its method's arm, if the run can go on without that
-    task: str | None = None  # the task whose mosaics it was preparing
+    task: str | None = None  # the task whose data, labels or model it refused
     stops_run: bool = False  # whether the cause is not the method's, such as a full disk
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from textfocus.core.errors import TextFocusError
 from textfocus.data import BUNDLED_SAMPLE
 from textfocus.methods.options import ImportedSettings
-from textfocus.methods.own import local_modules
+from textfocus.methods.own import files_of_own, local_modules
 from textfocus.methods.registry import is_own
 from textfocus.models.folder import base_of_adapter
 from textfocus.pipeline.behaviour import probes_file, read_probes
@@ -80,6 +80,13 @@ class Sources:
         if folder.is_dir() or not is_own_model(named.model):
             return files_of_model(str(folder)) if folder.is_dir() else []
         return files_of_model(self._locate_code(named.model))
+
+    def named_by_model(self, named: Any) -> list[Path]:
+        """The files beside a user's function that its code names, such as its weights."""
+        if self._folder(named).is_dir() or not is_own_model(named.model):
+            return []
+        code = self.of_model(named)
+        return [one for one in files_of_own(self._locate_code(named.model)) if one not in code]
 
     def model_may_change(self, named: Any) -> bool:
         """Whether it must be fetched to tell: a model on the hub, or an adapter for its base."""

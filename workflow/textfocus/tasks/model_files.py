@@ -8,7 +8,7 @@ from pydantic import Field
 
 from textfocus.core.files import read_json
 from textfocus.core.settings import Settings
-from textfocus.methods.own import files_of_own
+from textfocus.methods.own import local_modules
 from textfocus.models.folder import files_of_checkpoint
 
 # What a run writes beside a model, if its results go straight into the model's folder.
@@ -36,9 +36,9 @@ def is_own_model(source: str) -> bool:
 
 
 def files_of_model(source: str) -> list[Path]:
-    """The files that make up a local model or a user's own. A model on the hub has none."""
+    """A local model's files, or the code of a user's own. A model on the hub has none."""
     if is_own_model(source):
-        return files_of_own(source)
+        return local_modules(source)
     files = files_of_checkpoint(Path(source)) if Path(source).is_dir() else []
     return [file for file in files if file.name not in _RESULT_FILES]
 

@@ -1,7 +1,8 @@
 """Measure a model's behaviour on a few rows, and check in each job that it is still that model."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from textfocus.core.progress import log
 from textfocus.models.base import Model
 from textfocus.pipeline.behaviour import Behaviour, Probes, probes_file, read_probes
 from textfocus.pipeline.steps.migrate import adopt_behaviour
+from textfocus.pipeline.steps.runner import content_digest
 from textfocus.ranking.task_models import runtime_notes
 from textfocus.tasks.model_files import files_of_model, is_own_model, read_model_file
 from textfocus.tasks.registry import task_of_model
@@ -31,52 +33,87 @@ def probe_model(
     model: Path,
     rows: Path,
     results: Path,
+    sources: dict[Path, str | None],
     packages: str,
     probes: Path,
     most_rows: int = _FUNCTION_ROWS,
 ) -> None:
-    """The probes are the rows of the lowest hash, so most stay when a file is edited or grows."""
-    table = pl.read_parquet(rows.read_bytes()).filter(pl.col("text").str.strip_chars() != "")
-    table = table.drop(_NOT_READ, strict=False)
-    by_hash = {_key(row): row for row in table.iter_rows(named=True)}
-    count = most_rows if is_own_model(read_model_file(model)["source"]) else _NETWORK_ROWS
-    chosen = [by_hash[key] for key in sorted(by_hash)[:count]]
+    """Write the file `probes`. `sources` are the files that a function names, as they were.
+
+    One that changes as the function runs, such as its log or its cache, is no part of the model.
+    """
+    is_function = is_own_model(read_model_file(model)["source"])
+    chosen = _choose(rows, most_rows if is_function else _NETWORK_ROWS)
     behaviour, earlier = _measure(task_model, chosen), read_probes(probes)
+    behaviour.files = {
+        path.name: before
+        for path, before in sources.items()
+        if before and path.is_file() and checksum(path) == before
+    }
+    digest, identity = content_digest(model), f"{stable_hash(behaviour.model_dump_json()):x}"
     if earlier is None:
         adopt_behaviour(results, model, behaviour)
-    if earlier and earlier.behaviour.agrees_with(behaviour):
-        identity = earlier.identity
+    elif earlier.model == digest and earlier.behaviour.agrees_with(behaviour):
+        identity, behaviour.files = earlier.identity, earlier.behaviour.files
         if earlier.rows == chosen and earlier.behaviour.device == behaviour.device:
             behaviour = earlier.behaviour  # or small steps could add up unnoticed
+    elif earlier.model == digest and earlier.rows == chosen:
+        log.info("The model is not what it was, so its results are made anew.")
+    facts = {"model": digest, "identity": identity, "packages": packages}
+    write_json(probes, Probes(rows=chosen, behaviour=behaviour, **facts).model_dump())
+
+
+def _choose(rows: Path, count: int) -> list[dict[str, Any]]:
+    """The rows of the lowest hash, so that most stay when a file is edited or grows."""
+    table = pl.read_parquet(rows.read_bytes()).filter(pl.col("text").str.strip_chars() != "")
+    usable = table.filter(pl.col("error").is_null()) if "error" in table else table
+    by_hash = {_key(row): row for row in usable.drop(_NOT_READ, strict=False).iter_rows(named=True)}
+    return [by_hash[key] for key in sorted(by_hash)[:count]]
+
+
+@contextmanager
+def unchanged(model: Model, model_file: Path) -> Iterator[None]:
+    """Refuse the block's work if the loaded model is not the one of `model_file` throughout.
+
+    A network is probed first, since a user's method may alter it. Its files may be mapped into
+    memory, and a function may read its own at any time, so those are checked last.
+    """
+    facts = read_model_file(model_file)
+    if is_own_model(facts["source"]):
+        yield
+        check_unchanged(model, model_file)
     else:
-        identity = f"{stable_hash(behaviour.model_dump_json()):x}"
-        if earlier and earlier.rows == chosen:
-            log.info("The model gives other outputs than before, so its results are made anew.")
-    found = Probes(rows=chosen, behaviour=behaviour, identity=identity, packages=packages)
-    write_json(probes, found.model_dump())
+        check_unchanged(model, model_file)
+        yield
+        if not _has_same_files(facts):
+            raise _changed(facts)
 
 
 def check_unchanged(model: Model, model_file: Path) -> None:
-    """Refuse a loaded model that is not the one of `model_file`, by its files or its behaviour.
-
-    A function's files are left out, since it may write to some of them, such as a cache.
-    """
+    """Refuse a loaded model that is not the one of `model_file`, by its files or its outputs."""
     facts, file = read_model_file(model_file), probes_file(model_file)
-    is_same = True
-    if "training" in facts:
-        is_same = checksum(Path(facts["source"])) == facts["sha256"]
-    elif "sha256" in facts and not is_own_model(facts["source"]):
-        is_same = checksum_of_all(files_of_model(facts["source"])) == facts["sha256"]
-    if is_same and (probes := read_probes(file)):
-        # Only a difference is worth the calls that show whether it is noise.
+    if not _has_same_files(facts):
+        raise _changed(facts)
+    if probes := read_probes(file):
+        # Only a difference is worth the further calls that show whether it is noise.
         measures = (_measure(model, probes.rows, calls) for calls in (1, 2))
-        if not (is_same := any(map(probes.behaviour.agrees_with, measures))):
-            file.unlink(missing_ok=True)  # so that the next run measures it anew
-    if not is_same:
-        raise RunError(
-            f"the model {facts['name']} has changed while this run was using it. Run again, "
-            "once it stays as it is."
-        )
+        if not any(map(probes.behaviour.agrees_with, measures)):
+            write_json(file, probes.model_dump() | {"packages": ""})  # so the next run probes it
+            raise _changed(facts)
+
+
+def _has_same_files(facts: dict[str, Any]) -> bool:
+    if "training" in facts:
+        return checksum(Path(facts["source"])) == facts["sha256"]
+    local = (one for one in (facts, facts.get("base", {})) if "sha256" in one)
+    return all(checksum_of_all(files_of_model(one["source"])) == one["sha256"] for one in local)
+
+
+def _changed(facts: dict[str, Any]) -> RunError:
+    return RunError(
+        f"the model {facts['name']} has changed while it was in use. Run again, once it stays as "
+        "it is."
+    )
 
 
 def _measure(model: Model, rows: list[dict[str, Any]], calls: int = 2) -> Behaviour:

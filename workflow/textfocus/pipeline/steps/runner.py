@@ -5,6 +5,7 @@ import inspect
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -32,33 +33,34 @@ def run_job(job: Job) -> None:
     for folder in filter(Path.is_dir, job.output_paths()):
         shutil.rmtree(folder)
     module, _, function = job.step.rpartition(".")
-    _call(getattr(import_module(f"textfocus.{module}"), function), job)
+    _call(getattr(import_module(f"textfocus.{module}"), function), job, made_from["sources"])
     for output in job.output_paths():
         record = Record(**made_from, sha256=checksum(output), content=content_digest(output))
         record.write(job.results, output)
 
 
-def _call(step: Callable[..., Any], job: Job) -> None:
+def _call(step: Callable[..., Any], job: Job, checksums: list[str | None]) -> None:
     given: dict[str, Any] = {"hardware": job.hardware, "packages": job.packages}
+    given["sources"] = dict(zip(job.sources, checksums, strict=True))
     given |= {"results": job.results} | job.wildcards | job.inputs | job.outputs | job.settings
     parameters = inspect.signature(step).parameters.values()
     wanted = {one.name: one.annotation for one in parameters if one.kind is not one.VAR_KEYWORD}
     arguments = dict(job.settings) if len(wanted) < len(parameters) else {}
     for name in wanted.keys() & given.keys():
         arguments[name] = TypeAdapter(wanted[name]).validate_python(given[name])
-    models = {name: _load(name, job) for name in wanted.keys() & {"task_model", "classifier"}}
-    for name, result in (step(**arguments, **models) or {}).items():
-        _save(result, job.outputs[name])
-    if "probes" not in job.outputs:
-        for model in models.values():
-            from textfocus.pipeline.steps.probe_model import check_unchanged
+    with ExitStack() as checks:
+        for name in wanted.keys() & {"task_model", "classifier"}:
+            from textfocus.pipeline.steps.probe_model import unchanged  # light jobs import no torch
 
-            # Afterwards, since a function or a mapped file of weights may change at any time.
-            check_unchanged(model, given["model"])
+            arguments[name] = _load(name, job)
+            if "probes" not in job.outputs:
+                checks.enter_context(unchanged(arguments[name], given["model"]))
+        for name, result in (step(**arguments) or {}).items():
+            _save(result, job.outputs[name])
 
 
 def _load(name: str, job: Job) -> Any:
-    from textfocus.ranking import task_models  # light jobs import no torch
+    from textfocus.ranking import task_models
 
     load: Any = task_models.load_model if name == "task_model" else task_models.load_classifier
     return load(job.inputs["model"], job.hardware)
