@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, redirect_stderr
 from itertools import takewhile
 from pathlib import Path
 from unittest import mock
@@ -63,12 +63,11 @@ class User:
         self.environment = environment | {"PYTHONPATH": str(ROOT / "workflow")}
 
     def run(self, status=0, **variables):
-        """In this process, which has imported torch already. Returns what it printed."""
+        """In this process, which has imported torch already. Returns its progress and errors."""
         self._calls.write_text("")
         printed, environment = io.StringIO(), self.environment | variables
-        with chdir(self.folder), mock.patch.dict(os.environ, environment):
-            with redirect_stdout(printed), redirect_stderr(printed):
-                assert main(ARGUMENTS) == status, printed.getvalue()
+        with chdir(self.folder), mock.patch.dict(os.environ, environment), redirect_stderr(printed):
+            assert main(ARGUMENTS) == status, printed.getvalue()
         return printed.getvalue()
 
     def stages(self):

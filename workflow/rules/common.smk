@@ -46,7 +46,7 @@ ENVIRONMENT = str(ROOT / "envs" / f"{CONFIG.environment}.yaml")
 JOBS = JobEnvironment(CONFIG, STATE, Path(ENVIRONMENT) if USE_CONDA else None)
 PRELUDE = JOBS.shell_prelude(is_local=workflow.is_main_process)
 shell.prefix("{PRELUDE}")
-RUN_STEP = "step {log:q} {threads} <<< {params.job:q}"
+RUN_STEP = "step {log:q} {threads} {resources.attempt} <<< {params.job:q}"
 
 
 envvars:
@@ -77,8 +77,9 @@ def job(
     """A rule's one param: its job calls `step`, a function of the library.
 
     `settings` gives its other arguments, `sources` the user's files that it reads, `version`
-    what the job has beside its stage's, and `arm` the key of a method that may fail. Each takes the
-    wildcards. `more` are the other fields of `Work`.
+    what the job has beside its stage's, `arm` the key of a method that may fail, and `is_left_out`
+    whether a failure leaves it nothing to do. Each takes the wildcards.
+    `more` are the other fields of `Work`.
     """
 
     def describe(wildcards, inputs, outputs):
@@ -91,7 +92,7 @@ def job(
             settings=settings(wildcards),
             sources=sources(wildcards),
             arm=arm(wildcards),
-            is_left_out=is_left_out(wildcards) or surviving().has_failed(arm(wildcards)),
+            is_left_out=is_left_out(wildcards),
         )
 
     return Work(GRAPH, describe, **more)

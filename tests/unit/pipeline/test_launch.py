@@ -55,6 +55,6 @@ def test_a_job_loads_its_environments_cpp_runtime_before_any_step(tmp_path):
         "import sys; from textfocus.pipeline import launch; sys.prefix = sys.argv.pop(); "
         "launch._load_library = lambda: sys.exit(open('/proc/self/maps').read()); launch.main()"
     )
-    command = [sys.executable, "-c", code, tmp_path / "log", "1", tmp_path]
+    command = [sys.executable, "-c", code, tmp_path / "log", "1", "1", tmp_path]
     done = subprocess.run(command, cwd=LIBRARY.parent, input="", capture_output=True, text=True)
     assert str(tmp_path / "lib" / runtime.name) in done.stderr

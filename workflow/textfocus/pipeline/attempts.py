@@ -20,15 +20,16 @@ from textfocus.core.files import link_or_copy
 from textfocus.core.progress import TERMINAL_PREFIX, log
 from textfocus.pipeline.jobs import Job, paths_of
 from textfocus.pipeline.run_state import Failure, RunState
+from textfocus.ranking.arms import ranked_key
 
 
-def attempt(job: Job, state: RunState, log_file: Path, terminal: TextIO) -> int:
-    """Return the job's exit status. Whatever goes to `terminal` is not kept in `log_file`."""
+def attempt(job: Job, number: int, state: RunState, log_file: Path, terminal: TextIO) -> int:
+    """Return the exit status of attempt `number`. What goes to `terminal` is kept in no log."""
     # Snakemake deletes a log before each attempt, so a method's has a second name meanwhile.
     kept_log = log_file.with_name(f".{log_file.name}")
     log_name = log_file.relative_to(job.results.absolute()).as_posix()
     earlier = state.take_failure(job)
-    if job.arm and job.attempt > state.tries:
+    if job.arm and number > state.tries:
         if kept_log.exists():
             kept_log.replace(log_file)
         stopped = f"its job was stopped, perhaps for lack of memory or time. See {log_name}."
@@ -39,7 +40,7 @@ def attempt(job: Job, state: RunState, log_file: Path, terminal: TextIO) -> int:
         log.error("error: %s", cause)
         return 1
     try:
-        if cause or job.is_left_out or any(map(state.is_left_out, paths_of(job.inputs))):
+        if cause or _is_left_out(job, state):
             state.leave_out(job)
         elif state.is_required(job.first_output) or job.why_outdated():
             from textfocus.pipeline.steps.runner import run_job  # which imports polars
@@ -61,6 +62,12 @@ def attempt(job: Job, state: RunState, log_file: Path, terminal: TextIO) -> int:
     kept_log.unlink(missing_ok=True)
     state.note_success(job)
     return 0
+
+
+def _is_left_out(job: Job, state: RunState) -> bool:
+    """Whether its method has been given up, or it needs a result of one that has."""
+    has_failed = job.arm and {job.arm, ranked_key(job.arm)} & state.failed_methods().keys()
+    return bool(job.is_left_out or has_failed or any(map(state.is_left_out, paths_of(job.inputs))))
 
 
 def _report(error: Exception, log_name: str, terminal: TextIO) -> str:

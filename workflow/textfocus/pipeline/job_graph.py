@@ -42,10 +42,8 @@ class Work:
     recheck: Callable[[Any], bool] | None = None
     folder: Path | None = None
 
-    def __call__(self, wildcards: Any, output: Any, resources: Any) -> str:
-        job = self.graph.job_of(Path(output[0]), self)
-        job.attempt = resources.get("attempt", 1)
-        return job.model_dump_json(exclude_none=True)
+    def __call__(self, wildcards: Any, output: Any) -> str:
+        return self.graph.job_of(Path(output[0]), self).model_dump_json(exclude_none=True)
 
 
 class _Node(NamedTuple):

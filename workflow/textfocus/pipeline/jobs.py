@@ -99,7 +99,6 @@ class Job(BaseModel):
     workdir: Path = Path()  # from which the paths of the user's files count
     arm: str | None = None  # the key of its method's arm, which the run can do without
     is_left_out: bool = False  # since a method has failed
-    attempt: int = 1
 
     @model_validator(mode="before")
     @classmethod

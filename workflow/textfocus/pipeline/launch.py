@@ -1,4 +1,4 @@
-"""Runs one job: `python -P launch.py LOG THREADS`, with its description as JSON on the input.
+"""Runs one job: `python -P launch.py LOG THREADS ATTEMPT`, with its description as JSON on stdin.
 
 The library is loaded from around this file. Putting its parent folder on the path instead would,
 for an installed wheel, leak all of site-packages into the job's conda environment.
@@ -23,7 +23,7 @@ def main() -> int:
 
 
 def run(description: bytes) -> int:
-    log_file, threads = Path(sys.argv[1]).absolute(), int(sys.argv[2])
+    log_file, (threads, number) = Path(sys.argv[1]).absolute(), map(int, sys.argv[2:])
     load_cpp_runtime()
     _load_library()
     terminal = _send_output_to(log_file)
@@ -37,7 +37,7 @@ def run(description: bytes) -> int:
     job = Job.model_validate_json(description)
     job.hardware = job.hardware.model_copy(update={"threads": threads})
     os.chdir(job.workdir)
-    return attempt(job, RunState.of_environment(), log_file, terminal)
+    return attempt(job, number, RunState.of_environment(), log_file, terminal)
 
 
 def load_cpp_runtime() -> None:

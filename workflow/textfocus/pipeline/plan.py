@@ -59,9 +59,6 @@ class Plan(ArmCatalogue):
             raise
         return self.reported
 
-    def has_failed(self, key: str | None) -> bool:
-        return key is not None and super().has_failed(key)
-
     def missing_configs(self) -> dict[str, str]:
         """The experiments that this config cannot run, each with the remedy."""
         remedies = {name: one.obstacle() for name, one in self.experiments.items()}
