@@ -278,6 +278,7 @@ def test_side_by_side_each_slider_agrees_with_its_panel(show):
         assert labels == list(map(str, counts))
         return counts
 
+    assert page.inner_text(".finding").startswith("By GrammarSHAP: “not bad” speaks")
     assert sizes() == [3, 3, 2, 3]
     panels[2].locator(".top", has_text="thin").click()
     assert sizes() == [3, 3, 5, 3]

@@ -79,3 +79,13 @@ def test_a_link_makes_its_choices_keeps_the_others_and_can_be_shared(page):
 def test_a_mistyped_address_shows_choices_that_exist(page):
     page.goto(page.url + "#nowhere&class=7&show=%E0%A4&level=99&other")
     assert drawn(page) == "|3||1|lime|closed"
+
+
+def test_boxes_that_are_toggled_together_stay_so_after_a_reload(page_with):
+    opened = "boxes => boxes.map((box) => box.open)"
+    boxes = "<details data-choice=a></details><details data-choice=b open></details>"
+    page = page_with(boxes + "<p>A long page." * 5000)
+    page.locator("details").evaluate_all("boxes => boxes.forEach((box) => (box.open = !box.open))")
+    page.wait_for_url("**a=open&b=closed")
+    page.reload()
+    assert page.locator("details").evaluate_all(opened) == [True, False]

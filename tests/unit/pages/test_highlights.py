@@ -1,11 +1,13 @@
 """Highlighted text, as data and in a real browser."""
 
+import io
 import json
 import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from textfocus.pages.highlights import largest_of, opacity, pieces
 
@@ -66,6 +68,17 @@ def test_the_strongest_colours_leave_the_text_legible(page_with, theme):
         ]
         darker, lighter = sorted(map(luminance, (ink, blend)))
         assert lighter / darker > 4.5  # WCAG's least contrast for text
+
+
+def test_a_chart_turns_dark_with_the_page_and_keeps_its_hues(page_with):
+    bars = "<rect width='20' height='9' fill='white'/><rect width='9' height='9' fill='blue'/>"
+    chart = f"<svg xmlns='http://www.w3.org/2000/svg' width='20' height='9'>{bars}</svg>"
+    page = page_with(f'<img src="data:image/svg+xml,{chart}">')
+    page.emulate_media(color_scheme="dark")
+    picture = Image.open(io.BytesIO(page.locator("img").screenshot())).convert("RGB")
+    (red, _, blue), background = picture.getpixel((4, 4)), picture.getpixel((15, 4))
+    assert max(background) < 40
+    assert blue > red
 
 
 def test_the_keys_read_each_value_under_every_highlighter_of_a_group(page_with):

@@ -141,8 +141,13 @@ class _Drawing:
                     attributes += f' textLength="{width:.1f}" lengthAdjust="spacingAndGlyphs"'
                 written.append(f"<text {attributes}>{escape(shown(run))}</text>")
             x += width
-        for left, right, part in highlights:
-            self._box(left - 1, middle - 0.7 * size, right - left + 2, 1.4 * size, part.value)
+        for index, (left, right, part) in enumerate(highlights):
+            # A highlight reaches a little past its text, unless another one starts there.
+            if index == 0 or left - highlights[index - 1].right > 2:
+                left -= 1
+            if index == len(highlights) - 1 or highlights[index + 1].left - right > 2:
+                right += 1
+            self._box(left, middle - 0.7 * size, right - left, 1.4 * size, part.value)
         self._elements += [f'<g font-size="{size}" fill="{ink}">', *written, "</g>"]
         self._right = max(self._right, x)
 

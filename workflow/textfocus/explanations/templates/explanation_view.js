@@ -97,7 +97,8 @@
     }
 
     function showClass() {
-      find(".finding").replaceChildren(...explained.finding.map((part) => {
+      const whose = view.panels.length > 1 ? `By ${view.panels[0].name}: ` : "";
+      find(".finding").replaceChildren(whose, ...explained.finding.map((part) => {
         if (typeof part === "string") return part;
         const [level, position, text] = part;
         return make("a", { href: linkTo(0, level, position) }, "“", make("bdi", "", text), "”");

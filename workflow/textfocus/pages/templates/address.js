@@ -124,12 +124,13 @@ addEventListener("input", ({ target }) => {
 });
 addEventListener("change", () => (beingAdjusted = null));
 
-addEventListener("toggle", ({ target }) => {
-  const name = target.dataset?.choice;
-  const value = name && valueOf([target]);
-  if (!name || value === (choices.get(name) ?? defaultOf([target]))) return;
-  address.set({ [name]: value }, { replace: true });
-}, { capture: true });
+// The event comes late, so several boxes may have been opened by then.
+function noteToggles() {
+  const changed = all("details[data-choice]")
+    .map((box) => [box.dataset.choice, valueOf([box]), defaultOf([box])])
+    .filter(([name, value, usual]) => value !== (choices.get(name) ?? usual));
+  if (changed.length) address.set(Object.fromEntries(changed), { replace: true });
+}
 
 // A link within the page keeps the choices that it does not name.
 addEventListener("click", (event) => {
@@ -151,6 +152,8 @@ addEventListener("DOMContentLoaded", () => {
   // Otherwise the browser would put its own memory of the controls over the address.
   all("input[data-choice], select[data-choice]").forEach((each) => (each.autocomplete = "off"));
   showChoices();
+  // Only now: a box that the HTML opens has this event too, which would overrule the address.
+  addEventListener("toggle", noteToggles, { capture: true });
 });
 // Back, Forward and reload bring their own scroll position. A shared address has none.
 addEventListener("load", () => {
