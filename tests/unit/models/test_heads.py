@@ -6,10 +6,12 @@ import pytest
 import torch
 import transformers
 from transformers import AutoConfig
+from transformers.models.auto import modeling_auto
 
 import textfocus
 from random_generators import CHAT, random_generator, stock_log_probability
 from textfocus import Classifier, TextFocusError
+from textfocus.models.kinds import kind_of
 from tiny_models import random_model, stock_logits
 
 TEXT, QUESTION, ANSWER = "a warm but dull film", "How is it?", "warm"
@@ -82,6 +84,19 @@ def test_an_encoder_that_would_see_its_answer_is_refused(name, family, tmp_path)
     for model in held_and_saved(build(name, family), tmp_path):
         with pytest.raises(TextFocusError, match="both directions"):
             textfocus.explain(model, TEXT, question=QUESTION, answer=ANSWER)
+
+
+@pytest.mark.parametrize(
+    ("mapping", "kind"),
+    [
+        ("SEQUENCE_CLASSIFICATION", "classifier"),
+        ("CAUSAL_LM", "generator"),
+        ("SEQ_TO_SEQ_CAUSAL_LM", "generator"),
+    ],
+)
+def test_every_architecture_that_transformers_lists_has_its_kind(mapping, kind):
+    names = getattr(modeling_auto, f"MODEL_FOR_{mapping}_MAPPING_NAMES").values()
+    assert {kind_of([name], name) for name in names} == {kind}
 
 
 def test_a_model_that_writes_text_is_no_classifier(tmp_path):

@@ -18,9 +18,9 @@ USE_A_FUNCTION = "To explain it, wrap it in a function from texts to scores."
 # By a part of the architecture's name.
 _KINDS: dict[str, Kind] = {
     "ForSequenceClassification": "classifier",
-    "ForCausalLM": "generator",
-    "ForConditionalGeneration": "generator",
-    "LMHeadModel": "generator",
+    **dict.fromkeys(("ForCausalLM", "LMHead", "BertGenerationDecoder"), "generator"),
+    **dict.fromkeys(("ForConditionalGeneration", "ForTextToText"), "generator"),
+    **dict.fromkeys(("MarianMTModel", "EncoderDecoderModel"), "generator"),
 }
 _OTHER_HEADS = {
     "ForTokenClassification": "labels each token, as a tagger does",
@@ -70,9 +70,10 @@ def kind_of_object(model: Any, tokenizer: Any) -> Kind:
             f"give a transformers model and its tokenizer, not a {type(model).__name__} and a "
             f"{type(tokenizer).__name__}. For a hub id or a folder, use Classifier.load."
         )
+    if inner.can_generate():
+        return "generator"
     name = "this model" if inner is model else f"the model within this {type(model).__name__}"
-    kind = kind_of((parent.__name__ for parent in type(inner).__mro__), name)
-    return kind or ("generator" if inner.can_generate() else "classifier")
+    return kind_of((parent.__name__ for parent in type(inner).__mro__), name) or "classifier"
 
 
 def require_classifier(kind: Kind, name: str) -> None:
