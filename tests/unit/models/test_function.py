@@ -105,7 +105,7 @@ def test_words_are_deleted_unless_there_is_a_mask(pairs):
     textfocus.explain(of_pairs, ("a", "好看"), "occlusion")
     assert of_pairs.texts[2:] == [("", "好看"), ("a", "看"), ("a", "好")]
     GrammarSHAP(grammar, pairs).explain("a b")
-    assert "[MASK] b" in grammar.texts
+    assert sorted(grammar.texts) == ["", "a", "a b", "b"]
 
 
 @given(st.text("ab ,.'\n好😀", min_size=1).filter(str.strip))
