@@ -179,6 +179,17 @@ def test_an_adapters_base_is_fetched_and_pinned_or_taken_from_the_mirror(hub, tm
     assert fetched()["base"]["sha256"] != first["base"]["sha256"]
 
 
+def test_a_new_commit_counts_only_if_it_changes_the_models_files(hub, tmp_path, monkeypatch):
+    def commit_after(pushed, revision=None):
+        monkeypatch.setitem(globals(), "COMMIT", pushed * 40)
+        fetch_model("model", "org/model", revision, False, tmp_path / "model.json")
+        return read_json(tmp_path / "model.json")["commit"][0]
+
+    assert [commit_after("a"), commit_after("b"), commit_after("c", "c" * 40)] == ["a", "a", "c"]
+    monkeypatch.setitem(globals(), "CONTENT", b"other weights")
+    assert commit_after("d") == "d"
+
+
 def test_a_data_sets_files_are_listed(hub):
     assert list_data("org/reviews", None, None) == MODEL_FILES
     with pytest.raises(TextFocusError, match=r"no such id.*mirror"):

@@ -1,13 +1,14 @@
 """Download a model or a parser. These steps run where there is internet."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.files import write_json
+from textfocus.core.files import read_json, write_json
 from textfocus.core.hashes import checksum_of_all
 from textfocus.data.hub import locate_model
-from textfocus.models.folder import base_of_adapter, float32_bytes
+from textfocus.models.folder import base_of_adapter, files_of_checkpoint, float32_bytes
 from textfocus.models.kinds import task_of_checkpoint
 from textfocus.tasks.model_files import files_of_model, is_own_model
 
@@ -33,22 +34,42 @@ def fetch_model(
             raise TextFocusError(f"there is no module for the model {source!r}, here or installed.")
         model["sha256"] = checksum_of_all(files)
     else:
-        folder, identity = _fetch(source, revision, trust_remote_code)
+        earlier = _earlier(model_file)
+        folder, identity = _fetch(source, revision, trust_remote_code, earlier)
         model |= identity | {"task": task_of_checkpoint(folder), "bytes": float32_bytes(folder)}
         if base := base_of_adapter(folder, mirror):
-            base_folder, identity = _fetch(*base, trust_remote_code)
+            base_folder, identity = _fetch(*base, trust_remote_code, earlier.get("base", {}))
             model["base"] = {"source": base[0], **identity}
             model["bytes"] += float32_bytes(base_folder)
     prompt = {"template": template, "label_words": label_words}
     write_json(model_file, model | {key: one for key, one in prompt.items() if one})
 
 
-def _fetch(source: str, revision: str | None, with_code: bool) -> tuple[Path, dict[str, str]]:
-    """The model's folder, and its commit or checksum."""
+def _earlier(model_file: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        return read_json(model_file)
+    return {}
+
+
+def _fetch(
+    source: str, revision: str | None, with_code: bool, earlier: dict[str, Any]
+) -> tuple[Path, dict[str, str]]:
+    """The model's folder, and its commit or checksum.
+
+    The `earlier` commit stays if the model's files are the same, so that an edit of its card on the
+    hub reruns nothing.
+    """
     folder, commit = locate_model(source, revision, with_code, advise_mirror=True)
-    if commit:
-        return folder, {"commit": commit}
-    return folder, {"sha256": checksum_of_all(files_of_model(source))}
+    if not commit:
+        return folder, {"sha256": checksum_of_all(files_of_model(source))}
+    before = folder.with_name(earlier.get("commit", commit))  # the cache has a folder for each
+    if commit not in (revision, before.name) and _contents(before) == _contents(folder):
+        folder = before
+    return folder, {"commit": folder.name}
+
+
+def _contents(snapshot: Path) -> str:
+    return checksum_of_all(file for file in files_of_checkpoint(snapshot) if file.suffix != ".md")
 
 
 def fetch_parser(folder: Path) -> None:
