@@ -16,7 +16,7 @@ from textfocus.models.example import Example
 from textfocus.pipeline.config import Config
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm
-from textfocus.ranking.focus import score_attributions
+from textfocus.ranking.scores import score_attributions
 from textfocus.ranking.verdict.judgement import judge
 from textfocus.ranking.verdict.standings import Standings
 from textfocus.ranking.word_test import WAYS, draw_masks, with_word_test

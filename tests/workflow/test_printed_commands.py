@@ -78,8 +78,15 @@ def python_twin(results):
 
 
 def put_trees(folder):
+    """Stand-ins for the treebank's: enough for the default texts and a background set."""
+    sentiments = {"great": 4, "good": 3, "dull": 1, "awful": 0}
+    trees = [
+        f"({value} (2 (2 the) (2 {noun})) ({value} (2 is) ({value} {word})))"
+        for noun in ("film", "plot", "food", "room")
+        for word, value in sentiments.items()
+    ]
     (folder / "resources/trees").mkdir(parents=True)
-    shutil.copy(SMALLEST / "sentiment_trees.txt", folder / "resources/trees/dev.txt")
+    (folder / "resources/trees/dev.txt").write_text("\n".join(trees))
 
 
 def attributions(results):

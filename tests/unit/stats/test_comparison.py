@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from textfocus.ranking.draws import draw_mosaics
 from textfocus.stats.comparison import compare_methods, holm, tiers
 from textfocus.stats.intervals import Interval, mean_interval
 from textfocus.stats.mosaic_means import bootstrap_bounds, score_interval, uncertainty
+from textfocus.tasks.draws import draw_mosaics
 
 
 def drawn(mosaics, pool):

@@ -35,13 +35,10 @@ class Standings:
         cls,
         arms: Sequence[Arm],
         scores: Mapping[str, pl.DataFrame],
-        notes: Any,
-        chance: float | None = None,
+        notes: Notes,
     ) -> "Standings":
         """Rank the arms of one task, and test each pair. `scores` hold the word test too."""
         task, arm_of = arms[0].task, {arm.variant: arm for arm in arms}
-        if not isinstance(notes, Mapping):  # until every caller gives the notes
-            notes = {"classes": notes}
         kind = task_of_notes(notes)
         # Paint is perfect on TextFocus by construction, and would take tier 1 from every method.
         unpainted = {name: one for name, one in scores.items() if arm_of[name].method != "paint"}
@@ -56,7 +53,7 @@ class Standings:
         board = described.hstack(ranked).select(
             *("task", "method", "baseline", *ranked.drop("variant").columns),
             *(pl.col("method").is_in(list(kind.controls)).alias("control"), "variant", "model"),
-            chance=pl.when(pl.col("textfocus").count() > 0).then(chance or kind.chance(notes)),
+            chance=pl.when(pl.col("textfocus").count() > 0).then(kind.chance(notes)),
         )
         pairs = pl.concat(
             table.select(pl.lit(task).alias("task"), pl.lit(score).alias("score"), pl.all())
