@@ -62,15 +62,14 @@
 
     function showText(panel) {
       const { texts, levels } = view.panels[panel];
-      highlighters[panel].show({
-        texts: texts.map(({ label, run }, field) => ({ label, pieces: piecesOf(panel, field, run) })),
-        largest: view.largest,
-        decimals: explained.decimals,
-      });
+      const valued = ({ label, run }, field) => ({ label, pieces: piecesOf(panel, field, run) });
+      const { decimals } = explained;
+      highlighters[panel].show({ texts: texts.map(valued), largest: view.largest, decimals });
       if (!sliders[panel]) return;
       const count = levels[levelOf(panel)].length;
       const size = `${number(count, ",")} part${count === 1 ? "" : "s"}`;
-      boxes[panel].querySelector("output").value = `${levelOf(panel)} of ${levels.length - 1}: ${size}`;
+      const label = boxes[panel].querySelector("output");
+      label.value = `${levelOf(panel)} of ${levels.length - 1}: ${size}`;
     }
 
     // A long text scrolls within its box. It opens at its strongest part.
