@@ -100,8 +100,10 @@ def test_where_every_token_hides_it_the_remedy_is_to_delete():
 def test_lime_explains_effects_that_are_too_small_for_its_default_lasso():
     classifier = leaning(0.1, 0, 0, 0)
     assert not any(textfocus.attribute(classifier, [TEXT], "lime")["values"][0])
-    warm, film = values(textfocus.explain(classifier, TEXT, "lime"))
-    assert warm > 0.05 > abs(film)
+    # The logit is 0.05. Without "warm" it is 0, and without "film" 0.1.
+    assert values(textfocus.explain(classifier, TEXT, "lime")) == pytest.approx(
+        [0.05, -0.05], abs=0.002
+    )
 
 
 def test_on_probabilities_a_small_share_of_the_logit_hides_nearly_all():

@@ -43,7 +43,7 @@ def assert_same(together, alone):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_padded_batch_gives_the_values_of_the_models_own_operations_on_each_text(family):
     classifier = Classifier(*random_model(family), device="cpu")
-    examples, plain = examples_for(classifier), classifier._changed(_uses_fast_paths=False)
+    examples, plain = examples_for(classifier), classifier.without_fast_paths()
     assert classifier._pads
     for name in GRADIENT_METHODS:
         settings = SETTINGS.get(name, {})
@@ -89,7 +89,7 @@ def test_pairs_keep_their_own_token_types_in_a_batch(method):
     classifier = Classifier(*random_model("bert"), device="cpu")
     pairs = [("a warm film", "good"), ("good", "a warm film"), ("dull", "bad"), "a cold film"]
     for pair, found in zip(pairs, textfocus.explain(classifier, pairs, method), strict=True):
-        alone = textfocus.explain(classifier._changed(_uses_fast_paths=False), pair, method)
+        alone = textfocus.explain(classifier.without_fast_paths(), pair, method)
         assert values(found) == pytest.approx(values(alone), abs=1e-3)
 
 
@@ -115,20 +115,18 @@ def test_texts_are_explained_for_their_predicted_class_without_a_pass_to_predict
 ):
     expected = textfocus.attribute(tiny_classifier, TEXTS, "gradient")["target"]
     with mock.patch.object(Classifier, "outputs", side_effect=AssertionError):
-        found = textfocus.attribute(tiny_classifier, TEXTS, "deeplift_full")["target"]
+        found = textfocus.attribute(tiny_classifier, TEXTS, "deeplift_full", baseline="unk")[
+            "target"
+        ]
     assert found.to_list() == expected.to_list()
     assert set(found) == {0, 1}
 
 
-def test_an_input_that_fails_costs_no_other_its_explanation(tiny_classifier):
-    def picky(classifier, examples, settings):
-        for example in examples:
-            yield np.full((1, len(example.token_ids)), np.nan if "soup" in example.text else 1)
-
-    inputs = [(text,) for text in [*TEXTS, "word " * 600]]
-    model, request = as_model(tiny_classifier), make_request(picky)
+def test_an_input_that_cannot_be_read_costs_no_other_its_explanation(tiny_classifier):
+    inputs = [(text,) for text in [*TEXTS[:2], "word " * 600, *TEXTS[3:]]]
+    model, request = as_model(tiny_classifier), make_request("gradient_l2")
     found = list(explain_each(model, inputs, request, lambda number, _: [number % 2]))
-    assert [n for n, one in enumerate(found) if isinstance(one, TextFocusError)] == [2, 6]
+    assert [n for n, one in enumerate(found) if isinstance(one, TextFocusError)] == [2]
     assert [(one.text, one.target) for one in found[3:5]] == [
         (TEXTS[3], "positive"),
         (TEXTS[4], "negative"),

@@ -15,7 +15,7 @@ def explain(classifier, **settings):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_it_accounts_for_the_stock_models_whole_change(family):
     classifier = Classifier(*random_model(family), device="cpu")
-    example, result = explain(classifier)
+    example, result = explain(classifier, baseline="unk")
     blank = np.where(example.is_text, classifier.tokens.special_id("unk"), example.token_ids)
     full, empty = classifier.outputs([example.token_ids, blank])
     np.testing.assert_allclose(result.values.sum(-1), full - empty, rtol=1e-3)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from textfocus.methods.options import FullDeepLiftSettings
 from textfocus.models.embedded import Batch, EmbeddedSubject, over_batches
 
 _CALLS = 2  # the input and its baseline, whether or not other inputs share that
+_ROUNDING = 1e-3  # of the change, in float32
 
 
 def deeplift_full(
@@ -46,10 +48,20 @@ def _checked(batch: Batch, settings: FullDeepLiftSettings) -> list[Attribution]:
         together = _attribute(batch, settings)
     return [
         found
-        if found is not None and np.all(found.converged)
+        if found is not None and _adds_up(found, _is_half(batch, settings))
         else _attribute(Batch([subject], settings.output), settings)[0]
         for subject, found in zip(batch.subjects, together, strict=True)
     ]
+
+
+def _is_half(batch: Batch, settings: FullDeepLiftSettings) -> bool:
+    return settings.precision != "float32" or batch.model.dtype != torch.float32
+
+
+def _adds_up(found: Attribution, is_half: bool) -> bool:
+    """In float32 the rules are exact, so an error within the tolerance may still be a mix-up."""
+    is_exact = cast(np.ndarray, found.completeness_error).max() < _ROUNDING
+    return bool(np.all(found.converged) if is_half else is_exact)
 
 
 def _attribute(batch: Batch, settings: FullDeepLiftSettings) -> list[Attribution]:
@@ -65,7 +77,7 @@ def _attribute(batch: Batch, settings: FullDeepLiftSettings) -> list[Attribution
                 subject.example = replace(subject.example, targets=(predicted,))
         return torch.tensor([one.example.targets for one in batch.subjects], device=point.device)
 
-    is_half = settings.precision != "float32" or point.element_size() < 4
+    is_half = _is_half(batch, settings)
     values, change = contributions(batch, point, baselines, shared, choose, is_half)
     by_row = batch.unpadded(values.sum(-1).transpose(0, 1))
     return [
