@@ -68,9 +68,11 @@ def test_a_link_makes_its_choices_keeps_the_others_and_can_be_shared(page):
     page.click("#more summary")
     page.wait_for_url("**more=open")
     page.click("#evidence")
-    shared = page.context.new_page()
+    shared, already_open = page.context.new_page(), page.context.new_page()
     shared.goto(page.url)
-    for each in (page, shared):
+    already_open.goto(page.url.partition("#")[0])
+    already_open.goto(page.url)
+    for each in (page, shared, already_open):
         assert drawn(each) == f"{WORD}|1||1||open"
         assert 0 <= each.locator("#rows").bounding_box()["y"] < each.viewport_size["height"]
         assert each.evaluate("document.activeElement.id") == "rows"

@@ -6,6 +6,7 @@
 
 // Within a notebook's frame the history is the notebook's, so the choices are only remembered.
 const isFramed = window !== window.top;
+const VISITED = "visited"; // the state of a step in the history that this page has shown
 const watchers = [];
 let [section, choices] = parseAddress(location.hash);
 let beingAdjusted = null; // the text box or slider whose further input adds no step to the history
@@ -111,7 +112,7 @@ const address = {
     showChoices();
     const hash = link(section, Object.fromEntries(choices));
     if (isFramed || hash === (location.hash || "#")) return;
-    history[replace ? "replaceState" : "pushState"](null, "", hash);
+    history[replace ? "replaceState" : "pushState"](VISITED, "", hash);
   },
 };
 
@@ -143,10 +144,18 @@ addEventListener("click", (event) => {
   if (target) showSection();
 });
 
+// Back, Forward and reload bring their own scroll position. A shared address has none.
+function arrive() {
+  if (isFramed || history.state === VISITED) return;
+  history.replaceState(VISITED, "");
+  showSection();
+}
+
 addEventListener("popstate", () => {
   [section, choices] = parseAddress(location.hash);
   beingAdjusted = null;
   showChoices();
+  arrive();
 });
 addEventListener("DOMContentLoaded", () => {
   // Otherwise the browser would put its own memory of the controls over the address.
@@ -155,7 +164,4 @@ addEventListener("DOMContentLoaded", () => {
   // Only now: a box that the HTML opens has this event too, which would overrule the address.
   addEventListener("toggle", noteToggles, { capture: true });
 });
-// Back, Forward and reload bring their own scroll position. A shared address has none.
-addEventListener("load", () => {
-  if (performance.getEntriesByType("navigation")[0]?.type === "navigate") showSection();
-});
+addEventListener("load", arrive);
