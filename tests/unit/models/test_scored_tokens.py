@@ -203,7 +203,8 @@ def test_a_model_that_has_the_tokens_but_does_not_think_gets_no_thought():
 
 def test_a_chat_templates_date_is_fixed_and_recorded():
     model = as_model(scripted_generator({}, "{{ strftime_now('%d %b %Y') }}" + CHAT))
-    assert model.provenance()["prompt"].startswith("26 Jul 2024<s>user\nContext: {context}")
+    recorded = traced(model, answer="oak").to_dict()["provenance"]
+    assert recorded["prompt"].startswith("26 Jul 2024<s>user\nContext: {context}")
 
 
 LABELS = {"label_words": ["good", "bad"]}
