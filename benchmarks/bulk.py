@@ -73,7 +73,7 @@ def rounds(classifier: Classifier, texts: list[str], count: int) -> Iterator[dic
 
 def others(classifier: Classifier, texts: list[str], count: int) -> Iterator[dict[str, Any]]:
     """The slow ones run on the first `count` texts."""
-    plain = classifier._changed(_uses_fast_paths=False)
+    plain = classifier.without_fast_paths()
     work: dict[str, tuple[Callable[[list[str]], Any], list[str]]] = {
         "explain, both classes": (partial(textfocus.explain, classifier), texts),
         "one at a time": (

@@ -24,7 +24,6 @@ from textfocus.methods.gradients.integrated_gradients import (
     integrated_gradients,
 )
 from textfocus.methods.options import IntegratedGradientsSettings
-from textfocus.models.tokenized import TokenSubject
 from textfocus.tasks.blocks import example_of
 
 SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
@@ -39,7 +38,7 @@ def reference(classifier: Classifier, example: Example, folder: Path) -> np.ndar
     key = stable_hash(harness.MODEL, *example.targets, *example.token_ids.tolist())
     if not (file := folder / f"reference-{key}.npy").exists():
         nodes, weights = np.polynomial.legendre.leggauss(REFERENCE_STEPS)
-        path = BaselinePath(TokenSubject(classifier, example), SETTINGS)
+        path = BaselinePath(classifier.bind(example), SETTINGS)
         _, slopes = along_paths([path], {0: (nodes + 1) / 2})[0]
         np.save(file, np.tensordot(weights / 2, slopes, 1))
     return np.load(file)
@@ -70,7 +69,7 @@ def with_captum(
 
 def ours(classifier: Classifier, examples: Sequence[Example]) -> list[tuple[Attribution, float]]:
     """The mosaics share their batches, so each gets seconds in proportion to its tokens' passes."""
-    subjects = [TokenSubject(classifier, example) for example in examples]
+    subjects = [classifier.bind(example) for example in examples]
     results, seconds = harness.clocked(list, integrated_gradients(subjects, SETTINGS))
     work = np.array([result.model_calls * result.values.size for result in results])
     return list(zip(results, seconds * work / work.sum(), strict=True))

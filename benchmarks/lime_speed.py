@@ -14,7 +14,6 @@ import harness
 from textfocus import Classifier, Example
 from textfocus.methods.options import LimeSettings
 from textfocus.methods.perturbation.lime import draw_samples, lime
-from textfocus.models.tokenized import TokenSubject
 
 
 def with_captum(
@@ -50,7 +49,7 @@ def with_captum(
 
 
 def ours(classifier: Classifier, example: Example, settings: LimeSettings) -> np.ndarray:
-    return next(lime([TokenSubject(classifier, example)], settings)).values
+    return next(lime([classifier.bind(example)], settings)).values
 
 
 def race(classifier: Classifier, mosaics: pl.DataFrame) -> Iterator[dict[str, Any]]:

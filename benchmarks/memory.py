@@ -9,7 +9,6 @@ import harness
 from textfocus import Classifier
 from textfocus.methods.gradients.integrated_gradients import integrated_gradients
 from textfocus.methods.options import IntegratedGradientsSettings
-from textfocus.models.tokenized import TokenSubject
 
 _TEXT = "The plot is thin, but the cast is not bad at all. " * 50
 
@@ -24,7 +23,7 @@ def attribute(steps: int) -> dict[str, Any]:
     settings = IntegratedGradientsSettings(
         max_nodes=steps | 1, tolerance=1e-12, absolute_tolerance=0
     )
-    [result] = integrated_gradients([TokenSubject(classifier, example)], settings)
+    [result] = integrated_gradients([classifier.bind(example)], settings)
     on_gpu = torch.cuda.max_memory_allocated() / 1e9 if classifier.device.type == "cuda" else None
     return {"tokens": len(example.token_ids), "steps": result.model_calls, "cuda_gigabytes": on_gpu}
 

@@ -1,3 +1,0 @@
-from textfocus.models.classifier import ClassifierSubject
-
-TokenSubject = ClassifierSubject
