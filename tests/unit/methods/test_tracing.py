@@ -178,15 +178,16 @@ def test_the_command_traces_with_a_folders_model_or_adapter(llama, adapted, tmp_
     assert "The answer was given, and the probabilities are those of" in shown
 
 
-def test_the_page_keeps_question_and_answer_as_text_and_offers_each_sentence(llama, tmp_path, open_page):
+def test_choosing_a_sentence_of_the_answer_lights_up_its_sources(llama, tmp_path, open_page):
     answer = "<img src=x onerror=alert(1)> did. Yes </script>."
     found = textfocus.explain(llama, CONTEXT, "occlusion", question="<b>Who</b>?", answer=answer)
     (tmp_path / "page.html").write_text(found.to_html(), encoding="utf-8")
     page = open_page(tmp_path / "page.html")
-    assert "<b>Who</b>?" in page.inner_text("body")
-    assert page.locator("img").count() == 0
-    page.get_by_text("Yes </script>.").press("Enter")
-    page.wait_for_url(lambda url: "class=2" in url)
+    assert page.locator(".answer .typed").all_inner_texts() == ["<b>Who</b>?", answer]
+    page.get_by_role("link", name="Yes </script>.").press("Enter")
+    painted = page.eval_on_selector_all(".part", "all => all.map(one => one.shown.value)")
+    assert painted == pytest.approx(values(found.for_class("sentence 2")))
+    assert "answer's sentence 2" in page.inner_text(".likelihood")
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
 
