@@ -1,4 +1,9 @@
-"""Bracket F1 of a parser against a treebank. docs/parsers.md states the method.
+"""Bracket F1 of a parser against a treebank. docs/evidence.md has its results.
+
+The parser gets the treebank's unescaped words joined by spaces, and does its own tokenising,
+tagging and sentence splitting. A phrase is the run of the treebank's words that start inside it,
+without those tagged as punctuation. Runs of one word are not counted, a unary chain counts once,
+and counts are pooled over the sentences.
 
 python benchmarks/parser_f1.py PARSER TREEBANK
 """

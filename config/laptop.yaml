@@ -139,7 +139,7 @@ grammar:
   background_texts: 3
   kernel_samples: 200
   sentiment_trees:
-    # docs/grammarshap.md says where Stanford publishes this file.
+    # docs/experiments.md says where Stanford publishes this file.
     file: resources/trees/dev.txt
     task: sst2
     texts: 120

@@ -141,7 +141,7 @@ grammar:
   background_texts: 60
   kernel_samples: 0
   sentiment_trees:
-    # docs/grammarshap.md says where Stanford publishes this file.
+    # docs/experiments.md says where Stanford publishes this file.
     file: resources/trees/dev.txt
     task: sst2
     texts: 100

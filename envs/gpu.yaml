@@ -28,6 +28,7 @@ dependencies:
       - nltk==3.10.4
       - peft==0.22.0
       - protobuf==7.37.1
+      - py3langid==0.4.0
       - sentencepiece==0.2.3
       - sentencex==1.0.32
       - torch==2.13.0

@@ -82,12 +82,12 @@ def test_a_traced_answer_agrees_with_the_cpu(device, family, method):
 @pytest.mark.parametrize("family", ["llama", "t5"])
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "grammar_shap"])
 @pytest.mark.filterwarnings("ignore")
-def test_a_generative_model_keeps_its_precision(device, family, method, tmp_path):
+def test_a_generative_model_runs_in_float32(device, family, method, tmp_path):
     model, tokenizer = random_generator(family)
     for part in (model.to(device, torch.bfloat16), tokenizer):
         part.save_pretrained(tmp_path)
     generator = load(tmp_path, device=device)
-    assert generator.model.dtype == torch.bfloat16
+    assert generator.model.dtype == torch.float32
     found = textfocus.explain(generator, CONTEXT, method, **ASKED)
     expected = stock_log_probability(generator.model, tokenizer, CONTEXT, *ASKED.values())
     assert found.output == pytest.approx(expected, rel=0.02)

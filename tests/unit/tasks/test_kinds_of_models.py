@@ -14,11 +14,11 @@ import textfocus
 from textfocus import Classifier, TextFocusError
 from textfocus.data.rows import order_rows, read_rows
 from textfocus.experiments.second_opinions.measurements import perturb_texts
+from textfocus.methods.own import files_of_own
 from textfocus.models.wrappers import as_model
 from textfocus.pipeline.config import load_config
 from textfocus.pipeline.plan import Plan
 from textfocus.ranking import in_memory, schemas
-from textfocus.tasks.model_files import files_of_model
 from textfocus.tasks.registry import load_task
 from tiny_models import SAMPLE, random_model, stock_logits
 
@@ -277,7 +277,7 @@ def test_a_model_of_ones_own_is_keyed_by_its_modules_and_the_files_they_name(tmp
     for name in ("helper.py", "weights.bin", "other.bin"):
         (tmp_path / name).touch()
     (tmp_path / "mine.py").write_text("import helper\nmodel = helper.load('weights.bin')")
-    files = files_of_model(f"{tmp_path / 'mine.py'}:model")
+    files = files_of_own(f"{tmp_path / 'mine.py'}:model")
     assert [file.name for file in files] == ["mine.py", "helper.py", "weights.bin"]
 
 
