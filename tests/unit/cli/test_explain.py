@@ -141,6 +141,14 @@ def test_without_a_parser_words_are_explained_as_in_python(
     assert main([*command, "--method", "grammar_shap"]) == 1
 
 
+def test_the_english_parser_is_not_the_default_for_another_language(tiny_model, capsys):
+    text = "Die Handlung ist dünn, aber die Schauspieler sind überhaupt nicht schlecht."
+    assert main(["explain", "--json", "--model", str(tiny_model), text]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["method"] == "deeplift_full"
+    assert "does not look English" in err
+
+
 @pytest.mark.parametrize("command", ["explain", "run", "audit"])
 def test_a_second_model_is_refused(command, capsys):
     with pytest.raises(SystemExit):

@@ -20,7 +20,7 @@ from textfocus.tasks.model_files import is_own_model
 from textfocus.tasks.registry import task_of_model
 
 if TYPE_CHECKING:
-    from textfocus.models.base import Model
+    from textfocus.models.base import Model, Texts
     from textfocus.text.tree import Parser
 
 
@@ -121,7 +121,7 @@ def run(args: argparse.Namespace) -> None:
     check_settings(args.method, **given)
     model = _model(args)
     method = args.method
-    if method is None and (parser := _default_parser(args, model)):
+    if method is None and (parser := _default_parser(args, model, texts)):
         method, given["parser"] = "grammar_shap", parser
     [explanation] = explain_with(model, [texts if texts[1:] else text], method, **given)
     if args.json:
@@ -138,14 +138,21 @@ def run(args: argparse.Namespace) -> None:
         explanation.save(path)
 
 
-def _default_parser(args: argparse.Namespace, model: Model) -> str | Parser | None:
+def _default_parser(args: argparse.Namespace, model: Model, texts: Texts) -> str | Parser | None:
     """The command explains phrases where its task would explain words, if a parser is at hand."""
     from textfocus.parsing import load_parser
+    from textfocus.text.language import may_be_english
 
     if is_own_model(args.model) or task_of_model(model).default_unit != "word":
         return None
     if args.parser or args.estimator or args.background or args.tolerance or args.budget:
         return args.parser or "spacy"  # these ask for phrases, so a missing parser is an error
+    if not all(map(may_be_english, texts)):
+        log.info(
+            "Words are explained, since the text does not look English. For phrases, name its "
+            "language's --parser, such as de_core_news_sm."
+        )
+        return None
     try:
         return load_parser("spacy")
     except TextFocusError as error:
