@@ -1,11 +1,13 @@
-"""How often the audit confirms anything for a model that relies on no word.
+"""How often the audit reports a finding where there is nothing to find.
 
-The model's output is noise that follows from the whole text, so deleting any word draws it anew.
-Its attributions are real, by occlusion, and so some words look important by chance. The files and
-the noise vary: mild or saturated probabilities, a score, repeated rows, templates and few texts.
+For words, the model's output is noise that follows from the whole text, so any edit draws it anew.
+Its attributions are real, and so some words look important by chance. The files and the noise vary:
+mild or saturated probabilities, a score, repeated rows, templates and few texts. Labels are random.
+For groups and for two models, each row is right by the same chance in all.
 """
 
 import hashlib
+import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,16 +16,12 @@ import polars as pl
 from scipy.special import expit, ndtri
 
 import harness
-from textfocus.audits.classes import classes_of
-from textfocus.audits.effects import measure_effects
-from textfocus.audits.options import AuditSettings
-from textfocus.audits.rows import explain_rows
-from textfocus.audits.words import distinct_texts
+from textfocus.audits.audit import Audit
+from textfocus.audits.comparison import paired_test
+from textfocus.audits.groups import group_table
+from textfocus.audits.in_memory import audit
 from textfocus.core.hashes import stable_hash
-from textfocus.explanations.request import make_request
-from textfocus.models.wrappers import as_model
 from textfocus.stats.intervals import share_interval
-from textfocus.text.words import whole_words
 
 VOCABULARY = np.array([f"w{number}" for number in range(60)])
 FREQUENCIES = 1 / np.arange(3, len(VOCABULARY) + 3)
@@ -61,32 +59,56 @@ CASES: dict[str, tuple[Callable[..., list[str]], Callable[[np.ndarray], np.ndarr
 }
 
 
-def tested_words(case: str, seed: int) -> pl.DataFrame:
+def audit_of_noise(case: str, seed: int) -> Audit:
     make_texts, link = CASES[case]
-    texts = make_texts(np.random.default_rng(seed))
-    model = as_model(lambda given: link(noise(given, seed)))
-    sample = model.predict([model.read((text,), whole_words) for text in texts])
-    classes = classes_of(model, sample, pl.Series(dtype=pl.String), {}, {})
-    rows = pl.DataFrame({"text": texts, "label": None, "error": None}).with_row_index("line", 1)
-    records = explain_rows(model, rows, classes, make_request("occlusion", windows=True))
-    settings, distinct = AuditSettings(), distinct_texts(records, seed)
-    return measure_effects(model, distinct, classes, settings.words, settings.budget)[0]
+    random = np.random.default_rng(seed)
+    texts = make_texts(random)
+    rows = pl.DataFrame({"text": texts, "label": random.integers(2, size=len(texts))})
+    return audit(lambda given: link(noise(given, seed)), rows)
 
 
-def rates(audits: int) -> Iterator[dict[str, Any]]:
+def has_word_finding(found: Audit) -> bool:
+    return found.words["confirmed"].any() or not found.mistakes.is_empty()
+
+
+def groups_differ(seed: int) -> bool:
+    """For 400 rows with an accuracy of 80%, in one column of two groups and one of five."""
+    random, count = np.random.default_rng(seed), 400
+    predicted, is_right = random.integers(2, size=count), random.random(count) < 0.8
+    label = np.where(is_right, predicted, 1 - predicted)
+    records = pl.DataFrame({"text": range(count), "label": label, "predicted": predicted})
+    records = records.cast(pl.String).with_row_index("line", 1)
+    records = records.with_columns(
+        rather_than=pl.when(pl.col("label") != pl.col("predicted")).then("label"),
+        **{"class": "predicted"},
+    )
+    groups = pl.DataFrame({str(size): random.integers(size, size=count) for size in (2, 5)})
+    return group_table(records, groups.cast(pl.String), ["0", "1"])["differs"].any()
+
+
+def models_differ(seed: int) -> bool:
+    """For 600 rows, on each of which both models have the same chance to be right."""
+    random = np.random.default_rng(seed)
+    first, second = random.random((2, 600)) < random.beta(4, 1, 600)
+    rows = pl.DataFrame({"text": range(600), "outcome": np.where(second, "mended", "broken")})
+    return paired_test(rows.filter(first != second).with_columns(label=None)).differs
+
+
+def rate(case: str, found: list[bool]) -> dict[str, Any]:
+    counts = {"case": case, "audits": len(found), "with_a_finding": sum(found)}
+    return counts | share_interval(sum(found), len(found)).columns("share")
+
+
+def rates(audits: int, draws: int) -> Iterator[dict[str, Any]]:
     for number, case in enumerate(CASES):
-        tables = [tested_words(case, stable_hash(number, seed)) for seed in range(audits)]
-        false = sum(table["confirmed"].any() for table in tables)
-        yield {
-            "case": case,
-            "audits": audits,
-            "words_tested": np.mean([table.height for table in tables]),
-            "confirming": false,
-            **share_interval(false, audits).columns("share"),
-        }
+        seeds = (stable_hash(number, seed) for seed in range(audits))
+        yield rate(case, [has_word_finding(audit_of_noise(case, seed)) for seed in seeds])
+    yield rate("equal groups", list(map(groups_differ, range(draws))))
+    yield rate("equal models", list(map(models_differ, range(draws))))
 
 
 if __name__ == "__main__":
-    options = harness.parse_options(__doc__, "audit_null", audits=100)
-    table = harness.collect(rates(options.audits), options.out / "null.csv")
-    print(f"{table['confirming'].sum()} of {table['audits'].sum()} audits confirmed anything.")
+    options = harness.parse_options(__doc__, "audit_null", audits=100, draws=1000)
+    logging.basicConfig()  # which keeps each audit's progress out of the output
+    words = harness.collect(rates(options.audits, options.draws), options.out / "null.csv")[:-2]
+    print(f"{words['with_a_finding'].sum()} of {words['audits'].sum()} audits found any word.")

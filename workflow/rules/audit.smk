@@ -6,6 +6,7 @@ checkpoint fetch_audit_rows:
         reads("fetch_audit_rows"),
     output:
         rows=AUDIT.folder / "rows.parquet",
+        columns=AUDIT.folder / "columns.parquet",
         data=AUDIT.folder / "data.json",
     log:
         RESULTS / "logs/fetch_audit_rows.log",
@@ -17,8 +18,8 @@ checkpoint fetch_audit_rows:
     params:
         job=audit_job(
             "audit.fetch_rows",
-            lambda: {"source": AUDIT.task.data, "mirror": CONFIG.mirror},
-            lambda: PLAN.sources.of_data(AUDIT.task.data),
+            AUDIT.reading_settings,
+            lambda: PLAN.sources.of_data(AUDIT.task.data) + AUDIT.task.kind_sources,
             recheck=lambda _: PLAN.sources.data_may_change(AUDIT.task.data),
         ),
     shell:
@@ -28,9 +29,7 @@ checkpoint fetch_audit_rows:
 # A file of its own, since the folder may hold a run of another model.
 checkpoint fetch_audit_model:
     input:
-        reads(
-            "fetch_audit_model",
-        ),
+        reads("fetch_audit_model"),
     output:
         model_file=AUDIT.folder / "model.json",
     log:
@@ -59,7 +58,45 @@ checkpoint probe_audit_model:
     resources:
         **JOBS.model_resources(mem_mb=4000, minutes=30),
     params:
-        job=probe_model_job(lambda _: AUDIT.task, audited_model),
+        job=probe_model_job(lambda _: AUDIT.task, audited_model, lambda _: AUDIT.probe_settings()),
+    shell:
+        RUN_STEP
+
+
+checkpoint fetch_compared_model:
+    input:
+        reads("fetch_compared_model"),
+    output:
+        model_file=COMPARED_FILE,
+    log:
+        RESULTS / "logs/fetch_compared_model.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **LIGHT,
+    params:
+        job=fetch_model_job(lambda _: AUDIT.compared),
+    shell:
+        RUN_STEP
+
+
+checkpoint probe_compared_model:
+    input:
+        reads("probe_compared_model", model=COMPARED_FILE, rows=AUDIT.folder / "rows.parquet"),
+    output:
+        probes=probes_file(COMPARED_FILE),
+    log:
+        RESULTS / "logs/probe_compared_model.log",
+    conda:
+        ENVIRONMENT
+    threads: CONFIG.threads
+    resources:
+        **JOBS.model_resources(mem_mb=4000, minutes=30),
+    params:
+        job=probe_model_job(
+            lambda _: AUDIT.compared, lambda _: COMPARED_FILE, lambda _: AUDIT.probe_settings()
+        ),
     shell:
         RUN_STEP
 
@@ -71,6 +108,8 @@ checkpoint plan_audit:
             "plan_audit",
             model=audited_model,
             rows=AUDIT.folder / "rows.parquet",
+            columns=AUDIT.folder / "columns.parquet",
+            compared=AUDIT.compared_files(),
             after=lambda _: [*AUDIT.probes(), *verdict_of_this_run()],
         ),
     output:
@@ -108,7 +147,7 @@ rule explain_rows:
     params:
         job=audit_job(
             "audit_inference.explain_rows",
-            lambda: AUDIT.planned("classes", "method"),
+            AUDIT.explaining_settings,
             AUDIT.method_sources,
             AUDIT.method_version,
         ),
@@ -121,11 +160,12 @@ rule measure_words:
         reads(
             "measure_words",
             model=audited_model,
+            compared=AUDIT.compared_files(),
+            rows=AUDIT.folder / "rows.parquet",
             shards=lambda _: AUDIT.shards(GRAPH.finished),
         ),
     output:
-        effects=AUDIT.folder / "effects.parquet",
-        mistakes=AUDIT.folder / "mistakes.parquet",
+        measurements=MEASUREMENTS,
     log:
         RESULTS / "logs/measure_words.log",
     conda:
@@ -134,11 +174,7 @@ rule measure_words:
     resources:
         **JOBS.model_resources(mem_mb=6000, minutes=60),
     params:
-        job=audit_job(
-            "audit_inference.measure_words",
-            lambda: AUDIT.planned("classes")
-            | CONFIG.audit.model_dump(include={"words", "budget"}),
-        ),
+        job=audit_job("audit_inference.measure_words", AUDIT.measuring_settings),
     shell:
         RUN_STEP
 
@@ -150,11 +186,12 @@ rule write_audit:
             shards=lambda _: AUDIT.shards(GRAPH.finished),
             data=AUDIT.folder / "data.json",
             plan=AUDIT.file,
-            effects=AUDIT.folder / "effects.parquet",
-            mistake_words=AUDIT.folder / "mistakes.parquet",
+            rows=AUDIT.folder / "rows.parquet",
+            columns=AUDIT.folder / "columns.parquet",
+            measurements=MEASUREMENTS,
         ),
     output:
-        **{name: RESULTS / f"tables/{name}.csv" for name in audit_jobs.TABLES},
+        **{name: RESULTS / f"tables/{name}.csv" for name in audit_options.TABLES},
         explanations=RESULTS / "explanations.parquet",
         summary=AUDIT.folder / "summary.json",
         page=RESULTS / "audit.html",

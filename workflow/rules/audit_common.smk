@@ -1,12 +1,15 @@
 from textfocus import __version__
+from textfocus.audits import options as audit_options
 from textfocus.pipeline import audit_jobs
 
 AUDIT = audit_jobs.AuditJobs(PLAN)
+COMPARED_FILE = AUDIT.folder / audit_jobs.COMPARED_FILE
+MEASUREMENTS = [AUDIT.folder / f"{name}.parquet" for name in audit_options.MEASUREMENTS]
 
 
 def audit_job(step, settings=lambda: {}, sources=lambda: [], version=lambda: {}, **more):
     """A step without a version of its own takes seconds, and each release makes it anew."""
-    stage = {"stage": audit_jobs.VERSIONS.get(step.rpartition(".")[2], __version__)}
+    stage = {"stage": audit_options.VERSIONS.get(step.rpartition(".")[2], __version__)}
     return job(
         f"pipeline.steps.{step}",
         lambda _: settings(),

@@ -4,7 +4,6 @@ from textfocus import TextFocusError
 from textfocus.core.files import write_json
 from textfocus.pipeline.audit_jobs import AuditJobs
 from textfocus.pipeline.config import load_config
-from textfocus.pipeline.jobs import Record
 from textfocus.pipeline.plan import Plan
 from textfocus.pipeline.steps.audit_method import choose_method
 
@@ -17,7 +16,7 @@ def choose(folder, model=MODEL, best="best", ranked=RANKED):
     config = {"methods": {"best": ranked | {"mosaics": 5}}}
     write_json(folder / "run.json", {"tasks": {"t": {"model": MODEL}}, "config": config})
     write_json(folder / "verdict.json", {"tasks": {"t": {"best": best and {"variant": best}}}})
-    return choose_method(None, model, False, folder, "other")
+    return choose_method(None, model, "occlusion", folder, "other")
 
 
 def test_the_verdict_holds_for_the_same_model_in_another_place(tmp_path):
@@ -37,14 +36,8 @@ def test_the_verdict_holds_for_the_same_model_in_another_place(tmp_path):
 )
 def test_a_verdict_that_does_not_apply_is_passed_over_aloud(tmp_path, change, reason):
     choice = choose(tmp_path, **change)
-    assert choice.settings == {"method": "lime"}
+    assert choice.settings == {"method": "occlusion"}
     assert reason in choice.reason
-
-
-def test_a_verdict_that_is_older_than_its_run_is_passed_over(tmp_path):
-    record = Record(version={}, settings={}, inputs={"run.json": "old"}, sha256="", content="")
-    record.write(tmp_path, tmp_path / "verdict.json")
-    assert "stopped before its verdict" in choose(tmp_path).reason
 
 
 def plan_of(**config):

@@ -1,4 +1,4 @@
-"""Choose the words and phrases to test on one half of the texts, and find them in the other."""
+"""Choose the words to test: by their attributions, or because the user names them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,87 +7,116 @@ import polars as pl
 
 from textfocus.audits.words import SHRINKAGE, holders, occurrences, tally
 from textfocus.stats.sign_flips import FEWEST_DIFFERENCES
+from textfocus.text.words import whole_words
 
-_MOST_TEXTS = 60
-# Rather than measure on fewer texts than this, the budget drops the weakest candidates.
-_FEWEST_AFFORDED = 20
+# A class's leads are so many times the words that it may test.
+LEADS_FOR_EACH_WORD = 2.5
+MOST_DELETIONS = 30
 _WORDS_FOR_EACH_PHRASE = 4
 _FEWEST_TO_CHOOSE_ON = 2
 
 
 class Candidate(NamedTuple):
-    name: str  # of the class
+    """A word or phrase, in lower case, that may speak for the class `name`."""
+
+    name: str
     word: str
-    is_phrase: bool
-    records: list[int]  # the places of the texts to measure it on
+    is_phrase: bool = False
+    spelling: str = ""  # as it is inserted
+    field: int = -1  # the text of a pair that it is inserted into
+    texts: int = 0  # of its class that hold it
+
+    @property
+    def key(self) -> dict[str, str | bool]:
+        return {"word": self.word, "class": self.name, "is_phrase": self.is_phrase}
 
 
-def split_in_halves(distinct: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The texts to choose on, and those to measure on."""
+def asked_candidates(words: Sequence[str], names: Sequence[str]) -> list[Candidate]:
+    """Each of the user's words, for each class."""
+    parts = {word: [word[n.start : n.end].lower() for n in whole_words(word)] for word in words}
+    spellings = {" ".join(own): word.strip() for word, own in parts.items()}
+    return [
+        Candidate(name, folded, " " in folded, spelling)
+        for folded, spelling in spellings.items()
+        for name in names
+    ]
+
+
+def insertion_candidates(
+    distinct: pl.DataFrame, names: Sequence[str], words: int
+) -> list[Candidate]:
+    """The leading words of every class, the best of each first. A word may occur only once."""
+    leads = _leads(tally(occurrences(distinct, centred=True)), names, words)
+    columns = leads.sort("rank", "class").select("class", "word", "spelling", "field", "texts")
+    return [Candidate(name, word, False, *rest) for name, word, *rest in columns.iter_rows()]
+
+
+def deletion_candidates(
+    distinct: pl.DataFrame, names: Sequence[str], words: int, asked: Sequence[Candidate]
+) -> dict[Candidate, pl.DataFrame]:
+    """The asked and the leading words and phrases, with the records to delete each from.
+
+    Leads are chosen on one half of the texts and measured on the other, of which only the words
+    take part in the choice, and never their attributions.
+    """
     once = distinct.unique(["lot", "class"], keep="first", maintain_order=True)
     is_first = pl.col("lot") % 2 == 0
-    return once.filter(is_first), once.remove(is_first)
-
-
-def choose_candidates(
-    choosing: pl.DataFrame, measuring: pl.DataFrame, names: Sequence[str], words: int, budget: int
-) -> list[Candidate]:
-    """Of `measuring`, only which words its texts hold takes part, and never their attributions."""
+    choosing, measuring = once.filter(is_first), once.remove(is_first)
     single = tally(occurrences(choosing, centred=True))
-    leads = {
-        False: single.with_columns(lead="attribution"),
-        True: _phrase_leads(tally(occurrences(choosing, phrases=True, centred=True)), single),
-    }
-    ranked = []
-    for is_phrase, table in leads.items():
-        step = _WORDS_FOR_EACH_PHRASE if is_phrase else 1
-        held = tally(occurrences(measuring, phrases=is_phrase))
-        testable = held.filter(pl.col("texts") >= FEWEST_DIFFERENCES, pl.col("class").is_in(names))
-        chosen = (
-            table.filter(pl.col("lead") > 0, pl.col("texts") >= _FEWEST_TO_CHOOSE_ON)
-            .join(testable, on=["class", "word"], how="semi")
-            .sort("lead", "class", "word", descending=[True, False, False])
-            .with_columns(rank=(1 + pl.int_range(pl.len()).over("class")) * step)
-            .filter(pl.col("rank") <= words)
-        )
-        found = occurrences(measuring, phrases=is_phrase)
-        records = holders(found, chosen.select("class", "word"), _MOST_TEXTS)
-        ranked += [
-            (rank, Candidate(name, word, is_phrase, records[name, word]))
-            for name, word, rank in chosen.select("class", "word", "rank").iter_rows()
-        ]
-    ranked.sort(key=lambda pair: pair[0])
-    return _within_budget(
-        [one for _, one in ranked], measuring["words"].list.len().to_list(), budget
+    leads = _leads(single, names, words)
+    # A phrase must be as strong as the weakest leading word.
+    phrases = _phrase_leads(tally(occurrences(choosing, phrases=True, centred=True)), single).join(
+        leads.group_by("class").agg(least=pl.min("attribution")), on="class"
     )
+    ranked = []
+    for is_phrase, table in enumerate(
+        [leads, phrases.filter(pl.col("attribution") >= pl.col("least"))]
+    ):
+        held = tally(occurrences(measuring, phrases=bool(is_phrase)))
+        chosen = (
+            table.filter(pl.col("texts") >= _FEWEST_TO_CHOOSE_ON)
+            .join(held.filter(pl.col("texts") >= FEWEST_DIFFERENCES), ["class", "word"], "semi")
+            .sort("attribution", "class", "word", descending=[True, False, False])
+            .with_columns(rank=1 + pl.int_range(pl.len()).over("class"))
+        )
+        step = _WORDS_FOR_EACH_PHRASE if is_phrase else 1
+        ranked += [
+            (rank * step, Candidate(name, word, bool(is_phrase)))
+            for name, word, rank in chosen.select("class", "word", "rank").iter_rows()
+            if rank * step <= words and not any(one[:2] == (name, word) for one in asked)
+        ]
+    chosen_ones = [candidate for _, candidate in sorted(ranked)]
+    return _with_records(asked, once) | _with_records(chosen_ones, measuring)
+
+
+def _leads(words: pl.DataFrame, names: Sequence[str], count: int) -> pl.DataFrame:
+    positive = words.filter(pl.col("attribution") > 0, pl.col("class").is_in(names))
+    ranked = positive.with_columns(rank=pl.int_range(pl.len()).over("class"))
+    return ranked.filter(pl.col("rank") < LEADS_FOR_EACH_WORD * count)
 
 
 def _phrase_leads(phrases: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
-    """A phrase leads by its attribution, or by what it adds to its words' elsewhere if less."""
+    """Lower each phrase's attribution to what it adds to its words' elsewhere, if that is less."""
     parts = pl.col("word").str.split(" ").list
     table = phrases.with_columns(first=parts.first(), second=parts.last())
     for part in ("first", "second"):
-        own = words.select("class", pl.col("word").alias(part), "texts", "total")
+        own = words.select("class", pl.col("word").alias(part), "explained", "total")
         table = table.join(own, on=["class", part], suffix=f"_{part}")
     # The phrase's total is within its words' totals, and cannot be split between them.
     elsewhere = pl.col("total_first") + pl.col("total_second") - pl.col("total")
-    texts = pl.max_horizontal("texts_first", "texts_second") - pl.col("texts")
+    texts = pl.max_horizontal("explained_first", "explained_second") - pl.col("explained")
     added = pl.col("attribution") - elsewhere / (texts + SHRINKAGE)
-    return table.with_columns(lead=pl.min_horizontal("attribution", added))
+    return table.with_columns(attribution=pl.min_horizontal("attribution", added.round_sig_figs(9)))
 
 
-def _within_budget(candidates: list[Candidate], lengths: list[int], budget: int) -> list[Candidate]:
-    """`lengths` has each text's count of words. The first candidate is kept at any cost."""
-
-    def cost(kept: list[Candidate], texts: int) -> int:
-        # A text is read whole and without random words about once, whatever the candidates.
-        used = [(place, one.is_phrase) for one in kept for place in one.records[:texts]]
-        shared = sum(lengths[place] for place in {place for place, _ in used})
-        return 3 * shared + sum(lengths[place] * (4 if phrase else 1) for place, phrase in used)
-
-    texts = _MOST_TEXTS
-    while texts > _FEWEST_AFFORDED and cost(candidates, texts) > budget:
-        texts -= 1
-    while candidates[1:] and cost(candidates, texts) > budget:
-        candidates = candidates[:-1]
-    return [one._replace(records=one.records[:texts]) for one in candidates]
+def _with_records(
+    candidates: Sequence[Candidate], records: pl.DataFrame
+) -> dict[Candidate, pl.DataFrame]:
+    """Those of the candidates that enough of the records hold, each with its first ones."""
+    places = {}
+    for is_phrase in (False, True):
+        keys = [(one.name, one.word) for one in candidates if one.is_phrase == is_phrase]
+        wanted = pl.DataFrame(keys, {"class": pl.String, "word": pl.String}, orient="row")
+        places |= holders(occurrences(records, phrases=is_phrase), wanted, MOST_DELETIONS)
+    found = {one: places[one.name, one.word] for one in candidates}
+    return {one: records[own] for one, own in found.items() if len(own) >= FEWEST_DIFFERENCES}

@@ -1,110 +1,71 @@
-"""Test whether a class relies on a word: does deleting it cost more than deleting another?"""
+"""Find the words that each class relies on, by the deletion test and the insertion test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
-from scipy.special import logit
 from scipy.stats import false_discovery_control
 
 from textfocus.audits import schemas
-from textfocus.audits.candidates import Candidate, choose_candidates, split_in_halves
-from textfocus.audits.classes import Classes, Side
-from textfocus.audits.deletions import Answer, Text, Windows, ask
-from textfocus.models.base import Model
-from textfocus.stats.sign_flips import flip_signs
+from textfocus.audits.candidates import (
+    Candidate,
+    asked_candidates,
+    deletion_candidates,
+    insertion_candidates,
+)
+from textfocus.audits.deletion import measure_deletions
+from textfocus.audits.insertion import Hosts, Trial, afford_trials, measure_insertions, screen
+from textfocus.audits.outcomes import AuditedModel, Budget
 
 FALSE_DISCOVERY_RATE = 0.05
-# A smaller change of a probability matters to nobody, however surely it is there.
-LEAST_EFFECT = 0.01
-# A phrase must do this much more than its words, as a share of all that it does. Otherwise any
-# model that is not exactly additive would have phrases everywhere.
-_LEAST_INTERACTION = 0.1
-_SUREST = 1 - 1e-9
+# A smaller effect is no finding, however surely it is there. A score's is in standard deviations.
+LEAST_PROBABILITY, _LEAST_DEVIATIONS = 0.05, 0.1
+_DELETION_SHARE = 1 / 3  # of the budget
 
 
-# A text: whole, without the word, and without as many others. For a phrase, then without its first
-# word, and without its second.
-_Trial = list[Windows]
+def least_effect(records: pl.DataFrame) -> float:
+    if records["probability"].count():
+        return LEAST_PROBABILITY
+    return _LEAST_DEVIATIONS * records.select(pl.col("output").std(ddof=0)).item()
 
 
 def measure_effects(
-    model: Model, distinct: pl.DataFrame, classes: Classes, words: int, budget: int
-) -> tuple[pl.DataFrame, bool]:
-    """A row for each word tried, and whether the effects are in probability or else in score."""
-    choosing, measuring = split_in_halves(distinct)
-    candidates = choose_candidates(choosing, measuring, classes.names, words, budget)
-    places = {place for one in candidates for place in one.records}
-    texts = {place: Text(model, measuring.row(place, named=True)) for place in places}
-    trials = [
-        [trial for place in one.records if (trial := _trial(texts[place], one))]
-        for one in candidates
-    ]
-    answers = ask(model, (one for own in trials for trial in own for one in trial))
-    trials = [[trial for trial in own if all(one in answers for one in trial)] for own in trials]
-    has_probabilities = all(one.probabilities is not None for one in answers.values())
-    rows = [
-        _test(one, own, answers, classes.named(one.name), has_probabilities)
-        for one, own in zip(candidates, trials, strict=True)
-        if own
-    ]
-    for row, q_value in zip(rows, false_discovery_control([r["p"] for r in rows]), strict=True):
-        is_clear = row["effect_low"] is not None and row["effect_low"] > 0
-        is_clear &= not has_probabilities or row["effect"] >= LEAST_EFFECT
-        row |= {"q_value": q_value, "confirmed": is_clear and bool(q_value <= FALSE_DISCOVERY_RATE)}
-    return pl.DataFrame(rows, schema=dict(schemas.EFFECTS.columns)), has_probabilities
+    audited: AuditedModel,
+    distinct: pl.DataFrame,
+    hosts: Hosts,
+    test_words: Sequence[str],
+    words: int,
+    budget: Budget,
+) -> tuple[pl.DataFrame, dict[Candidate, list[Trial]]]:
+    """Return a row for each word and class that was tested, and the trials of the insertions.
+
+    `words` is the most that each class sends into each test. The user's `test_words` come on top
+    of those, and are the first to be paid for.
+    """
+    names = audited.classes.names
+    asked = asked_candidates(test_words, names)
+    trials = afford_trials(hosts, asked, budget)
+    deleted = deletion_candidates(distinct, names, words, asked)
+    deletions = measure_deletions(audited, deleted, budget.part(_DELETION_SHARE))
+    leads = insertion_candidates(distinct, names, words)
+    leads = [one for one in leads if not any(one[:2] == other[:2] for other in asked)]
+    trials |= afford_trials(hosts, screen(audited, hosts, leads, words, budget), budget)
+    insertions = measure_insertions(audited, trials)
+
+    _confirm({"": deletions, "inserted_": insertions}, least_effect(distinct))
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for row in (*(one.key for one in asked), *deletions, *insertions):
+        rows.setdefault((str(row["class"]), str(row["word"])), {}).update(row)
+    return pl.DataFrame(list(rows.values()), schema=dict(schemas.EFFECTS.columns)), trials
 
 
-def _trial(text: Text, candidate: Candidate) -> _Trial | None:
-    """None for a text that has too little else to compare with."""
-    found = text.places(candidate.word, candidate.is_phrase)
-    places = tuple(place for one in found for place in one)
-    parts = zip(*found, strict=True) if candidate.is_phrase else ()
-    inputs = [text.without(one) for one in ((), places, text.random_others(places), *parts)]
-    return None if None in inputs else [one for one in inputs if one]
-
-
-def _test(
-    candidate: Candidate,
-    trials: Sequence[_Trial],
-    answers: Mapping[Windows, Answer],
-    side: Side,
-    has_probabilities: bool,
-) -> dict[str, Any]:
-    """Each of several things must hold, so the largest of their p-values counts."""
-    support = np.array(
-        [[_support(answers[one], side, has_probabilities) for one in trial] for trial in trials]
-    ).T
-    # Near 1, probabilities hide most falls behind a few, and would feign interactions too.
-    linear = logit(support.clip(1 - _SUREST, _SUREST)) if has_probabilities else support
-    whole, without, without_others, *without_parts = linear
-    # A word that does nothing would beat random words that speak against the class, so the class
-    # must also fall without it.
-    gains, interaction = [without_others - without, whole - without], None
-    if without_parts:
-        together, alone = whole - without, sum(without_parts) - 2 * without
-        interaction = float(np.mean(together - alone))
-        gains.append(together - alone - _LEAST_INTERACTION * abs(together))
-    # Texts of one template can be the same once their random words are gone.
-    shortened = [trial[2] for trial in trials]
-    clusters = list(map(shortened.index, shortened))
-    effect = flip_signs(support[2] - support[1], clusters)
-    return {
-        "word": candidate.word,
-        "class": candidate.name,
-        "is_phrase": candidate.is_phrase,
-        "measured_texts": len(trials),
-        "effect": effect.mean,
-        "effect_low": effect.low,
-        "effect_high": effect.high,
-        "interaction": interaction,
-        "p": max(flip_signs(gain, clusters).p_value for gain in gains),
-    }
-
-
-def _support(answer: Answer, side: Side, as_probability: bool) -> float:
-    if not as_probability or answer.probabilities is None:
-        return side.sign * answer.outputs[side.output]
-    probability = answer.probabilities[side.output]
-    return probability if side.sign > 0 else 1 - probability
+def _confirm(tests: dict[str, list[dict[str, Any]]], least: float) -> None:
+    """Add each row's verdict, correcting for both tests at once. Keys are the columns' prefixes."""
+    every = [(prefix, row) for prefix, rows in tests.items() for row in rows]
+    q_values = false_discovery_control([row[f"{prefix}p"] for prefix, row in every])
+    for (prefix, row), q_value in zip(every, q_values, strict=True):
+        is_large = (row[f"{prefix}effect_low"] or 0) > 0 and row[f"{prefix}effect"] >= least
+        row[f"{prefix}q_value"] = q_value
+        row["suffices" if prefix else "is_needed"] = is_large and bool(
+            q_value <= FALSE_DISCOVERY_RATE
+        )

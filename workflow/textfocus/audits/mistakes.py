@@ -1,75 +1,177 @@
-"""The words behind each pair of confused classes, and whether the mistakes go away without them.
+"""Explain the mistakes: each by the words whose deletion corrects it, and all by shared words."""
 
-Mistakes are too few to split in halves. So these are counts on the very texts that the words were
-chosen on: leads, and no test.
-"""
-
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from itertools import combinations
 from typing import Any
 
+import numpy as np
 import polars as pl
+from scipy.stats import false_discovery_control
 
 from textfocus.audits import schemas
-from textfocus.audits.classes import Classes
-from textfocus.audits.deletions import Text, Windows, ask
-from textfocus.audits.words import holders, occurrences, tally
-from textfocus.models.base import Model
+from textfocus.audits.edits import EditableRow
+from textfocus.audits.effects import FALSE_DISCOVERY_RATE
+from textfocus.audits.outcomes import AuditedModel, Budget, Outcome, Windows
+from textfocus.audits.words import IS_EXPLAINED, IS_MISTAKE, holders, occurrences, tally
 
-_WORDS_FOR_EACH_PAIR = 8
-_FEWEST_TEXTS, _MOST_TEXTS, _EXAMPLES = 2, 30, 3
+# The search tries so many single words, a few at first. It then combines the best of them.
+_FIRST_WORDS, _SINGLE_WORDS, _COMBINED_WORDS, MOST_DELETED = 3, 30, 4, 6
+# Every pair and triple of the combined words, and then one set of each larger size.
+_LARGER_SETS = 6 + 4 + MOST_DELETED - 3
+
+_WORDS_FOR_EACH_PAIR, _RANDOM_WORDS = 8, 5
+_FEWEST_TEXTS, _MOST_TEXTS, _EXAMPLES = 3, 30, 3
 _PAIR = ("class", "rather_than")
 
+Words = tuple[str, ...]
 
-def measure_mistakes(
-    model: Model, distinct: pl.DataFrame, classes: Classes, budget: int
+
+class _Search:
+    """The search for the fewest words whose deletion, wherever they occur, corrects a mistake."""
+
+    def __init__(self, audited: AuditedModel, record: Mapping[str, Any]):
+        self.row, self._audited = EditableRow(audited.model, record), audited
+        self._predicted, self._true = (audited.classes.named(record[key]) for key in _PAIR)
+        values: dict[str, float] = {}
+        for word, value in zip(self.row.words, record["mistake_values"], strict=True):
+            values[word] = values.get(word, 0) + value
+        self._words = sorted(values, key=values.__getitem__, reverse=True)[:_SINGLE_WORDS]
+        self._margins: dict[Words, float] = {}  # of the true class over the predicted one
+        self._rounds = self._plan_rounds()
+        self.most_calls = len(self._words) + _LARGER_SETS
+        self.found: Words = ()
+
+    def next_round(self) -> dict[Words, Windows]:
+        """The deletions to try next, none larger than later ones. Empty once the search is over."""
+        for sets in () if self.found else self._rounds:
+            edited = {words: self.row.without(self.row.places_of(*words)) for words in sets}
+            if attempts := {words: one for words, one in edited.items() if one}:
+                return attempts
+        return {}
+
+    def note(self, attempts: Mapping[Words, Windows], outcomes: Mapping[Windows, Outcome]) -> None:
+        tried = {words: outcomes[one] for words, one in attempts.items()}
+        for words, outcome in tried.items():
+            self._margins[words] = outcome.log_odds(self._true) - outcome.log_odds(self._predicted)
+        right = [words for words, one in tried.items() if self._audited.gives(one, self._true)]
+        self.found = max(right, key=self._margins.__getitem__, default=())
+
+    def result(self) -> dict[str, Any]:
+        record, places = self.row.record, self.row.places_of(*self.found)
+        return {key: record[key] for key in ("line", *_PAIR)} | {
+            "correcting_words": list(dict.fromkeys(self.row.words[place] for place in places)),
+            "corrected_text": "\n".join(self.row.texts_without(places)) if places else None,
+        }
+
+    def _plan_rounds(self) -> Iterator[Sequence[Words]]:
+        yield list(zip(self._words[:_FIRST_WORDS]))
+        yield list(zip(self._words[_FIRST_WORDS:]))
+        best = sorted(self._words, key=lambda word: -self._margins.get((word,), -np.inf))
+        yield list(combinations(best[:_COMBINED_WORDS], 2))
+        yield list(combinations(best[:_COMBINED_WORDS], 3))
+        yield from ([tuple(best[:size])] for size in range(4, min(MOST_DELETED, len(best)) + 1))
+
+
+def correct_mistakes(audited: AuditedModel, distinct: pl.DataFrame, budget: Budget) -> pl.DataFrame:
+    """Return a row for each mistake that the budget lets us search, taken in a random order.
+
+    Its `correcting_words` are empty if no deletion that was tried corrects it.
+    """
+    records = distinct.filter(IS_MISTAKE, IS_EXPLAINED).iter_rows(named=True)
+    waiting = (_Search(audited, record) for record in records)
+    results, search = [], next(waiting, None)
+    while search:
+        # A search starts only if its worst case is affordable, so hard ones are not left out.
+        wave, calls, words = [], budget.calls, budget.words
+        while search:
+            calls -= search.most_calls
+            words -= search.most_calls * len(search.row.words)
+            if min(calls, words) < 0:
+                break
+            wave.append(search)
+            search = next(waiting, None)
+        if not wave:
+            break
+        while rounds := {one: attempts for one in wave if (attempts := one.next_round())}:
+            inputs = [edited for attempts in rounds.values() for edited in attempts.values()]
+            if not budget.pay(inputs):  # a model's words can be fewer than the budget's
+                wave = [one for one in wave if one not in rounds]
+                break
+            outcomes = audited.ask(inputs, "correcting mistakes")
+            for one, attempts in rounds.items():
+                one.note(attempts, outcomes)
+        results += [one.result() for one in wave]
+    return pl.DataFrame(results, schema=dict(schemas.CORRECTIONS.columns))
+
+
+def words_behind_mistakes(
+    audited: AuditedModel, distinct: pl.DataFrame, budget: Budget
 ) -> pl.DataFrame:
-    """A row for each pair and word, with the commonest pair and the most corrections first."""
-    wrong = distinct.drop_nulls("rather_than")
+    """Return the words whose deletion corrects more of a pair's mistakes than chance would.
+
+    Each leading word is deleted from the mistakes that hold it, and so are some random words of
+    those rows. The correction for many tests counts every word that could have been chosen.
+    """
+    wrong = distinct.filter(IS_MISTAKE, IS_EXPLAINED)
+    shared = tally(occurrences(wrong, "mistake_values", centred=True), _PAIR)
+    shared = shared.filter(pl.col("texts") >= _FEWEST_TEXTS)
     chosen = (
-        tally(occurrences(wrong, "mistake_values", centred=True), _PAIR)
-        .filter(pl.col("attribution") > 0, pl.col("texts") >= _FEWEST_TEXTS)
+        shared.filter(pl.col("attribution") > 0)
         .with_columns(rank=pl.int_range(pl.len()).over(_PAIR))
         .filter(pl.col("rank") < _WORDS_FOR_EACH_PAIR)
         .drop("mistakes")
         .join(wrong.group_by(_PAIR).len("mistakes"), on=_PAIR)
         .sort("rank", "mistakes", *_PAIR, descending=[False, True, False, False])
     )
-    records = holders(occurrences(wrong), chosen.select(*_PAIR, "word"), _MOST_TEXTS)
-    rows, trials = chosen.to_dicts(), []
-    for row in rows:
-        places = records[row["class"], row["rather_than"], row["word"]] if budget > 0 else []
-        trials.append(_trials(model, wrong[places], row["word"]))
-        budget -= 2 * int(wrong[places]["words"].list.len().sum())
-    answers = ask(model, (one for own in trials for pair in own.values() for one in pair))
-    for row, tried in zip(rows, trials, strict=True):
-        own = {line: pair for line, pair in tried.items() if all(one in answers for one in pair)}
-        true = classes.named(row["rather_than"])
-        by_word, by_random = (
-            [line for line, pair in own.items() if true in classes.given(answers[pair[i]].outputs)]
-            for i in (0, 1)
-        )
-        row |= _counts(list(own), by_word, by_random) | {"predicted": row["class"]}
+    places = holders(occurrences(wrong), chosen.select(*_PAIR, "word"), _MOST_TEXTS)
+    tried = []
+    for row in chosen.to_dicts():
+        records = wrong[places[row["class"], row["rather_than"], row["word"]]]
+        trials = _trials(audited, records, row["word"])
+        if trials and budget.pay(one for trial in trials.values() for one in trial):
+            tried.append((row, trials))
+    inputs = (one for _, trials in tried for trial in trials.values() for one in trial)
+    outcomes, rows = audited.ask(inputs, "deleting words from mistakes"), []
+    for row, trials in tried:
+        true = audited.classes.named(row["rather_than"])
+        corrected = {
+            line: [audited.gives(outcomes[one], true) for one in trial]
+            for line, trial in trials.items()
+        }
+        rows.append(row | _counts(corrected) | {"predicted": row["class"]})
+    p_values = [row["p"] for row in rows] + [1.0] * (shared.height - len(rows))
+    rows = [
+        row | {"q_value": q}
+        for row, q in zip(rows, false_discovery_control(p_values), strict=False)
+    ]
     table = pl.DataFrame(rows, schema=dict(schemas.MISTAKES.columns))
-    corrected = pl.col("corrected") * (pl.col("corrected") > pl.col("corrected_by_random"))
-    order = [-pl.col("mistakes"), "predicted", "rather_than", -corrected, -pl.col("attribution")]
-    return table.sort(order, nulls_last=True, maintain_order=True)
+    order = [-pl.col("mistakes"), "predicted", "rather_than", -pl.col("corrected"), "word"]
+    return table.filter(pl.col("q_value") <= FALSE_DISCOVERY_RATE).sort(order)
 
 
-def _trials(model: Model, records: pl.DataFrame, word: str) -> dict[int, tuple[Windows, Windows]]:
-    """By line, each text without the word, and without as many others."""
+def _trials(audited: AuditedModel, records: pl.DataFrame, word: str) -> dict[int, list[Windows]]:
+    """By line, each row without the word, and then without each of some random others."""
     trials = {}
     for record in records.iter_rows(named=True):
-        text = Text(model, record)
-        places = tuple(place for (place,) in text.places(word))
-        without, without_others = text.without(places), text.without(text.random_others(places))
-        if without and without_others:
-            trials[record["line"]] = (without, without_others)
+        row = EditableRow(audited.model, record)
+        others = dict.fromkeys(row.words[p] for p in row.random_order if row.words[p] != word)
+        edited = [row.without(row.places_of(one)) for one in [word, *others][: 1 + _RANDOM_WORDS]]
+        if edited[0] and any(edited[1:]):
+            trials[record["line"]] = [one for one in edited if one]
     return trials
 
 
-def _counts(lines: list[int], by_word: list[int], by_random: list[int]) -> dict[str, Any]:
+def _counts(corrected: Mapping[int, Sequence[bool]]) -> dict[str, Any]:
+    """`corrected` says for each line which deletions correct it, the word's first."""
+    by_word = [line for line, own in corrected.items() if own[0]]
+    # By chance, the word is as likely as any deleted one to be among those that correct a row.
+    chances = [float(np.mean(own)) for own in corrected.values()]
+    distribution = reduce(np.convolve, [np.array([1 - chance, chance]) for chance in chances])
     return {
-        "measured_texts": len(lines),
-        "corrected": len(by_word) if lines else None,
-        "corrected_by_random": len(by_random) if lines else None,
-        "example_lines": sorted(by_word or lines)[:_EXAMPLES],
+        "measured_texts": len(corrected),
+        "corrected": len(by_word),
+        "corrected_by_random": sum(own[1] for own in corrected.values()),
+        "example_lines": sorted(by_word)[:_EXAMPLES],
+        "p": min(1.0, distribution[len(by_word) :].sum()),
     }

@@ -1,55 +1,86 @@
-"""The audit's tables for readers: of every row, and of every word."""
+"""The audit's two large tables for readers: of every row, and of every word."""
 
 from collections.abc import Sequence
 
 import polars as pl
 
-from textfocus.audits.words import IS_EXPLAINED, occurrences, tally
+from textfocus.audits.words import IS_EXPLAINED, IS_MISTAKE, IS_PREDICTED, occurrences, tally
 
-# A label is worth checking where the model gives another class at least this probability.
+# A mistake is confident where the model gives the wrong class at least this probability.
 CONFIDENT = 0.95
+# A shortcut flips a larger share of other rows than its labels warrant, by at least this much.
+LEAST_EXCESS = 0.4
+_FEWEST_LABELLED = 2
 _TOP_WORDS = 5
 _RECORDS_AT_ONCE = 2000
 
-IS_MISTAKE = pl.col("rather_than").is_not_null()
-IS_TO_CHECK = IS_MISTAKE & (pl.col("probability") >= CONFIDENT).fill_null(False)
+IS_CONFIDENT = IS_MISTAKE & (pl.col("probability") >= CONFIDENT).fill_null(False)
 # What a reader is shown: for a mistake, what speaks for the predicted class rather than the true.
 SHOWN_VALUES = pl.coalesce("mistake_values", "values")
 
 
-def prediction_table(records: pl.DataFrame) -> pl.DataFrame:
-    """A row for each line. Where several classes were explained, the first gives its figures."""
+def prediction_table(
+    records: pl.DataFrame, corrections: pl.DataFrame, others: pl.DataFrame
+) -> pl.DataFrame:
+    """Return a row for each line, with the user's `others` columns at the end.
+
+    Where several classes were explained, the first gives the figures. A user's column that has
+    the name of one of ours gets the ending `_in_file`.
+    """
     mistake = pl.format("{} rather than {}", "class", "rather_than")
     by_line = records.group_by("line").agg(
-        mistake=mistake.drop_nulls().str.join("; "), check_label=IS_TO_CHECK.any()
+        mistake=mistake.drop_nulls().str.join("; "), confident_mistake=IS_CONFIDENT.any()
     )
-    first = records.filter(pl.col("line").is_first_distinct())
-    top_words = pl.concat(map(_top_words, first.iter_slices(_RECORDS_AT_ONCE)))
-    table = first.join(by_line, on="line", how="left", maintain_order="left")
-    return table.join(top_words, on="line", how="left", maintain_order="left").select(
-        "line",
-        *(name for name in ("text", "pair") if name in records),
-        *("label", "predicted", "probability", "top_words"),
+    corrected = with_corrections(records, corrections).drop_nulls("corrected_text")
+    corrected = corrected.unique("line", keep="first").select(
+        "line", pl.col("correcting_words").list.join(" "), "corrected_text"
+    )
+    table = records.filter(pl.col("line").is_first_distinct())
+    for more in (by_line, top_words(records), corrected):
+        table = table.join(more, on="line", how="left", maintain_order="left")
+    table = table.select(
+        *("line", pl.col("^text|pair$"), "label", "predicted", "probability", "top_words"),
         pl.col("mistake").replace("", None),
-        *("check_label", "output", "windows", "error"),
+        pl.col("confident_mistake").alias("check_label"),  # the first release's name
+        *("output", "windows", "error", "confident_mistake", "correcting_words", "corrected_text"),
     )
+    for column in others:
+        name = column.name
+        while name in (*table.columns, "format_version"):
+            name += "_in_file"
+        table = table.hstack([column.alias(name)])
+    return table
 
 
-def _top_words(records: pl.DataFrame) -> pl.DataFrame:
-    words = records.filter(IS_EXPLAINED).select("line", "words", value=SHOWN_VALUES)
-    positive = words.explode("words", "value", empty_as_null=False).filter(pl.col("value") > 0)
+def with_corrections(records: pl.DataFrame, corrections: pl.DataFrame) -> pl.DataFrame:
+    """Add to each record what corrects it. Copies of a row share the search for one of them."""
+    keys = ["class", "rather_than", *(name for name in ("text", "pair") if name in records)]
+    found = corrections.join(records.select("line", *keys), on=["line", "class", "rather_than"])
+    return records.join(found.drop("line"), on=keys, how="left", maintain_order="left")
+
+
+def top_words(records: pl.DataFrame) -> pl.DataFrame:
+    """For each explained `line`, the `top_words` that speak most for its prediction."""
+    first = records.filter(pl.col("line").is_first_distinct(), IS_EXPLAINED)
     ordered = pl.col("words").sort_by("value", descending=True, maintain_order=True)
-    top = ordered.unique(maintain_order=True).head(_TOP_WORDS)
-    return positive.group_by("line").agg(top_words=top.str.join(" "))
+    top = ordered.unique(maintain_order=True).head(_TOP_WORDS).str.join(" ")
+    return pl.concat(
+        part.select("line", "words", value=SHOWN_VALUES)
+        .explode("words", "value", empty_as_null=False)
+        .filter(pl.col("value") > 0)
+        .group_by("line")
+        .agg(top_words=top)
+        for part in [first.clear(), *first.iter_slices(_RECORDS_AT_ONCE)]
+    )
 
 
 def word_table(records: pl.DataFrame, effects: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    """Each word of each class's texts, and the phrases that were tried.
+    """Return each word of each class's rows, and every word and phrase that was tested.
 
-    Within a class, the confirmed come first by their effect, and then the rest by attribution.
+    Within a class, the confirmed come first by their `weight`, and then the rest by attribution.
     """
-    listed, keys = records.filter(pl.col("class").is_in(names)), ["class", "word", "is_phrase"]
-    tried = effects.filter("is_phrase")
+    predicted, keys = records.filter(IS_PREDICTED), ["class", "word", "is_phrase"]
+    listed, tried = predicted.filter(pl.col("class").is_in(names)), effects.filter("is_phrase")
     phrases = (
         part.join(tried, on=keys[:2], how="semi")
         for part in (occurrences(listed, phrases=True) if tried.height else ())
@@ -58,12 +89,60 @@ def word_table(records: pl.DataFrame, effects: pl.DataFrame, names: Sequence[str
         tally(occurrences(listed)).with_columns(is_phrase=False),
         tally(phrases).with_columns(is_phrase=True),
     ]
-    table = pl.concat(tallies).join(effects, on=keys, how="left")
-    table = table.with_columns(pl.col("confirmed").fill_null(False))
-    strength = pl.when("confirmed").then("effect").otherwise("attribution")
-    return table.sort(
-        pl.col("class").cast(pl.Enum(names)), ~pl.col("confirmed"), -strength, "word"
-    ).select(
+    table = pl.concat(tallies).join(effects, on=keys, how="full", coalesce=True)
+    table = table.join(_label_evidence(predicted, effects), on=keys[:2], how="left")
+    table = table.with_columns(pl.col("is_needed", "suffices").fill_null(False))
+    size = pl.max_horizontal(
+        pl.col("effect") * pl.col("is_needed"), pl.col("inserted_effect") * pl.col("suffices")
+    )
+    confirmed = pl.col("is_needed") | pl.col("suffices")
+    is_doubtful = (pl.col("labelled") >= _FEWEST_LABELLED) & (
+        pl.col("agreeing") < pl.col("labelled")
+    )
+    excess = pl.when("suffices").then(pl.col("flips") - pl.col("warranted"))
+    table = table.with_columns(
+        pl.col("texts", "mistakes").fill_null(0),
+        confirmed=confirmed,
+        weight=pl.when(confirmed).then(size * (1 + pl.col("rows")).log(2)),
+        excess=excess,
+        shortcut=(is_doubtful & (excess >= LEAST_EXCESS)).fill_null(False),
+    )
+    strength = pl.coalesce("weight", "attribution")
+    order = [pl.col("class").cast(pl.Enum(names)), ~pl.col("confirmed"), -strength, "word"]
+    return table.sort(order, nulls_last=True).select(
         *("word", "class", "texts", "attribution", "effect", "effect_low", "effect_high"),
         *("confirmed", "mistakes", "measured_texts", "q_value", "is_phrase", "interaction"),
+        *("is_needed", "inserted_effect", "inserted_effect_low", "inserted_effect_high", "flips"),
+        *("inserted_texts", "inserted_q_value", "suffices", "rows", "weight"),
+        *("labelled", "agreeing", "excess", "shortcut", "inserted_example"),
     )
+
+
+def _label_evidence(records: pl.DataFrame, effects: pl.DataFrame) -> pl.DataFrame:
+    """What the labels say of each tested word and its class.
+
+    `rows` hold the word, whatever their prediction. `labelled` are those with a label that the
+    model puts in the class, and `agreeing` those where it is right to. `warranted` is the share of
+    other rows that the word would have to turn to give those labels, shrunk if they are few.
+    """
+    has_label = pl.col("label").is_not_null()
+    lines = records.select("line", "class", "rather_than", has_label).with_row_index("record")
+    held = [pl.DataFrame(schema={"record": pl.UInt32, "word": pl.String})]
+    for (is_phrase,), words in effects.group_by("is_phrase"):
+        found = occurrences(records, phrases=bool(is_phrase))
+        held += [part.join(words, on="word", how="semi").select("record", "word") for part in found]
+    holding = pl.concat(held).join(lines, on="record")
+    counts = {"labelled": pl.len(), "agreeing": (~IS_MISTAKE).sum()}
+    labelled = lines.filter("label")
+    truth = {"class": pl.coalesce("rather_than", "class")}
+    table = effects.select("class", "word")
+    for more in (
+        holding.group_by("word").agg(rows=pl.col("line").n_unique()),
+        holding.filter("label").group_by("class", "word").agg(**counts),
+        labelled.group_by(**truth).agg(usual=pl.len() / labelled["line"].n_unique()),
+    ):
+        table = table.join(more, on=[key for key in ("class", "word") if key in more], how="left")
+    usual = pl.col("usual")
+    share = (pl.col("agreeing") + usual) / (pl.col("labelled") + 1)
+    warranted = ((share - usual) / (1 - usual)).fill_nan(1).clip(0, 1)
+    return table.fill_null(0).with_columns(warranted=warranted).drop("usual")

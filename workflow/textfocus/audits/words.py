@@ -1,7 +1,8 @@
-"""Sum up attributions by word. A word is the same in any letter case."""
+"""The words of the rows' records, and their attributions summed. Letter case is ignored."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -13,22 +14,31 @@ SHRINKAGE = 3
 _RECORDS_AT_ONCE = 2000
 _TEXTS_SEARCHED_FOR_TWINS, _LONGEST_TWIN = 10_000, 40
 
+# The `error` of a row that has a prediction and words, but no values.
+ONLY_PREDICTED = "only predicted, to stay within the limit of calls"
+
 FOLDED = pl.col("words").list.eval(pl.element().str.to_lowercase())
+IS_PREDICTED = pl.col("predicted").is_not_null()
 IS_EXPLAINED = pl.col("error").is_null()
+IS_MISTAKE = pl.col("rather_than").is_not_null()
+
+
+def texts_of(row: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(row[name] for name in ("text", "pair") if name in row)
 
 
 def distinct_texts(records: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """Records in a random order, with each text's `lot`, and without its repeats.
+    """The predicted records without repeats, in the order of `lot`, a seeded hash of their text.
 
     Texts that differ only in case or spacing are one text: copies are no further evidence.
     """
-    explained = records.filter(IS_EXPLAINED)
+    predicted = records.filter(IS_PREDICTED)
     lots = [
         stable_hash(seed, "audit", text)
-        for part in explained.iter_slices(_RECORDS_AT_ONCE)
+        for part in predicted.iter_slices(_RECORDS_AT_ONCE)
         for text in part.select(FOLDED.list.join(" ")).to_series()
     ]
-    drawn = explained.with_columns(lot=pl.Series(lots, dtype=pl.Int64))
+    drawn = predicted.with_columns(lot=pl.Series(lots, dtype=pl.Int64))
     distinct = drawn.unique(["lot", "class", "rather_than"], keep="first", maintain_order=True)
     return distinct.sort("lot", maintain_order=True)
 
@@ -36,21 +46,24 @@ def distinct_texts(records: pl.DataFrame, seed: int) -> pl.DataFrame:
 def occurrences(
     records: pl.DataFrame, values: str = "values", phrases: bool = False, centred: bool = False
 ) -> Iterator[pl.DataFrame]:
-    """In slices, each `record`'s place with each `word` that it holds and that word's `value`.
+    """Yield frames with a row for each `record`, by its place, and each `word` that it holds.
 
-    With `phrases`, a word is two neighbours with a space between them. A `centred` value is
-    what a word has beyond its text's mean, which leaves nothing to words that are merely there.
+    `value` is the word's attribution there, `spelling` how it is written, and `field` its text
+    within a pair. With `phrases`, a word is two neighbours with a space between them. A `centred`
+    value is what a word has beyond its text's mean, which leaves nothing to idle words.
     """
+    keys = ("record", "class", "rather_than")
     for part in records.with_row_index("record").iter_slices(_RECORDS_AT_ONCE):
         words = part.select(
-            "record", "class", "rather_than", word=FOLDED, field="fields", value=values
-        ).explode("word", "field", "value", empty_as_null=False)
+            *keys, word=FOLDED, spelling="words", field="fields", value=values
+        ).explode("word", "spelling", "field", "value", empty_as_null=False)
         value = pl.col("value").cast(pl.Float64)
         words = words.with_columns(value - value.mean().over("record") if centred else value)
         grouped = (_neighbours(words) if phrases else words).group_by(
-            "record", "class", "rather_than", "word", maintain_order=True
+            *keys, "word", maintain_order=True
         )
-        yield grouped.agg(pl.col("value").sum())
+        total = pl.when(pl.col("value").count() > 0).then(pl.col("value").sum())
+        yield grouped.agg(total, pl.max("spelling"), pl.last("field"))
 
 
 def _neighbours(words: pl.DataFrame) -> pl.DataFrame:
@@ -66,24 +79,42 @@ def _neighbours(words: pl.DataFrame) -> pl.DataFrame:
 
 
 def tally(found: Iterator[pl.DataFrame], by: Sequence[str] = ("class",)) -> pl.DataFrame:
-    """For each word, its `texts`, `mistakes`, `total` and shrunken mean `attribution`."""
-    keys = [*by, "word"]
-    counts = {"texts": pl.len(), "mistakes": pl.col("rather_than").count()}
-    parts = [part.group_by(keys).agg(**counts, total=pl.col("value").sum()) for part in found]
+    """Sum up `occurrences` for each word, the highest `attribution` first.
+
+    That is its `total` over its explained texts, shrunk towards zero. `texts` and `mistakes` count
+    its records. `spelling` is in lower case if the word ever is, and `field` is the text of a
+    pair in which it has the most attribution.
+    """
+    keys, value = [*by, "word"], pl.col("value")
+    sums = {
+        "texts": pl.len(),
+        "explained": value.count(),
+        "mistakes": pl.col("rather_than").count(),
+        "total": value.sum(),
+        "in_second": (value * pl.col("field")).sum(),
+    }
+    parts = [part.group_by(keys).agg(pl.max("spelling"), **sums) for part in found]
     if not parts:
-        kinds = {"texts": pl.UInt32, "mistakes": pl.UInt32, "total": pl.Float64}
-        parts = [pl.DataFrame(schema=dict.fromkeys(keys, pl.String) | kinds)]
-    summed = pl.concat(parts).group_by(keys).sum()
-    shrunken = summed.with_columns(attribution=pl.col("total") / (pl.col("texts") + SHRINKAGE))
-    return shrunken.sort("attribution", *keys, descending=[True, *[False] * len(keys)])
+        counts = dict.fromkeys(("texts", "explained", "mistakes"), pl.UInt32)
+        totals = dict.fromkeys(("total", "in_second"), pl.Float64)
+        parts = [
+            pl.DataFrame(schema=dict.fromkeys([*keys, "spelling"], pl.String) | counts | totals)
+        ]
+    summed = pl.concat(parts).group_by(keys).agg(pl.max("spelling"), pl.sum(*sums))
+    table = summed.with_columns(
+        # Rounded, so that the order of a sum decides no tie.
+        attribution=(pl.col("total") / (pl.col("explained") + SHRINKAGE)).round_sig_figs(9),
+        field=(pl.col("in_second") / pl.col("total") > 0.5).cast(pl.Int8),
+    )
+    return table.sort("attribution", *keys, descending=[True, *[False] * len(keys)])
 
 
 def holders(
     found: Iterator[pl.DataFrame], wanted: pl.DataFrame, most: int
 ) -> dict[tuple[str, ...], list[int]]:
-    """For each row of `wanted`, whose columns `found` has too, its first records."""
+    """For each row of `wanted`, whose columns `found` has too, the places of its first records."""
     places: dict[tuple[str, ...], list[int]] = {key: [] for key in wanted.iter_rows()}
-    for part in found:
+    for part in found if places else ():
         held = part.join(wanted, on=wanted.columns, how="semi", maintain_order="left")
         grouped = held.group_by(wanted.columns).agg(pl.col("record").head(most))
         for *key, records in grouped.iter_rows():

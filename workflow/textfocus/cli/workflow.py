@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
+from textfocus.audits.options import holds_audit
 from textfocus.cli import outlook
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import cannot_write, read_json, write_text
@@ -17,7 +18,6 @@ from textfocus.core.locks import OWNER_LOCK, lock, lock_file
 from textfocus.core.progress import JOB_PREFIX, TERMINAL_PREFIX, log
 from textfocus.core.terminal import printable, writable
 from textfocus.pipeline import LIBRARY
-from textfocus.pipeline.audit_jobs import FOLDER, TABLES
 from textfocus.pipeline.config import CONFIG_FORMAT, load_config
 from textfocus.pipeline.jobs import RECORDS
 from textfocus.pipeline.plan import Plan
@@ -39,14 +39,6 @@ _OUTPUTS = (
     "attributions charts exports mosaics outdated pools predictions premise records scores tables "
     "tasks report.html run.json verdict.json"
 )
-# An audit has a config and a log of its own, so that it can share a folder with a run.
-_AUDIT_CONFIG_FILE, _AUDIT_LOG_FILE = f"{FOLDER}/config.json", "logs/audit.log"
-_AUDIT_OUTPUTS = (
-    FOLDER,
-    "audit.html",
-    "explanations.parquet",
-    *(f"tables/{n}.csv" for n in TABLES),
-)
 
 
 def cores_to_use(asked: int | None) -> int:
@@ -63,7 +55,7 @@ def run_workflow(
     """Rank the methods of this config in `folder`, and print the ranking."""
     plan = plan_of(config, folder)
     plan.choose_experiments((), lambda _: False)  # refuses one that cannot run
-    shared = (RECORDS, "tables") if _holds_audit(folder) else ()
+    shared = (RECORDS, "tables") if holds_audit(folder) else ()
     outputs = [name for name in _OUTPUTS.split() if name not in shared]
     is_ours = any((folder / name).exists() for name in (_CONFIG_FILE, _LOG_FILE))
     with claim_folder(folder, "run", () if is_ours else outputs):
@@ -86,24 +78,9 @@ def run_workflow(
             raise TextFocusError(" ".join([*causes, "The other methods are ranked above."]))
 
 
-def run_audit(config: dict[str, Any], folder: Path) -> None:
-    threads = plan_of(config, folder).config.threads
-    with claim_folder(folder, "audit", () if _holds_audit(folder) else _AUDIT_OUTPUTS):
-        write_request(folder, config)
-        run_snakemake(folder, _AUDIT_LOG_FILE, threads, "audit", REQUEST_FILE)
-        (folder / REQUEST_FILE).replace(folder / _AUDIT_CONFIG_FILE)
-        summary = read_json(folder / FOLDER / "summary.json")
-        show([summary["method"], *summary["findings"], *summary["cautions"]])
-        show([f"Page: {folder / 'audit.html'}"])
-
-
 def plan_of(config: dict[str, Any], folder: Path) -> Plan:
     """The same plan as the Snakefile's, with paths that hold from here. It checks the config."""
     return Plan(load_config(config).model_copy(update={"results": str(folder)}))
-
-
-def _holds_audit(folder: Path) -> bool:
-    return (folder / _AUDIT_LOG_FILE).exists() or (folder / RECORDS / FOLDER).exists()
 
 
 def write_request(folder: Path, config: dict[str, Any]) -> None:

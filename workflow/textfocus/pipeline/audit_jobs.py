@@ -4,15 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from textfocus.audits.options import FOLDER
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json
+from textfocus.core.hashes import checksum
+from textfocus.pipeline.behaviour import probes_file
 from textfocus.pipeline.plan import Plan
 from textfocus.tasks.settings import TaskSettings
 
-FOLDER = "audit"
-TABLES = ("predictions", "words", "mistakes")
-# As in `versions`: raise a number when the step gives other results for the same input.
-VERSIONS = {"fetch_rows": 2, "explain_rows": 2, "measure_words": 2}
+COMPARED_FILE = "compared.json"
+# Under a limit of calls, a function is probed on so few rows that all its probes take about 5%.
+_CALLS_FOR_EACH_PROBE, _FEWEST_PROBES, _MOST_PROBES = 200, 1, 64
+# The settings that each step depends on. A change to another does not rerun it.
+_CHECKED = {"by", "swap", "compare", "max_calls"}
+_MEASURED = {"swap", "test_words", "words", "budget"}
 
 
 class AuditJobs:
@@ -38,8 +43,27 @@ class AuditJobs:
         trained = self._plan.model_file(self.task_name)
         return trained if self.task.fine_tune else self.folder / "model.json"
 
+    @property
+    def compared(self) -> TaskSettings:
+        """The task with the second model in place of its own."""
+        other = {"model": self.settings.compare, "revision": None, "fine_tune": None}
+        return self.task.model_copy(update=other)
+
+    def compared_files(self) -> list[Path]:
+        return [self.folder / COMPARED_FILE] if self.settings.compare else []
+
     def probes(self) -> list[Path]:
-        return self._plan.probes(self.task_name, self.model_file())
+        second = list(map(probes_file, self.compared_files()))
+        return self._plan.probes(self.task_name, self.model_file()) + second
+
+    def probe_settings(self) -> dict[str, int]:
+        if not (limit := self.settings.max_calls):
+            return {}
+        return {"most_rows": min(max(limit // _CALLS_FOR_EACH_PROBE, _FEWEST_PROBES), _MOST_PROBES)}
+
+    def reading_settings(self) -> dict[str, Any]:
+        source = {"source": self.task.data, "mirror": self._plan.config.mirror}
+        return source | {"kind": self.task.task.name, "settings": self._chosen(_CHECKED)}
 
     def verdict_files(self) -> list[Path]:
         """They are read if they exist, and never made for the audit's sake."""
@@ -55,7 +79,7 @@ class AuditJobs:
             "task": self.task_name,
             "labels": self.task.labels,
             "method": method,
-            "shard_rows": self.settings.shard_rows,
+            "settings": self.settings,
             "seed": self._plan.config.seed,
         }
 
@@ -64,14 +88,28 @@ class AuditJobs:
         ranges = read_json(finished(self.file))["shards"]
         return [self.folder / "shards" / f"{start}-{stop}.parquet" for start, stop in ranges]
 
+    def explaining_settings(self) -> dict[str, Any]:
+        code = [checksum(path) for path in self.method_sources() if path.exists()]
+        return self.planned("classes", "method", "last_turn") | {"method_code": " ".join(code)}
+
+    def measuring_settings(self) -> dict[str, Any]:
+        planned = self.planned("classes", "compared_classes", "test_calls")
+        return planned | {"settings": self._chosen(_MEASURED)}
+
     def planned(self, *keys: str) -> dict[str, Any]:
         """Jobs take these as settings, so that a new plan with the same values outdates none."""
         content = read_json(self.file) if self.file.exists() else {}
-        found = {key: content.get(key, {}) for key in keys}
+        found = {key: content[key] for key in keys if key in content}
         return found | {"seed": self._plan.config.seed}
 
     def method_version(self) -> dict[str, int]:
-        return self._plan.method_version(self.planned("method")["method"].get("method", ""))
+        return self._plan.method_version(self._method().get("method", ""))
 
     def method_sources(self) -> list[Path]:
-        return self._plan.sources.of_method(self.planned("method")["method"])
+        return self._plan.sources.of_method(self._method())
+
+    def _method(self) -> dict[str, Any]:
+        return self.planned("method").get("method", {})
+
+    def _chosen(self, keys: set[str]) -> dict[str, Any]:
+        return self.settings.model_dump(mode="json", include=keys)

@@ -4,10 +4,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from textfocus.core.files import read_json
-from textfocus.core.hashes import checksum
 from textfocus.methods.registry import IMPORTED, without_defaults
-from textfocus.pipeline.jobs import read_record
-from textfocus.ranking.tasks import is_own_model
+from textfocus.tasks.model_files import is_own_model
 
 # The same model may have moved, and a trained one is known by its checksum.
 _NOT_OF_IDENTITY = ("name", "source", "training")
@@ -21,21 +19,18 @@ class Choice(NamedTuple):
 def choose_method(
     given: dict[str, Any] | None,
     model: dict[str, Any],
-    has_gradients: bool,
+    default_name: str,
     results: Path,
     task: str,
 ) -> Choice:
     """`model` is the content of the model's file."""
     if given:
-        return Choice(given, "You chose it.")
-    default = {"method": "deeplift_full" if has_gradients else "lime"}
-    usual = "It is the default" + ("" if has_gradients else " for a model without gradients")
+        return Choice(dict(given), "You chose it.")
+    default = {"method": default_name}
+    usual = "It is the default for this model"
     verdict_file, run_file = results / "verdict.json", results / "run.json"
     if not (verdict_file.exists() and run_file.exists()):
         return Choice(default, f"{usual}: this folder holds no verdict of a run.")
-    record = read_record(results, verdict_file)
-    if record and record.inputs.get(run_file.name) != checksum(run_file):
-        return Choice(default, f"{usual}: the last run in this folder stopped before its verdict.")
     verdicts, run = read_json(verdict_file)["tasks"], read_json(run_file)
     same = [name for name in verdicts if _identity(run["tasks"][name]["model"]) == _identity(model)]
     if not same:

@@ -1,0 +1,84 @@
+"""Count an audit's model calls before it makes them, and fit it into a limit.
+
+A call is one text, or one pair, that a model is sent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from textfocus.audits.candidates import LEADS_FOR_EACH_WORD
+from textfocus.audits.insertion import HOSTS, SCREENING_HOSTS
+from textfocus.audits.options import AuditSettings
+from textfocus.audits.rows import turn_of
+from textfocus.audits.words import texts_of
+from textfocus.core.errors import TextFocusError
+from textfocus.explanations.request import Request
+from textfocus.text.words import whole_words
+
+# The settings by which methods limit their calls for one input.
+_SIZES = ("samples", "calls", "max_nodes", "max_samples")
+# Under a limit, the tests get this share of the calls to spare, or what explaining leaves.
+_TESTS_SHARE = 0.4
+# Deletions and mistakes take about so many calls for each row, until the budget is spent.
+_TEST_CALLS_FOR_EACH_ROW = 2
+
+
+class Calls(NamedTuple):
+    expected: int
+    # These two are None without a limit.
+    last_turn: int | None = None  # rows whose turn comes later are only predicted
+    for_tests: int | None = None
+
+
+def calls_to_explain(request: Request, words: int) -> int | None:
+    """The most calls that the method makes for a row of so many words, or None if that is open.
+
+    A gradient method without a setting for them counts as its usual passes.
+    """
+    settings, ends = request.settings, 2
+    repeats = len(getattr(settings, "background", ())) or 1
+    if size := next(filter(None, (getattr(settings, key, 0) for key in _SIZES)), None):
+        return (size + ends) * repeats
+    if request.method.name == "occlusion":
+        return words + ends
+    return request.method.entry.passes if request.method.entry.needs == "gradients" else None
+
+
+def plan_calls(
+    rows: pl.DataFrame,
+    request: Request,
+    settings: AuditSettings,
+    classes: int,
+    fixed: int,
+) -> Calls:
+    """Share out the calls between explaining the distinct `rows` and testing words.
+
+    `fixed` are those that are made in any case, which include one to predict each row.
+    """
+    turns, costs, lengths = [], [], []
+    for row in rows.iter_rows(named=True):
+        lengths.append(sum(len(whole_words(text)) for text in texts_of(row)))
+        cost = calls_to_explain(request, lengths[-1])
+        if cost is None and settings.max_calls:
+            raise TextFocusError(
+                f"the calls of {request.method.name} cannot be told in advance, so --max-calls "
+                "(max_calls) cannot limit them. Leave that out, or take occlusion or lime."
+            )
+        turns.append(turn_of(row, request.seed))
+        costs.append((cost or request.method.entry.passes) - 1)
+    insertions = HOSTS + (LEADS_FOR_EACH_WORD * SCREENING_HOSTS if len(turns) > HOSTS else 0)
+    tests = classes * (settings.words * insertions + (len(settings.test_words) + 2) * HOSTS)
+    tests = tests * (2 if settings.compare else 1) + _TEST_CALLS_FOR_EACH_ROW * len(turns)
+    tests = min(tests, settings.budget / max(1, float(np.mean(lengths))))
+    if settings.max_calls is None:
+        return Calls(int(fixed + sum(costs) + tests))
+    spare = settings.max_calls - fixed
+    order = np.argsort(turns, kind="stable")
+    spent = np.cumsum(np.take(costs, order))
+    count = int(spent.searchsorted(spare - min(tests, _TESTS_SHARE * spare), side="right"))
+    # Rows with one text and several labels share a turn, so they are explained all or none.
+    last_turn = turns[order[count]] - 1 if count < len(turns) else None
+    for_tests = spare - (int(spent[count - 1]) if count else 0)
+    return Calls(int(settings.max_calls - max(0, for_tests - tests)), last_turn, for_tests)

@@ -1,0 +1,73 @@
+"""The audited file, and the checks of an audit's settings that need no model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import polars as pl
+
+from textfocus.audits.groups import group_columns
+from textfocus.audits.options import AuditSettings
+from textfocus.audits.swaps import list_swaps
+from textfocus.core.errors import TextFocusError
+from textfocus.core.progress import log
+from textfocus.data.files.columns import LABEL_NAMES, name_key
+from textfocus.data.files.table import OTHER_COLUMNS
+from textfocus.tasks.base import Task
+from textfocus.tasks.settings import DataSource
+
+
+class AuditData(NamedTuple):
+    """The user's file, with a row in both frames for each of its own."""
+
+    rows: pl.DataFrame  # as `schemas.ROWS`
+    others: pl.DataFrame  # its columns beside the texts and the labels, if it has any
+    label_names: Mapping[str, str]  # the file's own, such as {"0": "negative"}
+    how: Mapping[str, str]  # each choice that was made in reading it
+    notices: Sequence[str] = ()  # the guesses among those, which the user is told of
+
+    @classmethod
+    def read(cls, task: Task, parts: Iterable[Any], options: DataSource, by: Sequence[str]) -> Self:
+        """Read and join the parts of a data set, each of which is a path or a frame."""
+        parts = list(parts)
+        tables = [task.read_every_row(part, options) for part in parts]
+        notices, label = [], name_key(tables[0].how.get("label column", ""))
+        # The readers take any column of a few short values for the labels.
+        if not options.label_column and label in set(map(name_key, by)) - LABEL_NAMES:
+            name = tables[0].how["label column"]
+            notices.append(f"The column {name!r} was read as groups, and not as labels.")
+            options = options.model_copy(update={"ignore_labels": True})
+            tables = [task.read_every_row(part, options) for part in parts]
+        notices += dict.fromkeys(notice for table in tables for notice in table.notices)
+        for notice in notices:
+            log.warning("%s", notice)
+        rows = pl.concat(table.rows for table in tables)
+        rows = rows.with_columns(line=pl.int_range(pl.len()) + 1)
+        others = rows[OTHER_COLUMNS].struct.unnest() if OTHER_COLUMNS in rows else pl.DataFrame()
+        rows = rows.drop(OTHER_COLUMNS, strict=False)
+        return cls(rows, others, tables[0].label_names, tables[0].how, notices)
+
+    @property
+    def distinct(self) -> pl.DataFrame:
+        """The rows that hold an input, without those that repeat another and its label."""
+        usable = self.rows.filter(pl.col("error").is_null())
+        return usable.unique(pl.col("^text|pair|label$"), keep="first", maintain_order=True)
+
+    def groups(self, by: Sequence[str]) -> pl.DataFrame:
+        return group_columns(by, self.rows, self.others, self.how.get("label column", "label"))
+
+    def check(self, settings: AuditSettings) -> int:
+        """Refuse settings that do not fit the file. Return the calls that predictions will take."""
+        self.groups(settings.by)
+        swaps = list_swaps(self.distinct, settings.swap)
+        swapped = {texts for swap in swaps for texts in (swap.texts, swap.swapped)}
+        calls = len(swapped) + self.distinct.height * (2 if settings.compare else 1)
+        check_limit(settings.max_calls, calls)
+        return calls
+
+
+def check_limit(limit: int | None, least: int) -> None:
+    if limit is not None and limit < least:
+        raise TextFocusError(
+            f"this audit needs {least:,} calls before it explains or tests anything, and the limit "
+            f"is {limit:,}. Raise --max-calls (max_calls), or audit a sample of the rows."
+        )

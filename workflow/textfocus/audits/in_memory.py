@@ -1,0 +1,196 @@
+"""An audit in one process. The workflow's steps call the same functions on files."""
+
+import inspect
+import logging
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from textfocus.audits.audit import Audit
+from textfocus.audits.data import AuditData
+from textfocus.audits.design import audit_request, default_method, design_audit
+from textfocus.audits.facts import AuditFacts
+from textfocus.audits.measurements import measure
+from textfocus.audits.options import JOURNAL, AuditSettings, check_folder
+from textfocus.audits.outcomes import AuditedModel, ask, windows_of
+from textfocus.audits.rows import explain_rows
+from textfocus.audits.words import texts_of
+from textfocus.core.files import read_json, write_json
+from textfocus.core.hashes import stable_hash
+from textfocus.core.progress import log
+from textfocus.core.settings import validated
+from textfocus.data.frames import as_polars
+from textfocus.data.labels import canonical_label
+from textfocus.data.options import ReadOptions
+from textfocus.methods.stream import OwnMethod
+from textfocus.models.base import Model
+from textfocus.models.wrappers import as_model
+from textfocus.tasks.registry import task_of_model
+from textfocus.tasks.settings import DataSource
+
+if TYPE_CHECKING:
+    from textfocus.data.frames import AnyFrame
+
+_MODEL_OPTIONS = [name for name in inspect.signature(as_model).parameters if name != "budget"][1:]
+# Kept work is the model's own if the model still gives the same outputs for so many rows.
+_PROBES = 24
+
+
+def audit(
+    model: Any,
+    data: "str | Path | AnyFrame",
+    *,
+    method: str | OwnMethod | None = None,
+    by: Any = None,
+    swap: Any = None,
+    compare: Any = None,
+    test_words: Any = None,
+    max_calls: int | None = None,
+    out: str | Path | None = None,
+    **settings: Any,
+) -> Audit:
+    """Explain every row of a file or a frame: what the model relies on, and why it errs.
+
+    `model` is any classifier that `explain` takes. `method` is by default `deeplift_full`, or
+    `occlusion` for a model without gradients. `by` names columns whose groups are compared.
+    `swap` is a list of terms that are replaced by each other, a list of such lists, or a file of
+    them. `compare` is a second model with the same classes. `test_words` are tested for every
+    class. `max_calls` limits the texts that the models are sent.
+
+    With `out`, the page and the tables are written to that folder. It also keeps the work as it is
+    done, so that a repeat after a failure, or with further rows, does only what is missing.
+
+    `settings` are the method's own, such as `baseline`; the model's, such as `classes`; the
+    data's, such as `text_column`, `pair_column`, `labels` and `ignore_labels`; and `seed`, `words`
+    and `budget`, as in the config.
+    """
+    seed, labels = settings.pop("seed", 0), settings.pop("labels", None) or {}
+    asked = {"by": by, "swap": swap, "test_words": test_words, "max_calls": max_calls}
+    asked |= _take(settings, "words", "budget") | {"compare": None if compare is None else "given"}
+    chosen = validated(AuditSettings, asked)
+    given = [model] if compare is None else [model, compare]
+    options = _take(settings, *_MODEL_OPTIONS)
+    models = [as_model(one, **options) for one in given]
+    reading = _take(settings, *ReadOptions.model_fields, "pair_column", "ignore_labels")
+    table = _read(data, models[0], reading, chosen.by)
+    request = audit_request(seed, method or default_method(models[0]), **settings)
+    labels = {canonical_label(str(label)): str(name) for label, name in labels.items()}
+
+    with _progress_shown(), _folder_for_work(out) as kept:
+        keys = [
+            stable_hash(_code_of(one), repr(options), m.name or "")
+            for one, m in zip(given, models, strict=True)
+        ]
+        folders = [kept / f"{key:x}-{place}" for place, key in enumerate(keys)]
+        other_calls = _PROBES * len(models) if out else 0
+        design = design_audit(models, table, request, chosen, labels, other_calls=other_calls)
+        if out:
+            folders = [_proven(*one, table.rows) for one in zip(models, folders, strict=True)]
+        audited = AuditedModel(models[0], design.classes, folders[0])
+        second = design.compared_classes and AuditedModel(
+            models[1], design.compared_classes, folders[1]
+        )
+        records = explain_rows(audited, table.rows, request, design.last_turn, _code_of(method))
+        measured = measure(audited, second, table.rows, records, chosen, design.test_calls, seed)
+
+    name = str(data) if isinstance(data, str | Path) else "a data frame"
+    stored = request.settings.model_dump(mode="json", exclude_unset=True)
+    facts = AuditFacts(
+        **dict(design),
+        **measured.notes,
+        model={"name": models[0].name or "the model"},
+        compared_model={"name": models[1].name or "the second model"} if second else None,
+        data={"sha256": {name: None}, "how": table.how, "notices": table.notices},
+        method=stored | {"method": request.method.name},
+        method_reason="You chose it." if method else "It is the default for this model.",
+        settings=chosen,
+    )
+    result = Audit(facts, table, records, measured)
+    if out:
+        result.save(out)
+    return result
+
+
+def _take(settings: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: settings.pop(key) for key in keys if key in settings}
+
+
+def _read(data: Any, model: Model, reading: dict[str, Any], by: Sequence[str]) -> AuditData:
+    """`reading` has fields of `DataSource`. A frame's other columns keep their types."""
+    task = task_of_model(model)
+    task.check_auditable()
+    if isinstance(data, str | Path):
+        options = validated(DataSource, {**reading, "file": str(data)})
+        return AuditData.read(task, [Path(data).expanduser()], options, by)
+    frame = as_polars(data, (), "Give that, or a file's path.")
+    paired = {"pair_column": "pair"} if "pair" in frame else {}
+    read = AuditData.read(
+        task, [frame], validated(DataSource, {**paired, **reading, "file": ""}), by
+    )
+    typed = [
+        column.head(read.rows.height)
+        for column in frame
+        if column.name in read.others and not column.dtype.is_nested()
+    ]
+    return read._replace(others=read.others.with_columns(typed))
+
+
+@contextmanager
+def _progress_shown() -> Iterator[None]:
+    """Print the expected calls and the progress, unless the program has set up its own logging."""
+    if log.hasHandlers():
+        yield
+        return
+    handler, level = logging.StreamHandler(), log.level
+    log.addHandler(handler)
+    log.setLevel(level or logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@contextmanager
+def _folder_for_work(out: str | Path | None) -> Iterator[Path]:
+    """Without `out`, a temporary folder still keeps the tests from paying twice for an input."""
+    if not out:
+        with TemporaryDirectory() as folder:
+            yield Path(folder)
+        return
+    check_folder(Path(out))
+    yield Path(out, JOURNAL)
+
+
+def _code_of(given: Any) -> str:
+    """A function's source, if it has any, since an edit may show on none of the probes."""
+    with suppress(OSError, TypeError):
+        return inspect.getsource(given)
+    return ""
+
+
+def _proven(model: Model, folder: Path, rows: pl.DataFrame) -> Path:
+    """The part of `folder` that holds this very model's work.
+
+    An object in memory has no files to be known by, so it is known by its outputs for some rows.
+    """
+    file = folder / "probes.json"
+    stored = read_json(file) if file.exists() else {}
+    usable = rows.filter(pl.col("error").is_null())
+    spread = usable.gather_every(max(1, usable.height // _PROBES)).head(_PROBES)
+    inputs = stored.get("inputs") or [texts_of(row) for row in spread.iter_rows(named=True)]
+    windows = [one for texts in inputs if (one := windows_of(model, tuple(texts)))]
+    outcomes = ask(model, windows, None, "trying rows")
+    outputs, earlier = np.array([outcomes[one].outputs for one in windows]), stored.get("outputs")
+    if np.shape(earlier or 0) != outputs.shape or not np.allclose(
+        outputs, stored["outputs"], 1e-4, 1e-5
+    ):
+        stored = {"inputs": inputs, "outputs": outputs.tolist(), "part": uuid.uuid4().hex}
+        write_json(file, stored)
+    return folder / stored["part"]

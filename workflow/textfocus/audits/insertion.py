@@ -1,0 +1,157 @@
+"""The insertion test, of whether a word suffices: does it draw other rows towards its class?
+
+A word is put at a random place into *hosts*, which are rows that lack both it and its class. A
+random word of the file at the same place is the control. So a word that occurs once can be tested,
+and on rows that took no part in choosing it.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from textfocus.audits.candidates import Candidate
+from textfocus.audits.edits import EditableRow
+from textfocus.audits.outcomes import AuditedModel, Budget, Outcome, Windows
+from textfocus.core.hashes import stable_hash
+from textfocus.models.base import Model
+from textfocus.stats.sign_flips import FEWEST_DIFFERENCES, flip_signs
+
+HOSTS, SCREENING_HOSTS = 20, 4
+_SEARCHED_HOSTS = 500
+_SCREENING_SHARE = 1 / 3  # of the budget
+_SHORTEST_HOST = 3
+
+
+class Trial(NamedTuple):
+    """A host as it is, with the word, and with a random word."""
+
+    whole: Windows
+    with_word: Windows
+    with_random: Windows
+    line: int
+
+
+class Hosts:
+    """The rows that words are inserted into. The shorter half comes first, since it costs less."""
+
+    def __init__(self, model: Model, distinct: pl.DataFrame, names: Sequence[str]):
+        length = pl.col("words").list.len()
+        is_later = ~length.is_between(_SHORTEST_HOST, length.median())
+        ordered = distinct.select("lot", "class", is_later=is_later).with_row_index("place")
+        ordered = ordered.sort("is_later", "place")
+        self._distinct, self._model, self._rows = distinct, model, dict[int, EditableRow]()
+        self._places = {
+            name: ordered.remove(
+                pl.col("lot").is_in(pl.col("lot").filter(**{"class": name}).implode())
+            )
+            .unique("lot", keep="first", maintain_order=True)["place"]
+            .head(_SEARCHED_HOSTS)
+            for name in names
+        }
+
+    def trials(self, candidate: Candidate, start: int, stop: int) -> list[Trial]:
+        """The candidate's trials on those of its hosts that are numbered from `start` to `stop`."""
+        rows = map(self._row, self._places[candidate.name])
+        hosts = (row for row in rows if f" {candidate.word} " not in f" {' '.join(row.words)} ")
+        return [
+            Trial(
+                host.opening(),
+                host.opening(candidate.spelling, candidate.field),
+                host.opening(self._random_word(host), candidate.field),
+                host.record["line"],
+            )
+            for host in islice(hosts, start, stop)
+        ]
+
+    def _row(self, place: int) -> EditableRow:
+        if place not in self._rows:
+            self._rows[place] = EditableRow(self._model, self._distinct.row(place, named=True))
+        return self._rows[place]
+
+    def _random_word(self, host: EditableRow) -> str:
+        draw = stable_hash(host.record["lot"], "control")
+        draw, place = divmod(draw, self._distinct.height)
+        words = self._distinct["words"][place]
+        return words[draw % len(words)]
+
+
+def weight(effect: float, rows: int) -> float:
+    """What findings are ranked by: an effect, times the logarithm of the rows that it touches."""
+    return effect * math.log2(1 + rows)
+
+
+def screen(
+    audited: AuditedModel, hosts: Hosts, leads: Sequence[Candidate], words: int, budget: Budget
+) -> list[Candidate]:
+    """Return the `words` most promising leads of each class, the best of each first.
+
+    They are tried on a few hosts that the test itself does not use. Those for which there are no
+    hosts or calls left follow in their own order.
+    """
+    part, wanted = budget.part(_SCREENING_SHARE), (HOSTS, HOSTS + SCREENING_HOSTS)
+    trials = {one: own for one in leads if (own := hosts.trials(one, *wanted))}
+    trials = {one: own for one, own in trials.items() if part.pay(_inputs(own, controls=False))}
+    inputs = (one for own in trials.values() for one in _inputs(own, controls=False))
+    outcomes = audited.ask(inputs, "screening words")
+
+    def promise(one: Candidate) -> float:
+        side, own = audited.classes.named(one.name), trials.get(one, ())
+        gains = [
+            outcomes[t.with_word].log_odds(side) - outcomes[t.whole].log_odds(side) for t in own
+        ]
+        return weight(float(np.mean(gains)), one.texts) if gains else 0
+
+    by_class: dict[str, list[Candidate]] = {}
+    for one in sorted(leads, key=promise, reverse=True):
+        by_class.setdefault(one.name, []).append(one)
+    return [own[rank] for rank in range(words) for own in by_class.values() if rank < len(own)]
+
+
+def afford_trials(
+    hosts: Hosts, candidates: Iterable[Candidate], budget: Budget
+) -> dict[Candidate, list[Trial]]:
+    """The trials of each candidate that has enough hosts, as far as the budget goes."""
+    trials = {one: hosts.trials(one, 0, HOSTS) for one in candidates}
+    enough = {one: own for one, own in trials.items() if len(own) >= FEWEST_DIFFERENCES}
+    return {one: own for one, own in enough.items() if budget.pay(_inputs(own))}
+
+
+def run_trials(
+    audited: AuditedModel, trials: Mapping[Candidate, Sequence[Trial]]
+) -> dict[Windows, Outcome]:
+    return audited.ask((one for own in trials.values() for one in _inputs(own)), "inserting words")
+
+
+def measure_insertions(
+    audited: AuditedModel, trials: Mapping[Candidate, Sequence[Trial]]
+) -> list[dict[str, Any]]:
+    """Return each candidate's figures, with the host that it moves most as an example."""
+    outcomes, rows = run_trials(audited, trials), []
+    for candidate, own in trials.items():
+        side = audited.classes.named(candidate.name)
+        ends = [[outcomes[one] for one in _inputs([trial])] for trial in own]
+        whole, with_word, with_random = np.array([[o.log_odds(side) for o in t] for t in ends]).T
+        support = np.array([[one.support(side) for one in trial] for trial in ends]).T
+        had, has, _ = np.array([[audited.gives(one, side) for one in trial] for trial in ends]).T
+        effect, best = flip_signs(support[1] - support[2]), np.argmax(support[1] - support[0])
+        # Any change draws a host a little away from its own class, so both must be beaten.
+        p_value = max(flip_signs(with_word - other).p_value for other in (whole, with_random))
+        figures = {
+            "inserted_texts": len(own),
+            "inserted_effect": effect.mean,
+            "inserted_effect_low": effect.low,
+            "inserted_effect_high": effect.high,
+            "flips": float(has[~had].mean()) if not had.all() else None,
+            "inserted_example": "\n".join(own[best].with_word[0]),
+            "inserted_p": p_value,
+        }
+        rows.append(candidate.key | figures)
+    return rows
+
+
+def _inputs(trials: Iterable[Trial], controls: bool = True) -> list[Windows]:
+    return [one for t in trials for one in (t.whole, t.with_word, t.with_random)[: 2 + controls]]
