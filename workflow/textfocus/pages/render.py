@@ -33,11 +33,6 @@ def link(section: str, **choices: Any) -> str:
     return "#" + "&".join([quote(section, safe=""), *settings])
 
 
-def shade(share: float) -> str:
-    """The background for a value, given as its share of the largest magnitude."""
-    return f"rgb(var(--{'for' if share > 0 else 'against'}) / {highlights.opacity(share, 1):.2f})"
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -54,7 +49,6 @@ def _environment() -> jinja2.Environment:
         signed=numbers.signed,
         seconds=numbers.seconds,
         image=_image,
-        shade=shade,
         visible=visible,
         headings=_HEADING.findall,
     )
