@@ -112,12 +112,9 @@ class JobGraph:
 
     def _flagged_inputs(self, node: _Node) -> dict[str, Any]:
         inputs = self._expanded_inputs(node)
-        # First, since it may have to wait for a recheck.
-        has_current_inputs = all([self.is_current(path) for path in paths_of(inputs)])  # noqa: C419
-        if has_current_inputs and self._awaits_recheck(node, inputs):
-            reason: Reason | None = Reason.RECHECK
-        else:
-            reason = self._reason(node)
+        # Every input is judged first, since that may have to wait for a recheck.
+        is_due = self._are_current(inputs) and self._awaits_recheck(node)
+        reason = Reason.RECHECK if is_due else self._reason(node)
         if reason is None:
             flag = ancient if self._has_no_other_triggers else lambda files: files
             return {name: flag(files) for name, files in inputs.items()}
@@ -149,22 +146,26 @@ class JobGraph:
 
     def _judge(self, node: _Node) -> Reason | None:
         outputs = paths_of(self._outputs(node))
-        if is_forced := self._is_forced(node.rule, outputs):
+        awaits_recheck = self._awaits_recheck(node)
+        is_forced = node not in self._rechecked and self._is_forced(node.rule, outputs)
+        if is_forced:
             self._state.require(outputs[0])
         try:
             inputs = self._expanded_inputs(node)
         except _InputsUnknownError:
             return Reason.EARLIER_JOB
-        if not all([self.is_current(path) for path in paths_of(inputs)]):  # noqa: C419
+        if not self._are_current(inputs):
             return Reason.EARLIER_JOB
-        if self._awaits_recheck(node, inputs):
+        if awaits_recheck:
             self._wait_for(node)
-        if is_forced and node not in self._rechecked:
-            return Reason.FORCED
-        return self._job(node, inputs).why_outdated()
+        return Reason.FORCED if is_forced else self._job(node, inputs).why_outdated()
 
-    def _awaits_recheck(self, node: _Node, inputs: Files) -> bool:
-        """A dry run takes for granted that a recheck would find no change."""
+    def _are_current(self, inputs: Files) -> bool:
+        outdated = [path for path in paths_of(inputs) if not self.is_current(path)]
+        return not outdated
+
+    def _awaits_recheck(self, node: _Node) -> bool:
+        """Whether the job has yet to run for a recheck. A dry run assumes that it finds nothing."""
         workflow, output = self._workflow, paths_of(self._outputs(node))[0]
         runs_jobs = workflow.executor_plugin and not (workflow.dryrun or workflow.touch)
         if not (runs_jobs and workflow.is_main_process and self._rechecks):
