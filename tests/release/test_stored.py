@@ -9,6 +9,7 @@ import yaml
 import textfocus
 from release import cases
 from release.fixtures import FROZEN, differences, unpack
+from textfocus.audits import schemas as audits
 from textfocus.core.store import Schema
 from textfocus.experiments.base import analysis_of
 from textfocus.experiments.phrases import records
@@ -23,7 +24,7 @@ def stored(tmp_path_factory):
 
 
 def test_every_parquet_file_opens_whole(stored):
-    modules = (schemas, records, analysis_of("premise"), analysis_of("stability"))
+    modules = (schemas, records, analysis_of("premise"), analysis_of("stability"), audits)
     readers = {
         one.kind: one
         for one in (one for module in modules for one in vars(module).values())
@@ -36,7 +37,7 @@ def test_every_parquet_file_opens_whole(stored):
         assert reader.read(file).select(written.columns).equals(written), file
         assert list(differences(reader.notes(file), header["notes"])) == []
         kinds.add(header["kind"])
-    assert len(kinds) == 11
+    assert len(kinds) == 15
 
 
 @pytest.mark.parametrize("file", sorted(FROZEN.glob("configs/*")), ids=lambda file: file.name)

@@ -6,3 +6,5 @@ experiments: []
 methods:
   hungry:
     method: tests/slurm/hungry.py:hungry
+  doomed:
+    method: tests/slurm/hungry.py:doomed

@@ -1,4 +1,4 @@
-"""A method that dies, as if killed for memory, unless Slurm has given its job 12 GB."""
+"""Methods that die as if killed for memory: one always, and one unless its job has 12 GB."""
 
 import os
 import subprocess
@@ -13,3 +13,7 @@ def hungry(classifier, examples, settings):
     if subprocess.check_output(query, text=True).strip() != "12000M":
         os._exit(137)
     return [np.ones((len(example.targets), len(example.token_ids))) for example in examples]
+
+
+def doomed(classifier, examples, settings):
+    os._exit(137)
