@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 from unittest import mock
 
@@ -65,8 +65,12 @@ class User:
     def run(self, status=0, **variables):
         """In this process, which has imported torch already. Returns its progress and errors."""
         self._calls.write_text("")
-        printed, environment = io.StringIO(), self.environment | variables
-        with chdir(self.folder), mock.patch.dict(os.environ, environment), redirect_stderr(printed):
+        with (
+            chdir(self.folder),
+            mock.patch.dict(os.environ, self.environment | variables),
+            mock.patch.object(sys, "path", [*sys.path]),
+            redirect_stderr(printed := io.StringIO()),
+        ):
             assert main(ARGUMENTS) == status, printed.getvalue()
         return printed.getvalue()
 
@@ -117,11 +121,13 @@ def test_every_result_has_the_paths_as_they_were_typed(clean):
 def test_a_failure_at_a_random_call_of_each_stage_is_no_finding_and_is_retried(clean, user, seed):
     """One folder meets a failure in each stage in turn, since each run gets further."""
     shutil.rmtree(user.out)
-    calls, draws = clean.stages(), random.Random(seed)
-    stages = list(dict.fromkeys(calls))
+    draws, calls = random.Random(seed), {}
+    for stage, own in groupby(clean.stages()):
+        calls.setdefault(stage, len(list(own)))
+    stages = list(calls)
     assert set(stages) == {"probe_model", "predict_block", "attribute_mosaics", "remove_words"}
     for stage in stages:
-        chosen = draws.randint(1, calls.count(stage))
+        chosen = draws.randint(1, calls[stage])
         output = user.run(status=1, FAIL_AT=f"{stage} {chosen}")
         assert "sk-FAKE" in output
         assert "raised ConnectionError in score (mine.py" in output.splitlines()[-1]
