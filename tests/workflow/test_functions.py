@@ -19,6 +19,7 @@ import psutil
 import pytest
 
 from textfocus.cli import main
+from textfocus.pipeline import fork_server
 
 ROOT = Path(__file__).parents[2]
 WORDS = [first + second for first in "bcdfg" for second in "aeiou"]
@@ -173,7 +174,8 @@ def test_a_full_disk_gets_one_line(user, free):
     if not shutil.which("unshare") or subprocess.call([*private, mount], cwd=user.folder):
         pytest.skip("this user may not mount a file system")
     script = f"{mount}; head -c {1024 - free}k /dev/zero >out/fill; {shlex.join(COMMAND)}"
-    options = {"cwd": user.folder, "env": user.environment, "capture_output": True, "text": True}
+    environment = user.environment | {fork_server.FOLDER: ""}  # a fork would not see the mount
+    options = {"cwd": user.folder, "env": environment, "capture_output": True, "text": True}
     done = subprocess.run([*private, script], **options)
     assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
     assert done.stderr.splitlines()[-1].startswith("error: cannot write ")

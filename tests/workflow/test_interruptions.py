@@ -7,7 +7,10 @@ import subprocess
 import sys
 from itertools import takewhile
 
+import polars as pl
 import pytest
+
+from textfocus.pipeline import fork_server
 
 SLOW_METHOD = """
 import logging, pathlib, time
@@ -48,6 +51,7 @@ def test_a_stopped_run_keeps_its_shards_and_a_living_one_its_folder(project):
         "test.json",
     ]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    output["env"] = project.environment
     for stop in (signal.SIGINT, signal.SIGKILL):
         with subprocess.Popen(command, cwd=project.folder, start_new_session=True, **output) as run:
             list(takewhile(lambda line: "waiting" not in line, run.stdout))
@@ -71,16 +75,18 @@ def test_a_damaged_shard_is_made_anew(project):
 
 
 def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(project, finished):
-    folder, scores = SHARDS.format("deeplift"), "results/scores/reviews/main/deeplift.parquet"
+    folder = "results/scores/reviews/main/"
     # A small file system, which only this test's own processes see.
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
     mount = f"mount -t tmpfs -o size=64k none {folder}"
     if not shutil.which("unshare") or subprocess.call([*private, mount], cwd=project.folder):
         pytest.skip("this user may not mount a file system")
-    (project.folder / scores).unlink()
+    scores = f"{folder}deeplift.parquet"
     run = f"{shlex.quote(sys.executable)} -m snakemake {scores} --cores 1 --configfile test.json"
     script = f"{mount}; cat /dev/zero >{folder}fill; {run}; ls -A {folder}; rm {folder}fill; {run}"
-    done = subprocess.run([*private, script], cwd=project.folder, capture_output=True, text=True)
-    assert f"error: cannot write {folder}0-6.parquet: No space left on device" in done.stderr
+    # A fork of the tests' shared server would not see the mount.
+    command = [*private, f"export {fork_server.FOLDER}=; {script} && cp {scores} ."]
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+    assert f"error: cannot write {scores}: No space left on device" in done.stderr
     assert (done.returncode, done.stdout.split()) == (0, ["fill"])
-    assert project.scores("deeplift")["textfocus"].equals(finished.scores("deeplift")["textfocus"])
+    assert pl.read_parquet(project.folder / "deeplift.parquet").equals(finished.scores("deeplift"))

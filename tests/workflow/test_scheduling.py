@@ -35,7 +35,7 @@ def test_a_retry_asks_for_twice_the_memory_and_time(project):
     project.configure(lambda config: config.update(methods={"own": {"method": "own.py:ones"}}))
     shard = "results/attributions/reviews/main/own/0-6.parquet"
     output = project.snakemake(shard, "--retries", "1")
-    asked = re.findall(r"runtime=(\d+), mem_mb=(\d+)", output)
+    asked = re.findall(r"runtime=(\d+), .* mem_mb=(\d+)", output)
     assert asked == [("120", "6000"), ("240", "12000")]
     seen = json.loads((project.folder / "seen.json").read_text())
     assert (seen["POLARS_MAX_THREADS"], seen["TEXTFOCUS_GPU_LOCKS"]) == (

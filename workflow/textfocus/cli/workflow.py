@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -30,6 +31,7 @@ _CONFIG_FILE, _LOG_FILE = "textfocus.json", "logs/snakemake.log"
 # The config waits here until the data, the labels and the model have been accepted.
 REQUEST_FILE = "logs/request.json"
 _LOCK = "run"
+_FULL_DISK_BYTES = 2**20
 # Those of profiles/default, and no profile of the user's.
 _FLAGS = (
     *("--nolock", "--ignore-incomplete", "--rerun-triggers", "mtime"),
@@ -132,8 +134,11 @@ def run_snakemake(
         except Exception:  # such as a full disk, which leaves nobody to read what it prints
             child.kill()
             raise
-    if child.returncode not in (0, SOME_METHODS_FAILED):
-        raise TextFocusError(errors[-1] if errors else f"the workflow failed. See {log_file}.")
+    if child.returncode in (0, SOME_METHODS_FAILED):
+        return
+    if shutil.disk_usage(folder).free < _FULL_DISK_BYTES:  # which Snakemake reports in many ways
+        errors.insert(0, str(cannot_write(folder, OSError(os.strerror(errno.ENOSPC)))))
+    raise TextFocusError(errors[-1] if errors else f"the workflow failed. See {log_file}.")
 
 
 def _relay(line: str, log_file: Path) -> list[str]:
@@ -150,6 +155,4 @@ def _relay(line: str, log_file: Path) -> list[str]:
         return [line.removeprefix(f"{JOB_PREFIX}error: ").strip()]
     if line.startswith(JOB_PREFIX):
         log.info("  %s", printable(line.removeprefix(JOB_PREFIX).strip()))
-    elif (cause := os.strerror(errno.ENOSPC)) in line:  # as Snakemake wrote a file of its own
-        return [str(cannot_write(log_file.parents[1], OSError(cause)))]
     return []

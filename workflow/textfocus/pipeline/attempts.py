@@ -74,7 +74,8 @@ def _report(error: Exception, log_name: str, terminal: TextIO) -> str:
     """Show the error, and return its cause in one line that is safe to store."""
     cause = str(error)
     if not isinstance(error, TextFocusError):
-        for line in "".join(traceback.format_exception(error)).splitlines():
+        shown = error.__cause__ if isinstance(error, UserCodeError) else error
+        for line in "".join(traceback.format_exception(shown)).splitlines():
             print(f"{TERMINAL_PREFIX}{line}", file=terminal, flush=True)
         print(storable_traceback(error), file=sys.stderr)
         if not isinstance(error, UserCodeError):
