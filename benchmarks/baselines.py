@@ -1,7 +1,7 @@
 """Full DeepLIFT's default baseline against UNK: how often each gets a note, and how well it scores.
 
 By default this takes DistilBERT and SST-2's validation split. The rule that chooses the baseline
-was set on training rows of SST-2 and Emotion.
+was set on training rows of SST-2 and Emotion, and on 150 SNLI pairs, which `--first 150` skips.
 """
 
 import argparse
@@ -61,7 +61,9 @@ def main() -> None:
     parser.add_argument("--model", default=harness.MODEL)
     parser.add_argument("--data", help="a Parquet, CSV or TSV file")
     parser.add_argument("--columns", nargs="+", default=["sentence"], help="a text's, or a pair's")
-    options = harness.parse_options(None, "baselines", parser, rows=900, deleted=150, mosaics=50)
+    options = harness.parse_options(
+        None, "baselines", parser, first=0, rows=900, deleted=150, mosaics=50
+    )
     file = str(options.data or harness.sst2_file(options))
     separator = "\t" if file.endswith(".tsv") else ","
     table = (
@@ -69,7 +71,11 @@ def main() -> None:
         if file.endswith(".parquet")
         else pl.read_csv(file, separator=separator, quote_char=None)
     )
-    inputs = table.select(options.columns).sample(fraction=1, shuffle=True, seed=0).rows()
+    inputs = (
+        table.select(options.columns)
+        .sample(fraction=1, shuffle=True, seed=0)[options.first :]
+        .rows()
+    )
     classifier = textfocus.Classifier.load(options.model)
     print(f"{options.model}: auto is {(chosen := neutral_token(classifier))}")
 

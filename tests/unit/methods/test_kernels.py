@@ -90,3 +90,15 @@ def test_a_changed_layer_without_a_gradient_is_refused(method):
     with pytest.raises(textfocus.TextFocusError, match="LlamaRMSNorm runs replaced code"):
         explained(parts, method)
     assert norm.forward is kernel
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("method", ["integrated_gradients", "gradient_x_activation"])
+def test_a_kernel_in_a_layers_class_is_refused_only_if_it_has_no_gradient(method, monkeypatch):
+    parts, kind = random_model("llama"), modeling_llama.LlamaRMSNorm
+    expected, stock = explained(parts, method), kind.forward
+    monkeypatch.setattr(kind, "forward", lambda self, x: stock(self, x))
+    assert explained(parts, method) == pytest.approx(expected)
+    monkeypatch.setattr(kind, "forward", lambda self, x: stock(self, x.detach()))
+    with pytest.raises(textfocus.TextFocusError, match="LlamaRMSNorm runs replaced code"):
+        explained(parts, method)

@@ -8,6 +8,7 @@ so a text gets the same values alone as in any file.
 
 from collections.abc import Sequence
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,27 +18,32 @@ from textfocus.models.base import Model
 from textfocus.models.embedded import EmbeddedSubject
 from textfocus.text.words import whole_words
 
-_PROBE_WORDS = (6, 24)
+# The words in each probe. No model says whether it is for texts or pairs, so it gets both.
+_PROBES = ((6,), (24,), (6, 6), (16, 8))
 # An earlier token stands unless a later one leans less by this much.
 _CLEAR_LEAD = 0.1
 # An embedding that is shorter than this share of a word's was never trained. It may look neutral,
 # but the first normalisation magnifies it, and DeepLIFT's multipliers with it.
 _SHORTEST_EMBEDDING = 0.1
+# The probes cost more than a short text's explanation, and a loaded model's weights are frozen.
+_CHOSEN: WeakKeyDictionary[Model, SpecialToken] = WeakKeyDictionary()
 
 
 def with_baseline(model: Model, settings: MethodSettings) -> MethodSettings:
     """Return the settings with a token in place of the baseline `auto`."""
     if getattr(settings, "baseline", None) != AUTO:
         return settings
-    return settings.model_copy(update={"baseline": neutral_token(model)})
+    if model not in _CHOSEN:
+        _CHOSEN[model] = neutral_token(model)
+    return settings.model_copy(update={"baseline": _CHOSEN[model]})
 
 
 def neutral_token(model: Model) -> SpecialToken:
     """Return the first of the model's `baselines` that is about as neutral as any, or else UNK."""
     if not model.baselines:
         return "unk"
-    texts = (" ".join("a" * count) for count in _PROBE_WORDS)
-    subjects = [cast(EmbeddedSubject, model.bind(model.read((t,), whole_words))) for t in texts]
+    inputs = (tuple(" ".join("a" * count) for count in probe) for probe in _PROBES)
+    subjects = [cast(EmbeddedSubject, model.bind(model.read(one, whole_words))) for one in inputs]
     with model.in_use():
         leans = {t: _lean(subjects, t) for t in model.baselines if _is_trained(subjects[0], t)}
     neutral = (token for token, lean in leans.items() if lean <= min(leans.values()) + _CLEAR_LEAD)

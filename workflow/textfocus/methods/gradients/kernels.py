@@ -7,7 +7,7 @@ it. The layer's class still has the same computation in torch's operations.
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from types import MethodType
 from typing import Any, cast
 
@@ -27,8 +27,8 @@ _TOLERANCE = 1e-4
 def layers_with_kernels(subjects: Sequence[Subject]) -> list[Module]:
     """Return the layers with a replaced `forward` that gives their class's results on all subjects.
 
-    A replacement that computes something else is part of the user's model, and so must stay. It is
-    refused if it passes no gradient on.
+    A replacement that computes something else is part of the user's model, and so must stay, as
+    must one that was patched into the class itself. Either is refused if it passes no gradient on.
     """
     embedded = cast(Sequence[EmbeddedSubject], subjects)
     layers = _within(embedded[0].owner.model) if subjects else []
@@ -44,15 +44,15 @@ def layers_with_kernels(subjects: Sequence[Subject]) -> list[Module]:
         if _agree(_tensors(found), _tensors(expected)):
             return expected
         if _has_gradient(expected) and not _has_gradient(found):
-            raise TextFocusError(
-                f"this model's {type(layer).__name__} runs replaced code that has no gradient. "
-                "Load the model without its kernels, or use a method such as occlusion."
-            )
+            raise _no_gradient(layer)
         differing.add(layer)
         return found
 
-    with _forwards({layer: MethodType(compare, layer) for layer in replaced}):
-        for subject in embedded if replaced else ():
+    patched = list(filter(_has_patched_class, layers))
+    with _forwards({layer: MethodType(compare, layer) for layer in replaced}), ExitStack() as hooks:
+        for layer in patched:
+            hooks.enter_context(layer.register_forward_hook(_check_gradient, with_kwargs=True))
+        for subject in embedded if replaced or patched else ():
             subject.forward(subject.embed().requires_grad_())
     return [layer for layer in replaced if layer not in differing]
 
@@ -86,6 +86,26 @@ def _is_replaced(layer: Module) -> bool:
         return False
     innermost = inspect.unwrap(layer.forward)
     return getattr(innermost, "__func__", innermost) is not inspect.unwrap(type(layer).forward)
+
+
+def _has_patched_class(layer: Module) -> bool:
+    """Tell whether its class's `forward` was written outside that class's and its bases' files."""
+    forward = inspect.unwrap(inspect.getattr_static(type(layer), "forward"))
+    return forward.__module__ not in {base.__module__ for base in type(layer).__mro__}
+
+
+def _check_gradient(layer: Module, args: Any, kwargs: Any, result: Any) -> None:
+    """Refuse a layer that turns hidden states into others of their shape without a gradient."""
+    shapes = {x.shape for x in _tensors((args, kwargs)) if x.requires_grad}
+    if not _has_gradient(result) and any(x.shape in shapes for x in _tensors(result)):
+        raise _no_gradient(layer)
+
+
+def _no_gradient(layer: Module) -> TextFocusError:
+    return TextFocusError(
+        f"this model's {type(layer).__name__} runs replaced code that has no gradient. "
+        "Load the model without its kernels, or use a method such as occlusion."
+    )
 
 
 def _tensors(result: Any) -> list[Tensor]:
