@@ -44,7 +44,11 @@ KINDS = {
     "pair": lambda: (random_model("bert"), (TEXT, "dull"), {}),
     "function": lambda: (lengths, TEXT, {}),
     "prompted": lambda: (random_generator("llama"), UNSPACED, PROMPT),
-    "answering": lambda: (random_generator("llama"), UNSPACED, {"question": "Why?", "answer": "So."}),
+    "answering": lambda: (
+        random_generator("llama"),
+        UNSPACED,
+        {"question": "Why?", "answer": "So."},
+    ),
 }
 
 
