@@ -22,7 +22,7 @@ from textfocus.methods.stream import load_method, stream
 from textfocus.models.example import Example
 from textfocus.models.placement import input_device
 from textfocus.models.wrappers import as_model
-from textfocus.ranking.mosaics import join_rows
+from textfocus.tasks.classification.mosaics import join_rows
 
 SAMPLE = [line.split("\t") for line in BUNDLED_SAMPLE.read_text().splitlines()[1:]]
 MARKED_UP_SAMPLE = [(f"{text} <img src=x>", label) for text, label in SAMPLE]

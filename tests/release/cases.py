@@ -203,8 +203,8 @@ def signatures():
     for owner, members in MEMBERS.items():
         found |= {f"{owner}.{name}": getattr(found[owner], name, None) for name in members.split()}
     # The library makes these, and users do not.
-    for name in ("Example", "Explanation", "Phrase", "Recommendation", "TextFocusError"):
-        del found[name]
+    for name in ("Audit", "Example", "Explanation", "Phrase", "Recommendation", "TextFocusError"):
+        found.pop(name, None)
     return {
         name: [
             [p.name, p.kind.name, "required" if p.default is p.empty else repr(p.default)]

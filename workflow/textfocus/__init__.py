@@ -10,6 +10,8 @@ from textfocus.core.errors import TextFocusError
 
 if TYPE_CHECKING:
     from textfocus.api import attribute, build_mosaics, explain, rank, recommend, score
+    from textfocus.audits.audit import Audit
+    from textfocus.audits.in_memory import audit
     from textfocus.explanations.explanation import Explanation, Phrase
     from textfocus.explanations.grammar_explainer import GrammarSHAP
     from textfocus.methods.attribution import Attribution
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Attribution",
+    "Audit",
     "Classifier",
     "Example",
     "Explanation",
@@ -29,6 +32,7 @@ __all__ = [
     "Recommendation",
     "TextFocusError",
     "attribute",
+    "audit",
     "build_mosaics",
     "explain",
     "rank",
@@ -40,6 +44,8 @@ __all__ = [
 # Imported on first use: the Snakefile and `--help` run without NumPy or torch.
 _HOMES = {
     **dict.fromkeys(("attribute", "build_mosaics", "explain", "rank", "recommend", "score"), "api"),
+    "audit": "audits.in_memory",
+    "Audit": "audits.audit",
     "Recommendation": "ranking.recommendation",
     "Attribution": "methods.attribution",
     "Example": "models.example",

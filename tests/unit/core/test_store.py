@@ -8,8 +8,8 @@ from textfocus import TextFocusError
 from textfocus.core import store
 from textfocus.core.files import atomic
 from textfocus.core.store import Schema
+from textfocus.core.tables import read_table, write_table
 from textfocus.ranking import schemas
-from textfocus.report.tables import read_table, write_table
 
 ROWS = pl.DataFrame({"row": [1], "text": ["a"], "label": ["b"], "block": [0]})
 

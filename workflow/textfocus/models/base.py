@@ -33,7 +33,7 @@ from textfocus.models.example import Example, Frame, text_starts
 from textfocus.text.tree import Node, Span
 
 Texts = tuple[str, ...]  # one text, or a pair
-Head = Literal["softmax", "multi-label", "one-logit", "regression", "generative"]
+Head = Literal["softmax", "multi-label", "one-logit", "regression"]
 Parse = Callable[[str], list[Node]]
 # From a list of texts, or of pairs as tuples, to a score or a row of scores for each.
 ScoreFunction = Callable[[list[Any]], Any]

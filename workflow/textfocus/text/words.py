@@ -5,8 +5,6 @@ from functools import lru_cache
 
 import regex
 
-from textfocus.text.sentences import paragraphs as paragraphs
-from textfocus.text.sentences import sentences as sentences
 from textfocus.text.tree import Node, Span
 
 # These scripts put no spaces between words, so each character stands alone until a model's token

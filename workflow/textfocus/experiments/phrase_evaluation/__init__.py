@@ -27,6 +27,6 @@ class PhraseEvaluation(Experiment):
                 "set `grammar.sentiment_trees` to `{file: FILE, task: TASK}`, or give "
                 "--sentiment-trees FILE."
             )
-        if not Path(trees.file).is_file():
+        if not Path(self.plan.config.relative_to, trees.file).expanduser().is_file():
             return f"grammar.sentiment_trees: there is no file {trees.file!r}."
         return None

@@ -39,7 +39,6 @@ class AnsweringModel(PromptedModel):
     has a class for each of them too.
     """
 
-    head = "generative"
     task = "answering"
 
     def __init__(self, generator: Generator, template: str | None = None):

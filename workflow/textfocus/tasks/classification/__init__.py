@@ -65,7 +65,7 @@ class Classification(Task):
         try:
             return super().read_rows(data, source)
         except TextFocusError:
-            if not holds_questions(data, source):
+            if not (isinstance(data, Path) and holds_questions(data, source)):
                 raise
         raise TextFocusError(
             f"{name_of(data)} holds questions. Give a generative model without label words, and "

@@ -1,4 +1,0 @@
-"""Moved. To be deleted once its users have followed."""
-
-# ruff: noqa: F401
-from textfocus.tasks.draws import blocks_needed, draw_mosaics
