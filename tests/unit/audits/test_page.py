@@ -134,7 +134,7 @@ def test_rows_in_windows_and_unexplained_rows_can_be_listed(audit, open_page, tm
     choose(page, "show", "windows")
     assert re.search(r"^Row 1 .* \d+ windows", page.inner_text("#list"))
     choose(page, "show", "errors")
-    assert page.inner_text("#list").strip() == "Row 2 · not explained: no text"
+    assert page.inner_text("#list").strip() == "Row 2 · not explained: empty row"
 
 
 def test_over_five_thousand_rows_get_a_stated_selection(audit, open_page, tmp_path):

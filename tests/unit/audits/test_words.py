@@ -67,6 +67,12 @@ def test_the_users_words_are_tested_whether_or_not_they_occur(audit, made_up):
     assert "relies on 2 of your 3 words" in str(result)
 
 
+def test_a_users_word_of_several_parts_keeps_its_spelling_and_finds_its_rows(audit, made_up):
+    rows = [*made_up.reviews(20), {"text": "so Well-made", "label": "pos"}]
+    words = audit(rows, test_words=["well-made"], words=1).words
+    assert words.filter(word="well-made")["rows"].to_list() == [1, 1]
+
+
 def test_a_sure_but_small_effect_is_no_finding(audit, made_up):
     texts = [f"a{n} b{n} c{n} {'you' * (n % 2)}" for n in range(80)]
     result = audit({"text": texts}, partial(made_up.sentiment, you=0.15))

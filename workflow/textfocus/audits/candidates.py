@@ -1,7 +1,7 @@
 """Choose the words to test: by their attributions, or because the user names them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -27,16 +27,15 @@ class Candidate(NamedTuple):
     texts: int = 0  # of its class that hold it
 
     @property
-    def key(self) -> dict[str, str | bool]:
+    def key(self) -> dict[str, Any]:
         return {"word": self.word, "class": self.name, "is_phrase": self.is_phrase}
 
 
 def asked_candidates(words: Sequence[str], names: Sequence[str]) -> list[Candidate]:
     """Each of the user's words, for each class."""
-    parts = {word: [word[n.start : n.end].lower() for n in whole_words(word)] for word in words}
-    spellings = {" ".join(own): word.strip() for word, own in parts.items()}
+    spellings = {" ".join(word.lower().split()): word.strip() for word in words}
     return [
-        Candidate(name, folded, " " in folded, spelling)
+        Candidate(name, folded, len(whole_words(folded)) > 1, spelling)
         for folded, spelling in spellings.items()
         for name in names
     ]
@@ -113,7 +112,7 @@ def _with_records(
     candidates: Sequence[Candidate], records: pl.DataFrame
 ) -> dict[Candidate, pl.DataFrame]:
     """Those of the candidates that enough of the records hold, each with its first ones."""
-    places = {}
+    places: dict[tuple[str, ...], list[int]] = {}
     for is_phrase in (False, True):
         keys = [(one.name, one.word) for one in candidates if one.is_phrase == is_phrase]
         wanted = pl.DataFrame(keys, {"class": pl.String, "word": pl.String}, orient="row")

@@ -68,6 +68,6 @@ class AuditData(NamedTuple):
 def check_limit(limit: int | None, least: int) -> None:
     if limit is not None and limit < least:
         raise TextFocusError(
-            f"this audit needs {least:,} calls before it explains or tests anything, and the limit "
+            f"this audit needs at least {least:,} calls before it explains anything, and the limit "
             f"is {limit:,}. Raise --max-calls (max_calls), or audit a sample of the rows."
         )

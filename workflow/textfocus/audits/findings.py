@@ -10,7 +10,7 @@ from textfocus.audits.comparison import paired_test
 from textfocus.audits.groups import SHARE
 from textfocus.audits.swaps import swap_directions, unsteady_patterns
 from textfocus.audits.tables import CONFIDENT
-from textfocus.audits.words import IS_EXPLAINED, IS_PREDICTED, ONLY_PREDICTED
+from textfocus.audits.words import IS_EXPLAINED, IS_PREDICTED, ONLY_PREDICTED, weight
 from textfocus.pages.numbers import number
 from textfocus.stats.intervals import share_interval
 
@@ -51,8 +51,8 @@ def findings_of(audit: "Audit") -> list[Finding]:
 
 def shortcuts(audit: "Audit") -> pl.DataFrame:
     """The rows of `words` that are shortcuts, ranked as other findings are."""
-    weight = pl.col("excess") * (1 + pl.col("labelled")).log(2)
-    return audit.words.filter("shortcut").sort(weight, descending=True, maintain_order=True)
+    order = weight(pl.col("excess"), pl.col("labelled"))
+    return audit.words.filter("shortcut").sort(order, descending=True, maintain_order=True)
 
 
 def asked_words(audit: "Audit") -> pl.DataFrame:
@@ -129,27 +129,24 @@ def _swaps(audit: "Audit") -> Iterator[Finding]:
 
 def _groups(audit: "Audit") -> Iterator[Finding]:
     for (column,), groups in audit.groups.group_by("column", maintain_order=True):
-        differing = groups.filter("differs").sort("p_value", maintain_order=True).to_dicts()
+        differing = {name for names in groups["differs_in"] for name in names}
         if not differing:
             headline = f"No group of “{column}” differs beyond chance."
             yield Finding(headline, f"It has {_counted(groups.height, 'group')}.", "groups")
             continue
-        # Accuracy matters most, and a class's share only follows from the labels where it is equal.
-        measure = min(name for row in differing for name in row["differs_in"])
-        named = sorted(
-            (r for r in differing if measure in r["differs_in"]), key=lambda r: r[measure]
-        )
-        figures = [f"{number(row[measure], '.1%')} for “{row['group']}”" for row in named]
-        what = "accuracy" if measure == "accuracy" else f"share of {measure.removeprefix(SHARE)}"
-        rest = groups.remove(pl.col("differs_in").list.contains(measure)).drop_nulls(measure)
-        size = rest["labelled" if measure == "accuracy" else "rows"]
-        others = (
-            f", against {number(size.dot(rest[measure]) / size.sum(), '.1%')} for the others"
-            if rest.height
-            else ""
-        )
-        headline = f"The {what} differs by “{column}”."
-        yield Finding(headline, f"It is {_some(figures, 2 * _NAMED)}{others}.", "groups")
+        # Accuracy matters most, since a class's share may differ just because the labels do.
+        if "accuracy" in differing:
+            measure, what, size = "accuracy", "accuracy", pl.col("labelled")
+        else:
+            measure, size = min(differing), pl.col("rows")
+            what = f"share of {measure.removeprefix(SHARE)}"
+        differs, figure = pl.col("differs_in").list.contains(measure), pl.col(measure)
+        named = groups.filter(differs).sort(figure).select("group", figure)
+        figures = [f"{number(share, '.1%')} for “{group}”" for group, share in named.iter_rows()]
+        rest = groups.remove(differs).select(size.dot(figure) / size.sum()).fill_nan(None).item()
+        others = "" if rest is None else f", against {number(rest, '.1%')} for the others"
+        detail = f"It is {_some(figures, 2 * _NAMED)}{others}."
+        yield Finding(f"The {what} differs by “{column}”.", detail, "groups")
 
 
 def _asked_words(audit: "Audit") -> Iterator[Finding]:
@@ -170,11 +167,12 @@ def _asked_words(audit: "Audit") -> Iterator[Finding]:
 def _shortcuts(audit: "Audit") -> Iterator[Finding]:
     if words := shortcuts(audit).to_dicts():
         first, named = words[0], _quoted([row["word"] for row in words], _NAMED)
+        wrong = first["labelled"] - first["agreeing"]
         yield Finding(
             f"Possible shortcut{'s' * (len(words) > 1)}: {named}.",
             f"Inserting “{first['word']}” turns {number(first['flips'], '.0%')} of other rows into "
-            f"{first['class']}, but the model is right on only {first['agreeing']:,} of the "
-            f"{first['labelled']:,} rows that hold it and get that class.",
+            f"{first['class']}, but that prediction is wrong in {wrong:,} of the "
+            f"{first['labelled']:,} rows that hold the word and get it.",
             "shortcuts",
         )
 
@@ -208,10 +206,11 @@ def _mistakes(audit: "Audit") -> Iterator[Finding]:
             f"In {confident:,} it is at least {CONFIDENT:.0%} sure, and wrong by the label."
         )
     if (sizes := audit.corrections["correcting_words"].list.len()).len():
-        detail.append(
-            f"Of {sizes.len():,} that were searched, deleting one word corrects "
-            f"{(sizes == 1).sum():,}, and deleting a few corrects {(sizes > 1).sum():,} more."
+        searched = (
+            "them" if sizes.len() == sum(audit.confusions.values()) else f"{sizes.len():,} tried"
         )
+        larger = f", and deleting a few {more:,} more" if (more := (sizes > 1).sum()) else ""
+        detail.append(f"Deleting one word corrects {(sizes == 1).sum():,} of {searched}{larger}.")
     headline = (
         f"It makes a mistake on {_counted(int(audit.predictions['mistake'].count()), 'row')}."
     )

@@ -75,7 +75,12 @@ def group_table(records: pl.DataFrame, groups: pl.DataFrame, names: Sequence[str
             row |= {"p_value": min(1, tests * min(p_values.values())), "differs": bool(differing)}
             rows.append(row | {"differs_in": differing})
     figures = {f"{name}{end}": pl.Float64 for name in measures for end in ("", "_low", "_high")}
-    schema = {"column": pl.String, "group": pl.String, "rows": pl.Int64, "labelled": pl.Int64}
+    schema: dict[str, Any] = {
+        "column": pl.String,
+        "group": pl.String,
+        "rows": pl.Int64,
+        "labelled": pl.Int64,
+    }
     verdict = {"p_value": pl.Float64, "differs": pl.Boolean, "differs_in": pl.List(pl.String)}
     return pl.DataFrame(rows, schema=schema | figures | verdict)
 

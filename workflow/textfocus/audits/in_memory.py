@@ -92,10 +92,9 @@ def audit(
         design = design_audit(models, table, request, chosen, labels, other_calls=other_calls)
         if out:
             folders = [_proven(*one, table.rows) for one in zip(models, folders, strict=True)]
-        audited = AuditedModel(models[0], design.classes, folders[0])
-        second = design.compared_classes and AuditedModel(
-            models[1], design.compared_classes, folders[1]
-        )
+        classes = filter(None, [design.classes, design.compared_classes])
+        audited, *others = map(AuditedModel, models, classes, folders)
+        second = others[0] if others else None
         records = explain_rows(audited, table.rows, request, design.last_turn, _code_of(method))
         measured = measure(audited, second, table.rows, records, chosen, design.test_calls, seed)
 

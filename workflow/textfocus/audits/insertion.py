@@ -5,7 +5,6 @@ random word of the file at the same place is the control. So a word that occurs 
 and on rows that took no part in choosing it.
 """
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ import polars as pl
 from textfocus.audits.candidates import Candidate
 from textfocus.audits.edits import EditableRow
 from textfocus.audits.outcomes import AuditedModel, Budget, Outcome, Windows
+from textfocus.audits.words import spaced, weight
 from textfocus.core.hashes import stable_hash
 from textfocus.models.base import Model
 from textfocus.stats.sign_flips import FEWEST_DIFFERENCES, flip_signs
@@ -32,7 +32,6 @@ class Trial(NamedTuple):
     whole: Windows
     with_word: Windows
     with_random: Windows
-    line: int
 
 
 class Hosts:
@@ -56,13 +55,13 @@ class Hosts:
     def trials(self, candidate: Candidate, start: int, stop: int) -> list[Trial]:
         """The candidate's trials on those of its hosts that are numbered from `start` to `stop`."""
         rows = map(self._row, self._places[candidate.name])
-        hosts = (row for row in rows if f" {candidate.word} " not in f" {' '.join(row.words)} ")
+        word = spaced(candidate.word)
+        hosts = (row for row in rows if word not in f" {' '.join(row.words)} ")
         return [
             Trial(
                 host.opening(),
                 host.opening(candidate.spelling, candidate.field),
                 host.opening(self._random_word(host), candidate.field),
-                host.record["line"],
             )
             for host in islice(hosts, start, stop)
         ]
@@ -77,11 +76,6 @@ class Hosts:
         draw, place = divmod(draw, self._distinct.height)
         words = self._distinct["words"][place]
         return words[draw % len(words)]
-
-
-def weight(effect: float, rows: int) -> float:
-    """What findings are ranked by: an effect, times the logarithm of the rows that it touches."""
-    return effect * math.log2(1 + rows)
 
 
 def screen(
@@ -146,7 +140,7 @@ def measure_insertions(
             "inserted_effect_low": effect.low,
             "inserted_effect_high": effect.high,
             "flips": float(has[~had].mean()) if not had.all() else None,
-            "inserted_example": "\n".join(own[best].with_word[0]),
+            "inserted_example": "\n".join(own[int(best)].with_word[0]),
             "inserted_p": p_value,
         }
         rows.append(candidate.key | figures)

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from textfocus.audits.words import IS_EXPLAINED, IS_MISTAKE, IS_PREDICTED, occurrences, tally
+from textfocus.audits.words import (
+    FOLDED,
+    IS_EXPLAINED,
+    IS_MISTAKE,
+    IS_PREDICTED,
+    occurrences,
+    spaced,
+    tally,
+    weight,
+)
 
 # A mistake is confident where the model gives the wrong class at least this probability.
 CONFIDENT = 0.95
 # A shortcut flips a larger share of other rows than its labels warrant, by at least this much.
-LEAST_EXCESS = 0.4
+LEAST_EXCESS = 0.5
 _FEWEST_LABELLED = 2
 _TOP_WORDS = 5
 _RECORDS_AT_ONCE = 2000
@@ -103,7 +112,7 @@ def word_table(records: pl.DataFrame, effects: pl.DataFrame, names: Sequence[str
     table = table.with_columns(
         pl.col("texts", "mistakes").fill_null(0),
         confirmed=confirmed,
-        weight=pl.when(confirmed).then(size * (1 + pl.col("rows")).log(2)),
+        weight=pl.when(confirmed).then(weight(size, pl.col("rows").fill_null(0))),
         excess=excess,
         shortcut=(is_doubtful & (excess >= LEAST_EXCESS)).fill_null(False),
     )
@@ -127,19 +136,24 @@ def _label_evidence(records: pl.DataFrame, effects: pl.DataFrame) -> pl.DataFram
     """
     has_label = pl.col("label").is_not_null()
     lines = records.select("line", "class", "rather_than", has_label).with_row_index("record")
-    held = [pl.DataFrame(schema={"record": pl.UInt32, "word": pl.String})]
-    for (is_phrase,), words in effects.group_by("is_phrase"):
-        found = occurrences(records, phrases=bool(is_phrase))
-        held += [part.join(words, on="word", how="semi").select("record", "word") for part in found]
+    words = effects.remove("is_phrase")
+    held = [
+        part.join(words, "word", "semi").select("record", "word") for part in occurrences(records)
+    ]
+    if phrases := set(effects.filter("is_phrase")["word"]):
+        joined = records.select(text=" " + FOLDED.list.join(" ") + " ").with_row_index("record")
+        for phrase in phrases:
+            has_it = pl.col("text").str.contains(spaced(phrase), literal=True)
+            held.append(joined.filter(has_it).select("record", word=pl.lit(phrase)))
     holding = pl.concat(held).join(lines, on="record")
     counts = {"labelled": pl.len(), "agreeing": (~IS_MISTAKE).sum()}
     labelled = lines.filter("label")
-    truth = {"class": pl.coalesce("rather_than", "class")}
+    truth = pl.coalesce("rather_than", "class").alias("class")
     table = effects.select("class", "word")
     for more in (
         holding.group_by("word").agg(rows=pl.col("line").n_unique()),
         holding.filter("label").group_by("class", "word").agg(**counts),
-        labelled.group_by(**truth).agg(usual=pl.len() / labelled["line"].n_unique()),
+        labelled.group_by(truth).agg(usual=pl.len() / labelled["line"].n_unique()),
     ):
         table = table.join(more, on=[key for key in ("class", "word") if key in more], how="left")
     usual = pl.col("usual")

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from textfocus.core.hashes import stable_hash
+from textfocus.text.words import whole_words
 
 # A mean counts so many further texts with no attribution, or words seen once would lead.
 SHRINKAGE = 3
@@ -25,6 +27,16 @@ IS_MISTAKE = pl.col("rather_than").is_not_null()
 
 def texts_of(row: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(row[name] for name in ("text", "pair") if name in row)
+
+
+def spaced(phrase: str) -> str:
+    """The words of a phrase with a space around each, as in ` well - made `."""
+    return f" {' '.join(phrase[word.start : word.end] for word in whole_words(phrase))} "
+
+
+def weight(effect: Any, rows: Any) -> Any:
+    """What findings are ranked by: an effect, times the logarithm of the rows that it touches."""
+    return effect * np.log2(1.0 + rows)
 
 
 def distinct_texts(records: pl.DataFrame, seed: int) -> pl.DataFrame:
