@@ -14,7 +14,7 @@ rule attribute_mosaics:
         attributions=RESULTS / f"attributions/{SHARD}.parquet",
     log:
         RESULTS / f"logs/attribute_mosaics/{SHARD}.log",
-    retries: MOST_ATTEMPTS - 1
+    retries: METHOD_RETRIES
     conda:
         ENVIRONMENT
     threads: CONFIG.threads

@@ -217,3 +217,5 @@ def table_file(name, category, captions=ROOT / "workflow" / "captions"):
 
 HANDLERS = Handlers(workflow, GRAPH, STATE, RESULTS, surviving, reported_experiments)
 LIGHT = JOBS.light_resources()
+# The Snakemake within a cluster's job must not retry in place, where no more memory would come.
+METHOD_RETRIES = MOST_ATTEMPTS - 1 if workflow.is_main_process else 0

@@ -37,7 +37,7 @@ rule import_attributions:
         attributions=RESULTS / "attributions/{task}/{design}/{variant}/imported-{stop}.parquet",
     log:
         RESULTS / "logs/import_attributions/{task}/{design}/{variant}/{stop}.log",
-    retries: MOST_ATTEMPTS - 1
+    retries: METHOD_RETRIES
     localrule: True
     conda:
         ENVIRONMENT
