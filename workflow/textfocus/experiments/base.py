@@ -66,6 +66,11 @@ class Experiment:
             for arm in group
         ]
 
+    @property
+    def step(self) -> str:
+        """The function that its rule calls."""
+        return f"{_analysis_module(self.name)}.tabulate"
+
     @classmethod
     def applies_to(cls, task: TaskSettings) -> bool:
         return task.offers.issuperset(cls.needs)
@@ -128,4 +133,10 @@ class Experiment:
 
 
 def analysis_of(name: str) -> ModuleType:
-    return import_module(f"textfocus.experiments.{name}.analysis")
+    """Import the module that makes an experiment's tables."""
+    return import_module(f"textfocus.{_analysis_module(name)}")
+
+
+def _analysis_module(name: str) -> str:
+    has_own = Path(__file__).with_name(name).joinpath("analysis.py").exists()
+    return f"experiments.{name}.analysis" if has_own else "experiments.comparisons"
