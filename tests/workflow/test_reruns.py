@@ -5,6 +5,9 @@ import shutil
 
 import polars as pl
 import pytest
+from safetensors.numpy import load_file, save_file
+
+from textfocus.pipeline import fork_server
 
 TABLES_AND_REPORT = {"rank_methods", "render_report", "all"}
 DEEPLIFT = "results/scores/reviews/main/deeplift.parquet"
@@ -200,3 +203,28 @@ def test_more_mosaics_compute_only_what_is_new(project):
     assert project.scores("deeplift").filter(pl.col("mosaic") < 6).equals(first_scores)
     assert project.scores("deeplift")["mosaic"].n_unique() == 16
     assert project.jobs("ranking") == {}
+
+
+def test_a_new_commit_of_a_hub_model_is_noticed(project, tiny_model):
+    """The hub is a cache of this test's own. Its jobs read that variable only as they start."""
+    repository, target = project.folder / "hub/models--org--tiny", "results/predictions/reviews/0"
+    hub = {"HF_HUB_CACHE": str(repository.parent), "HF_HUB_OFFLINE": "1"}
+    project.environment = project.environment | hub
+    project.environment.pop(fork_server.FOLDER, None)
+
+    def push(commit, shift):
+        snapshot = shutil.copytree(tiny_model, repository / "snapshots" / commit)
+        if shift:
+            weights = load_file(snapshot / "model.safetensors")
+            weights["classifier.bias"][0] += shift
+            save_file(weights, snapshot / "model.safetensors", {"format": "pt"})
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs/main").write_text(commit)
+
+    project.configure(lambda config: config["tasks"]["reviews"].update(model="org/tiny"))
+    push("a" * 40, 0)
+    assert project.rewritten(f"{target}.parquet") == {"predictions/reviews/0"}
+    assert project.rewritten(f"{target}.parquet") == set()
+    assert "Rule: predict_block" not in project.output
+    push("b" * 40, 1)
+    assert project.rewritten(f"{target}.parquet") == {"predictions/reviews/0"}

@@ -66,7 +66,7 @@ def test_every_task_is_ranked_under_its_models_name(studied):
     assert board["model"][1] == f"{ENCODER}, fine-tuned in this run"
     emotion = json.loads((studied.results / "run.json").read_text())["tasks"]["emotion"]
     assert (emotion["classes"], emotion["model"]["training"]["rows"]) == (EMOTIONS, 640)
-    assert "Nothing to be done" in studied.snakemake()
+    assert studied.rewritten() == set()
 
 
 def test_a_fine_tuned_model_is_kept_in_a_folder_without_records(studied, tmp_path):

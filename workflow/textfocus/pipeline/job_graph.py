@@ -119,12 +119,12 @@ class JobGraph:
             flag = ancient if self._has_no_other_triggers else lambda files: files
             return {name: flag(files) for name, files in inputs.items()}
         stamp = self._state.stamp(reason)
-        older = stamp.stat().st_mtime - 2
+        now = stamp.stat().st_mtime
         for path in paths_of(self._outputs(node)):
             status = path.stat() if path.exists() else None
             self._scheduled.setdefault(path, status)
-            if status and status.st_mtime > older:  # as by another machine's clock
-                os.utime(path, (older, older))
+            if status and status.st_mtime >= now:  # as by another machine's clock
+                os.utime(path, (now - 2, now - 2))
         return inputs | {"reason": stamp}
 
     @cached_property
