@@ -10,7 +10,6 @@ sys.path.insert(0, str(ROOT / "workflow" if IN_CHECKOUT else ROOT.parents[1]))
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.locks import end_with_owner
-from textfocus.pipeline import LIBRARY
 from textfocus.pipeline.behaviour import probes_file
 from textfocus.pipeline.config import NAME_PATTERN, load_config
 from textfocus.pipeline.environment import JobEnvironment
@@ -182,16 +181,16 @@ def experiment_inputs(name):
 
 
 def experiment_outputs(experiment):
-    category, folder = experiment.category, LIBRARY / "experiments" / experiment.name
-    tables = {file.stem: table_file(file.stem, category, folder) for file in experiment.tables()}
-    chart = {"chart": chart_files(experiment.name, category, folder)}
+    category, shows = experiment.category, experiment.__doc__
+    tables = {file.stem: table_file(file.stem, category, shows) for file in experiment.tables()}
+    chart = {"chart": chart_files(experiment.name, category, shows)}
     return tables | (chart if experiment.has_chart else {})
 
 
 def experiment_job(name):
     """It is left out if it has lost its methods."""
     return job(
-        f"experiments.{name}.analysis.tabulate",
+        PLAN.experiments[name].step,
         lambda _: surviving().experiments[name].arguments(),
         version=version_of(name),
         is_left_out=lambda _: bool(surviving().experiments[name].obstacle()),
@@ -203,16 +202,20 @@ def threads_for_timing():
     return workflow.cores if workflow.local_exec else CONFIG.threads
 
 
-def chart_files(name, category, captions=ROOT / "workflow" / "captions"):
+def chart_files(name, category, shows=None):
     """A chart's SVG, which Snakemake's own report shows too, and its PNG."""
-    caption = str(captions / f"{name}.rst")
-    svg = report(str(RESULTS / f"charts/{name}.svg"), caption, category, labels={"chart": name})
-    return [svg, RESULTS / f"charts/{name}.png"]
+    return [reported(f"charts/{name}.svg", category, shows), RESULTS / f"charts/{name}.png"]
 
 
-def table_file(name, category, captions=ROOT / "workflow" / "captions"):
-    caption = str(captions / f"{name}.rst")
-    return report(str(RESULTS / f"tables/{name}.csv"), caption, category, labels={"table": name})
+def table_file(name, category, shows=None):
+    return reported(f"tables/{name}.csv", category, shows)
+
+
+def reported(file, category, shows):
+    """An output in Snakemake's own report. Unless `shows` describes it, it has a caption file."""
+    caption = None if shows else str(ROOT / "workflow" / "captions" / f"{Path(file).stem}.rst")
+    labels = {"file": file, "shows": shows} if shows else {"file": file}
+    return report(str(RESULTS / file), caption, category, labels=labels)
 
 
 HANDLERS = Handlers(workflow, GRAPH, STATE, RESULTS, surviving, reported_experiments)

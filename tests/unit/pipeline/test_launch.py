@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from textfocus.experiments.base import analysis_of
 from textfocus.experiments.registry import EXPERIMENTS
 from textfocus.pipeline import LIBRARY
 from textfocus.ranking.arm_catalogue import shard_ranges
@@ -34,7 +35,7 @@ def test_shards_keep_what_is_finished(tmp_path, count, finished, expected):
         (["pipeline.handlers", "pipeline.environment", "experiments.phrases", "cli"], "numpy"),
         (
             [f"pipeline.steps.{name}" for name in LIGHT_STEPS]
-            + [f"experiments.{name}.analysis" for name in EXPERIMENTS],
+            + [analysis_of(name).__name__.removeprefix("textfocus.") for name in EXPERIMENTS],
             "torch",
         ),
     ],
