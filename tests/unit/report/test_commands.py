@@ -120,7 +120,7 @@ def test_both_forms_of_explain_get_the_settings_that_were_ranked(settings, monke
     args = parser.parse_args(call.arguments()[1:])
     assert (args.model, args.revision, args.text) == (MODEL["source"], "v2", "Your text.")
     ranked = load_config({"methods": {"mine": settings}}).methods["mine"]
-    assert make_request(args.method, **explain._settings(args)).settings == ranked
+    assert make_request(args.method, **explain._settings(args)).settings == ranked.for_explaining()
     given, named = python_arguments(call, monkeypatch)
     assert (given[:2], named.pop("revision")) == ((MODEL["source"], "Your text."), "v2")
     assert {"method": given[2], **named} == settings

@@ -206,7 +206,7 @@ def test_the_phrase_evaluation_has_a_command(page):
     fold = page.locator("#add-phrase_evaluation")
     assert "so that resources/trees/dev.txt exists" in fold.inner_text()
     assert fold.locator(".command").inner_text() == (
-        "snakemake phrase_evaluation all --cores 2 --config "
+        "snakemake runtime phrase_evaluation all --cores 2 --config "
         "'grammar={sentiment_trees: {file: resources/trees/dev.txt, task: reviews}}'"
     )
 
