@@ -158,6 +158,6 @@ def score(attributions: "AnyFrame", mosaics: "AnyFrame") -> pl.DataFrame:
 def rank(scores: "AnyFrame | Iterable[AnyFrame]") -> pl.DataFrame:
     """Each method's mean score, its 95% interval, its cost and its tier, best first.
 
-    No method is clearly ahead of those in tier 1. Without them, the same rule gives tier 2.
+    A tier is a run of methods, in that order, of which no two can be told apart.
     """
     return in_memory.rank(scores)
