@@ -67,11 +67,8 @@ def test_run_and_audit(folder):
     [verdict] = json.loads(Path("out/verdict.json").read_text())["tasks"].values()
     assert verdict["best"]["variant"] == "occlusion"
     assert pl.read_parquet(next(folder.glob("out/mosaics/*/main/*")))["rows"].list.len()[0] == 4
-    assert "page" in Path("out/report.html").read_text()
+    assert "4 pages joined into one input" in Path("out/report.html").read_text()
 
     command("audit")
     predictions = pl.read_csv("out/tables/predictions.csv")
-    assert (
-        predictions["predicted"].to_list() == ["low", "low", "high"] * 40
-        or predictions["predicted"].to_list() == ["low", "high", "high"] * 40
-    )
+    assert predictions["predicted"].to_list() == ["low", "high", "high"] * 40
