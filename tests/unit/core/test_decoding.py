@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from textfocus import TextFocusError
@@ -38,13 +40,16 @@ def test_a_legacy_encoding_is_read(rows, encoding):
     assert to_text(text.encode(encoding), "a.csv") == text
 
 
-def test_a_close_rival_is_shown_where_it_differs(caplog):
-    to_text("It’s fine;positive\n".encode("cp1252"), "a.txt")
-    assert "as in 'It’s fine;positive', where macroman would give 'Itís fine" in caplog.text
+@pytest.mark.parametrize("text", ["Costs £20", "It’s fine", "So naïve", "“Great” they said"])
+def test_english_with_a_mark_gets_the_commonest_reading(text):
+    assert to_text(f"{text};positive\n".encode("cp1252"), "a.txt") == f"{text};positive\n"
 
 
-def test_a_tie_is_refused_with_both_readings():
-    with pytest.raises(TextFocusError, match=r"line 3 could be .*směšně.* or .*směąně.*To choose"):
-        to_text(
-            "text;label\nSkvělý příběh;good\nHerci působí směšně;bad\n".encode("iso8859-2"), "a"
-        )
+def test_a_tie_is_shown_in_both_readings(caplog):
+    to_text("Costs £20;positive\n".encode("cp1252"), "a.txt")
+    assert re.search(r"as in 'Costs £20;positive', where \S+ would give 'Costs [^£]20", caplog.text)
+
+
+def test_windows_quotes_are_read_however_late_they_come():
+    text = "Un très beau début;positive\n" * 10_000 + "C’est fini;negative\n"
+    assert to_text(text.encode("cp1252"), "a.txt").endswith("C’est fini;negative\n")
