@@ -13,6 +13,8 @@ MARKED = [
     "This door doesn't.¦ The key is lost.",
     "It is Ada's.¦ The key is lost.",
     "Take vitamin C.¦ The key is lost.",
+    "It has vitamin C.¦ Oranges do too, says J. Smith.¦ So do I.¦ Doctors agree.",
+    "We chose Plan B.¦ Nobody told John F. Kennedy.",
     "It closed in 1952.[3]¦ The key is lost.",
     "**It shut.**¦ The key is lost.",
     "_It shut._¦ **The key** is lost.",

@@ -32,6 +32,11 @@ _FULL_LINE = 0.8
 # sentencex is shown spaces in place of what misleads it: quotation marks, within which it never
 # cuts, Markdown's emphasis, an abbreviation that it lacks, and surrogates, which it refuses.
 _HIDDEN = regex.compile(r"""["“”„*_\s\p{Surrogate}]|(?<!\S)['‘](?=\w)|(?<=\b[Aa]pprox)\.""")
+# It takes any capital before a stop for an initial, as in `J. Smith`. These are shown as a digit.
+_NO_INITIAL = regex.compile(
+    r"(?<=\b(?i:vitamin|hepatitis|type|group|class|grade|plan|option|series|appendix) )[A-Z](?=\.)"
+    r"|(?<=\b\p{Ll}+ )I(?=\.)"
+)
 _CLOSING_MARKS = regex.compile(r"[^\p{L}\p{N}\s]*(?!\S)|(?<![ -~])[\p{Pe}\p{Pf}]*")
 # Among capitalised sentences, a lower-case word continues one after a short word's stop, which is
 # an abbreviation's, or after a quotation, as in `"Why?" she asked`.
@@ -83,6 +88,7 @@ def _sentence_ends(text: str, block: Node) -> Iterator[int]:
     has_capitals = not shown.islower()
     if not has_capitals:  # the library would take `! so` for `Yahoo! is`
         shown = regex.sub(r"(?<=[!?] +)\p{Ll}", "A", shown)
+    shown = _NO_INITIAL.sub("0", shown)
     is_table_row = text.startswith("|", block.start)
     found = [] if is_table_row else _parts(shown)
     for part in found[:-1]:
