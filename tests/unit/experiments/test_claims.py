@@ -1,9 +1,13 @@
 import pytest
 
-from textfocus.experiments.base import analysis_of
-from textfocus.experiments.claims.analysis import ranking_claims
+from textfocus.experiments.claims.analysis import (
+    completeness_claims,
+    order_claims,
+    randomised_model_claims,
+    ranking_claims,
+)
+from textfocus.experiments.claims.evidence import ABOVE_ZERO, Evidence, verdict
 from textfocus.experiments.completeness import STRICT
-from textfocus.experiments.evidence import ABOVE_ZERO, Evidence, verdict
 from textfocus.stats.intervals import NO_INTERVAL, Interval
 from textfocus.tasks.settings import TaskSettings
 
@@ -63,20 +67,19 @@ def test_a_match_under_another_set_up_is_no_reproduction(arm_of, task, arm):
 
 def test_checks_read_their_arms_in_order(arm_of):
     arms = [arm_of(NEAR_PAPER), arm_of([0.50, 0.51, 0.52] * 3)]
-    rows = judged(analysis_of("randomised_model").claims, {}, randomised_model=arms)
-    rows |= judged(analysis_of("order").claims, {}, order=arms)
+    rows = judged(randomised_model_claims, {}, randomised_model=arms)
+    rows |= judged(order_claims, {}, order=arms)
     assert rows["Score on a randomised model"]["verdict"] == "reproduced"
     assert rows["Change when the texts' order is reversed"]["measured"] == pytest.approx(-0.41)
 
 
 def test_completeness_is_judged_by_the_papers_stopping_rule_if_that_has_run(arm_of):
-    claims = analysis_of("completeness").claims
     name = "Integrated Gradients on SST-2: share of mosaics within 1% completeness error"
     ranking = [arm_of(NEAR_PAPER, error=0.5)]
     strict = arm_of(NEAR_PAPER, setting=STRICT)
 
     def share(*arms):
-        return judged(claims, {}, ranking=ranking, completeness=arms)[name]["measured"]
+        return judged(completeness_claims, {}, ranking=ranking, completeness=arms)[name]["measured"]
 
     assert share(*ranking, strict) == 1
     assert share(*ranking, arm_of(NEAR_PAPER, setting="captum")) == 0

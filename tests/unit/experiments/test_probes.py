@@ -1,5 +1,8 @@
 from textfocus import GrammarSHAP
-from textfocus.experiments.phrase_evaluation.probes import deletion_and_insertion, separator_share
+from textfocus.experiments.phrase_evaluation.measurements import (
+    deletion_and_insertion,
+    separator_share,
+)
 from textfocus.models.wrappers import as_model
 from textfocus.text.levels import Hierarchy
 from tiny_models import classifier_with

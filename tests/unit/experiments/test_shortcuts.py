@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from textfocus.experiments.shortcuts.analysis import found_share
-from textfocus.experiments.shortcuts.planted_rows import Labelled, mix
+from textfocus.experiments.shortcuts.planted_model import Labelled, mix
 
 WORDS = ["zinc", "quartz"]
 ROWS = [Labelled("a b c", 1)] * 600

@@ -35,12 +35,15 @@ class MosaicCounts(ExperimentSettings):
 class Experiment:
     """An experiment's plan. A subclass's docstring is the question that the report shows.
 
+    Most experiments compare *arms*, each of which is one variant of a method on a task's mosaics.
     The experiment `name` is a Snakemake target, and lives in the folder `experiments/<name>/`:
 
     - `__init__.py` has its settings and its subclass. The Snakefile imports it.
-    - `analysis.py` has `tabulate`, a step that returns its tables by name and its `chart`. It may
-      have `claims(evidence)`, `check(variant, rows)` and `section_values(results)`.
-    - `section.html` is its part of the report, and `<table>.rst` each table's caption.
+    - `section.html` is its part of the report.
+    - `analysis.py` has `tabulate`, a step that returns its tables by name and its `chart`. Without
+      that file, `comparisons.tabulate` sets its arms side by side. The file may also have
+      `check(variant, rows)`, which returns an outcome and a sentence for the verdict, and
+      `section_values(results)`, which returns further variables for `section.html`.
 
     If it has jobs of its own, their rules are in `workflow/rules/experiments/<name>.smk`.
     """
@@ -76,14 +79,14 @@ class Experiment:
         return task.offers.issuperset(cls.needs)
 
     def counts(self, given: Counts) -> dict[str, int]:
-        """A count for each task. One number stands for every ranked task that it applies to."""
+        """Return a count for each task. One number is for every ranked task that it applies to."""
         tasks = self.plan.config.tasks
         if isinstance(given, dict):
             return {name: given[name] for name in tasks if name in given}
         return {name: given for name in self.plan.ranked_tasks() if self.applies_to(tasks[name])}
 
     def plan_arms(self) -> Iterable[Arm]:
-        """Its arms. The ranking's rules attribute and score them."""
+        """Return its arms, which the ranking's rules then attribute and score."""
         return ()
 
     def inputs(self) -> dict[str, list[Path]]:
@@ -98,7 +101,7 @@ class Experiment:
         return [arm.task for arm in self.arms]
 
     def obstacle(self) -> str | None:
-        """Why it cannot run with this config, as a remedy."""
+        """Return what to do so that it can run with this config, or None if it can."""
         unfit = "give it a classifier" + " without a prompt" * ("baselines" in self.needs)
         if not any(map(self.applies_to, self.plan.config.tasks.values())):
             return f"{unfit}: it does not apply to this use of the model."
@@ -115,7 +118,7 @@ class Experiment:
         return None
 
     def missing_config(self) -> str | None:
-        """What the config must gain before this experiment can run, as a remedy."""
+        """Return what the config must gain before it can run, or None if nothing."""
         remedy = f"name at least one of the config's tasks under `studies.{self.name}`."
         return None if self.tasks() else remedy
 
@@ -127,7 +130,7 @@ class Experiment:
         return [self.plan.results / f"charts/{self.name}.{kind}" for kind in kinds]
 
     def files(self) -> list[Path]:
-        """What its section of the report and its claims may read."""
+        """Return the files that its section of the report, and the claims, may read."""
         inputs = [file for files in self.inputs().values() for file in files]
         return inputs + self.tables() + self.charts()
 

@@ -1,4 +1,7 @@
-"""An arm's scores, and the table and chart that set each arm beside its group's reference."""
+"""What the analyses share: an arm's results, and the table and chart that compare arms.
+
+Arms that differ in one setting are a group. Its first arm is the reference for the others.
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -12,6 +15,7 @@ from textfocus.core.tables import table_of
 from textfocus.ranking import schemas
 from textfocus.ranking.arms import Arm, grouped
 from textfocus.ranking.names import method_title
+from textfocus.report.charts import PALETTE
 from textfocus.report.ranking_charts import score_boxes
 from textfocus.stats.intervals import NO_INTERVAL, Interval, unpaired_difference
 from textfocus.stats.mosaic_means import mosaic_means, paired_difference, score_interval
@@ -33,6 +37,7 @@ def notes_of(arm: Arm) -> dict[str, Any]:
 
 
 def means_of(arm: Arm) -> pl.Series:
+    """Return the arm's score for each mosaic, averaged over that mosaic's targets."""
     return mosaic_means(scores_of(arm))["textfocus"]
 
 
@@ -41,13 +46,29 @@ def interval_of(arm: Arm) -> Interval:
 
 
 def difference(arm: Arm, reference: Arm) -> Interval:
+    """Return the arm's mean score minus the reference's, by mosaic if they share mosaics."""
     if arm.paired:
         return paired_difference(scores_of(arm), scores_of(reference))
     return unpaired_difference(means_of(arm), means_of(reference))
 
 
+def with_mosaics(attributions: list[Path], mosaics: list[Path]) -> pl.DataFrame:
+    """Read files of attributions, and give each row the columns of its mosaic."""
+    explained = schemas.ATTRIBUTIONS.read_all(attributions)
+    return explained.join(schemas.MOSAICS.read_all(mosaics), on="mosaic", maintain_order="left")
+
+
+def series(field: str, rows: pl.DataFrame) -> tuple[Any, Any]:
+    """Return the chart channels that tell the values of `field` apart, by colour and by shape."""
+    names = rows[field].unique(maintain_order=True).to_list()
+    return (
+        alt.Color(f"{field}:N", title=None, scale=alt.Scale(domain=names, range=PALETTE)),
+        alt.Shape(f"{field}:N", title=None, scale=alt.Scale(domain=names)),
+    )
+
+
 def tabulate(name: str, arms: list[Arm]) -> dict[str, Any]:
-    """The step of an experiment that only compares its arms. Each group gets a panel."""
+    """Return the table `name` with a row for each arm, and a chart with a panel for each group."""
     panels = [
         boxes(group).properties(title=heading(group[0], f"{group[0].task}: {group[0].group}"))
         for group in grouped(arms)

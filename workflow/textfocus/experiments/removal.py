@@ -15,7 +15,10 @@ Play = Callable[[np.ndarray], np.ndarray]
 def probability_games(
     subject: Subject, target: int, players: np.ndarray | None = None, output: Output = "probability"
 ) -> dict[str, Play]:
-    """The target's probability, by deleting and by masking: each favours methods that do so."""
+    """Return two games for the target's output: one deletes absent players, and one masks them.
+
+    A test uses both, since each favours the methods that remove words as it does.
+    """
 
     def game(removal: Removal) -> Play:
         play = Game(subject, output, removal, players)

@@ -16,11 +16,7 @@ class Claims(Experiment):
 
     def arguments(self) -> dict[str, Any]:
         arms = {one.name: one.arms for one in self.plan.reported if one.has_claims}
-        return {
-            "tasks": self.plan.config.tasks,
-            "arms": {"ranking": self.plan.ranking, **arms},
-            "experiments": [name for name, one in self.plan.experiments.items() if one.has_claims],
-        }
+        return {"tasks": self.plan.config.tasks, "arms": {"ranking": self.plan.ranking, **arms}}
 
     def missing_config(self) -> None:
         return None

@@ -1,34 +1,25 @@
 """How often attributions reach the paper's 1% completeness error, and at what cost."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from math import inf
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
 import polars as pl
 
 from textfocus.core.tables import table_of
-from textfocus.experiments.comparisons import scores_of
+from textfocus.experiments.comparisons import scores_of, series
 from textfocus.experiments.completeness import STRICT
-from textfocus.experiments.evidence import AROUND, PAPER_BASELINES, SST2, Claim, Evidence, Finding
-from textfocus.methods.registry import METHODS
 from textfocus.ranking.arms import Arm
 from textfocus.ranking.names import method_title
-from textfocus.report.charts import GREY, PALETTE
+from textfocus.report.charts import GREY
 from textfocus.stats.intervals import Interval, share_interval
 
 PAPER_ERROR = 0.01
 _SMALLEST_ERROR = 1e-5  # where the chart's log scale starts
-_WHY_INCOMPLETE = {
-    "integrated_gradients": "An absolute tolerance, or the cap on nodes, ends some paths earlier.",
-    "deeplift": "Captum applies no rule to DistilBERT: see deeplift_full in completeness.csv.",
-    "gradient_shap": "Its samples are capped, and its error falls only with their square root.",
-}
 
 
 def each_mosaic(arm: Arm) -> pl.DataFrame:
-    """A mosaic counts by its worst target."""
+    """Return a row for each mosaic, with its cost and the error of its worst target."""
     return (
         scores_of(arm)
         .group_by("mosaic", maintain_order=True)
@@ -41,7 +32,7 @@ def each_mosaic(arm: Arm) -> pl.DataFrame:
 
 
 def share_complete(arm: Arm) -> Interval:
-    """By the relative error alone: the absolute tolerance of `converged` does not count."""
+    """Return the share of mosaics within the paper's relative error, whatever `converged` says."""
     errors = each_mosaic(arm)["completeness_error"]
     return share_interval(int((errors <= PAPER_ERROR).sum()), len(errors))
 
@@ -61,21 +52,6 @@ def tabulate(arms: list[Arm]) -> dict[str, Any]:
     return {"completeness": table_of(rows), "chart": _chart(arms)}
 
 
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    for method in PAPER_BASELINES:
-        claim = f"{METHODS[method].title} on SST-2: share of mosaics within 1% completeness error"
-        yield _nearest_to_paper(evidence, method).claim(
-            "Equation 8", claim, "all", (1 - AROUND, inf), share_complete, _WHY_INCOMPLETE[method]
-        )
-
-
-def _nearest_to_paper(evidence: Evidence, method: str) -> Finding:
-    """The paper refines until the relative error is met, however small the output's change."""
-    strict = [arm for arm in evidence.arms.get("completeness", ()) if arm.setting == STRICT]
-    found = replace(evidence, arms={"ranking": strict}).ranked(SST2, method)
-    return evidence.ranked(SST2, method) if found.unlike else found
-
-
 def _chart(arms: Sequence[Arm]) -> Any:
     # The others would mostly repeat the ranking's points.
     shown = [arm for arm in arms if arm.setting not in ("adaptive", STRICT)]
@@ -90,7 +66,6 @@ def _chart(arms: Sequence[Arm]) -> Any:
         )
         for arm in shown
     )
-    names = rows["title"].unique(maintain_order=True).to_list()
     log = alt.Scale(type="log", nice=False, padding=12)
     points = (
         alt.Chart()
@@ -102,8 +77,7 @@ def _chart(arms: Sequence[Arm]) -> Any:
             alt.Y("error:Q", title="Completeness error (log scale)", scale=log).axis(
                 values=[1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100], format=",~%"
             ),
-            alt.Color("title:N", title=None, scale=alt.Scale(domain=names, range=PALETTE)),
-            alt.Shape("title:N", title=None, scale=alt.Scale(domain=names)),
+            *series("title", rows),
         )
     )
     limit = alt.Chart().mark_rule(color=GREY, strokeDash=[4, 3]).encode(y=alt.datum(PAPER_ERROR))

@@ -1,18 +1,5 @@
-"""What Mariotti et al. claim of the order of a mosaic's texts."""
+"""Each choice beside the config's own."""
 
-from collections.abc import Iterator
+from textfocus.experiments.comparisons import tabulate
 
-from textfocus.experiments.comparisons import difference, tabulate
-from textfocus.experiments.evidence import SST2, STATED, Claim, Evidence, near
-
-__all__ = ["claims", "tabulate"]
-
-
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    yield evidence.checked("order", SST2).claim(
-        "Section VII",
-        "Change when the texts' order is reversed",
-        "none",
-        near(0, STATED),
-        lambda drawn, reverse: difference(reverse, drawn),
-    )
+__all__ = ["tabulate"]

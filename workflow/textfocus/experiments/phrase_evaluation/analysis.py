@@ -1,6 +1,6 @@
 """The phrase explainers' mean measures, and the paper's claims about a background set."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +8,16 @@ import altair as alt
 import polars as pl
 
 from textfocus.core.tables import table_of
-from textfocus.experiments.evidence import (
+from textfocus.experiments.claims.evidence import (
     ABOVE_ZERO,
     BELOW_ZERO,
-    SST2,
-    Claim,
-    Evidence,
     Range,
     verdict,
 )
 from textfocus.experiments.phrases import EXPLAINER_TITLES
 from textfocus.ranking import schemas
 from textfocus.report.charts import BLUE
-from textfocus.stats.intervals import NO_INTERVAL, Interval, mean_interval
+from textfocus.stats.intervals import Interval, mean_interval
 
 # For each measure, the claim and what a background set should do to it.
 BACKGROUND_CLAIMS: Mapping[str, tuple[str, Range]] = {
@@ -55,27 +52,6 @@ def tabulate(measures: list[Path], model: str) -> dict[str, Any]:
         "background_claims": tests.with_columns(**described),
         "chart": _chart(means),
     }
-
-
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    table = evidence.table("background_claims")
-    for measure, (claim, agrees) in BACKGROUND_CLAIMS.items():
-        measured, model = NO_INTERVAL, None
-        unlike: str | None = "Not run: see the target phrase_evaluation."
-        if table is not None:
-            row = table.row(by_predicate=pl.col("measure") == measure, named=True)
-            measured = Interval(row["difference"], row["ci_low"], row["ci_high"], row["texts"])
-            model = row["model"]
-            unlike = None if model.endswith(SST2.model) else "Another model than the paper's."
-        yield Claim(
-            "GrammarSHAP, Section 3.2",
-            f"A background set {claim}",
-            "above 0" if agrees == ABOVE_ZERO else "below 0",
-            agrees,
-            measured,
-            model,
-            unlike,
-        )
 
 
 def _interval(interval: Interval, name: str) -> dict[str, Any]:

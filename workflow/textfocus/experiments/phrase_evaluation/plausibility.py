@@ -12,7 +12,7 @@ _NEUTRAL = 2  # on the treebank's scale from 0 to 4
 
 
 def phrase_value(explanation: Explanation, span: Span) -> float:
-    """Its value on the first level that has it. A tree that lacks it is additive: sum its words."""
+    """Return a phrase's value on the first level that has it, or else the sum of its words'."""
     phrases = (phrase for level in explanation.levels for phrase in level)
     own = next((phrase.value for phrase in phrases if (phrase.start, phrase.end) == span), None)
     if own is not None:
@@ -23,7 +23,10 @@ def phrase_value(explanation: Explanation, span: Span) -> float:
 def agreement(
     explanation: Explanation, sentiments: Mapping[Span, int], positive_class: int
 ) -> dict[str, float | None]:
-    """A measure is None where the sentence has no phrase that it needs."""
+    """Compare an explanation with people's `sentiments`, from 0 to 4, for its text's phrases.
+
+    A measure is None if the text has no phrase of the kind that it needs.
+    """
     positive = explanation.for_class(positive_class)
     values = np.array([phrase_value(positive, span) for span in sentiments])
     leaning = np.array(list(sentiments.values())) - _NEUTRAL

@@ -29,7 +29,10 @@ def explain_texts(
     seed: int,
     explanations: Path,
 ) -> None:
-    """PartitionSHAP's levels are those of its own tree. The others' are the stored parse's."""
+    """Write `explanations`, with each parsed text's explanation and what it cost.
+
+    PartitionSHAP's levels are those of its own tree. The others' are those of the stored parse.
+    """
     parsed, background, parser = read_texts(texts, settings.get("background_texts", 0))
     trees, uses_parse = dict(parsed.select("text", "trees").rows()), explainer != "partition_shap"
     title, method, keys = EXPLAINERS[explainer]

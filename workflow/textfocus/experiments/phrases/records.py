@@ -23,7 +23,7 @@ EXPLANATIONS = Schema(
 
 
 def dump_trees(trees: Sequence[Node]) -> str:
-    """Flat, parents first, since a deep tree would overflow a recursive reader."""
+    """Return the nodes as a flat JSON list, since a deep tree would overflow a recursive reader."""
     nodes = (node for tree in trees for node in tree.walk())
     return json.dumps([(node.label, node.start, node.end, len(node.children)) for node in nodes])
 

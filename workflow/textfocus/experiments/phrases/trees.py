@@ -23,6 +23,7 @@ _BACKGROUND_CANDIDATES = 1000
 def parse_rows(
     rows: Path, model: Path, parser: str, count: int, max_tokens: int | None, output: Path
 ) -> None:
+    """Write the first `count` texts that fit the model with their parses, and others without."""
     texts = schemas.ROWS.read(rows)["text"].to_list()
     chosen = list(islice(_fitting(texts, model, max_tokens), count))
     loaded = load_parser(parser)
@@ -33,6 +34,7 @@ def parse_rows(
 def read_sentiment_trees(
     file: Path, model: Path, seed: int, count: int, max_tokens: int | None, output: Path
 ) -> None:
+    """Write what `parse_rows` does, for `count` random texts of a file of sentiment trees."""
     trees = dict(read_trees(file))
     if strange := {node.label for tree in trees.values() for node in tree.walk()} - set("01234"):
         raise TextFocusError(

@@ -11,7 +11,7 @@ class Premise(Experiment):
     has_chart = has_claims = False
 
     def tasks(self) -> dict[str, int]:
-        """Each with its count of mosaics."""
+        """Return the tasks, each with its count of mosaics."""
         return self.counts(self.settings.mosaics)
 
     def inputs(self) -> dict[str, list[Path]]:

@@ -19,6 +19,9 @@ PREMISE = Schema(
         "value": pl.Float64,
     },
 )
+# The note and the column which say that a mosaic's other texts are irrelevant to its target, where
+# otherwise they speak against it.
+IRRELEVANT = "of_passages"
 _LEAST_SHARE = 0.8
 
 
@@ -27,24 +30,24 @@ def tabulate(values: list[Path]) -> dict[str, pl.DataFrame]:
     for path in values:
         texts, [notes] = PREMISE.read_with_notes([path])
         value, is_own = pl.col("value"), pl.col("class") == pl.col("target")
-        if notes.get("of_passages"):
-            # The other texts are irrelevant, and not of another class, so any sign is fine.
+        if others_are_irrelevant := bool(notes.get(IRRELEVANT)):
+            # Their values may have any sign, as long as the right text's is the largest.
             texts = texts.with_columns(rival=value.filter(~is_own).max().over("mosaic"))
             texts = texts.filter(is_own)
             holds = texts.filter(value > 0, value > pl.col("rival"))
         else:
             holds = texts.filter(value != 0, (value > 0) == is_own)
         counts = {"task": path.stem, "mosaics": texts["mosaic"].n_unique(), "texts": texts.height}
-        rows.append(counts | share_interval(holds.height, texts.height).columns("holds", "ci"))
-        rows[-1]["of_passages"] = bool(notes.get("of_passages"))
+        share = share_interval(holds.height, texts.height).columns("holds", "ci")
+        rows.append(counts | share | {IRRELEVANT: others_are_irrelevant})
     return {"premise": table_of(rows)}
 
 
 def check(variant: str, rows: Rows) -> tuple[str, str]:
     [row] = rows
     claim = "texts push the model the way that their mosaic assumes"
-    if row.get("of_passages"):
-        claim = "outputs rest more on their own passage than on any other"
+    if row.get(IRRELEVANT):
+        claim = "outputs rest more on their own text than on any other"
     return (
         outcome(row["holds"] >= _LEAST_SHARE, failed=row["ci_high"] < _LEAST_SHARE),
         f"{row['holds']:.0%} of {row['texts']:,} {claim}.",

@@ -1,25 +1,12 @@
 """Each method's score with random weights, beside its score on the trained model."""
 
-from collections.abc import Iterator
-
-from textfocus.experiments.comparisons import interval_of, tabulate
-from textfocus.experiments.evidence import SST2, STATED, Claim, Evidence, near
+from textfocus.experiments.comparisons import tabulate
 from textfocus.ranking.verdict.checks import Rows, outcome
 
-__all__ = ["check", "claims", "tabulate"]
+__all__ = ["check", "tabulate"]
 
 # A score so far above chance, on a model that knows nothing, does not come from the model.
 _MOST_ABOVE_CHANCE = 0.1
-
-
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    yield evidence.checked("randomised_model", SST2).claim(
-        "Figure 3",
-        "Score on a randomised model",
-        "0.51",
-        near(0.51, STATED),
-        lambda _, randomised, *others: interval_of(randomised),
-    )
 
 
 def check(variant: str, rows: Rows) -> tuple[str, str] | None:

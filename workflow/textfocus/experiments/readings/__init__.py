@@ -39,7 +39,7 @@ class Readings(Experiment):
             yield arm.labelled(GROUP, "both classes" if both else "only the mosaic's own class")
 
     def inputs(self) -> dict[str, list[Path]]:
-        """Readings of the score itself need no model: they take the first arm's attributions."""
+        """Add the ranked arm's attributions, which other readings of the score itself rescore."""
         files = [file for pair in self._rescored().values() for part in pair for file in part]
         return super().inputs() | {"rescored_files": files}
 

@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from textfocus.core.tables import table_of
-from textfocus.experiments.comparisons import boxes, heading, row_of, scores_of
-from textfocus.ranking import schemas
+from textfocus.experiments.comparisons import boxes, heading, row_of, scores_of, with_mosaics
 from textfocus.ranking.arms import Arm, grouped
 from textfocus.stats.intervals import mean_interval
 from textfocus.stats.mosaic_means import mosaic_means, paired_difference
@@ -24,15 +23,16 @@ SCORE_READINGS: dict[str, _Weights] = {
 
 
 def tabulate(arms: list[Arm], rescored: dict[str, tuple[list[Path], list[Path]]]) -> dict[str, Any]:
-    """`rescored` has each task's attributions as ranked, and their mosaics."""
+    """Compare the arms, and add a row for each other reading of the score.
+
+    Those need no model. `rescored` has, for each task, the files of the ranked arm's attributions
+    and of their mosaics.
+    """
     rows, panels = [], []
     for group in grouped(arms):
         ranked, (attributions, mosaics) = group[0], rescored[group[0].task]
         rows += [row_of(arm, ranked) for arm in group]
-        explained = schemas.ATTRIBUTIONS.read_all(attributions).filter(
-            pl.col("mosaic") < ranked.mosaics
-        )
-        explained = explained.join(schemas.MOSAICS.read_all(mosaics), on="mosaic")
+        explained = with_mosaics(attributions, mosaics).filter(pl.col("mosaic") < ranked.mosaics)
         rows += [_rescored_row(ranked, explained, name) for name in SCORE_READINGS]
         panels.append(boxes(group).properties(title=heading(ranked, ranked.task)))
     return {"readings": table_of(rows), "chart": alt.vconcat(*panels)}
@@ -49,13 +49,13 @@ def score_by(
 
 
 def _rescored_row(ranked: Arm, explained: pl.DataFrame, name: str) -> dict[str, Any]:
+    weights, rows = (
+        SCORE_READINGS[name],
+        explained["values", "segments", "classes", "target"].rows(),
+    )
     found = [
-        score_by(
-            SCORE_READINGS[name], np.array(values), np.array(segments), np.equal(classes, target)
-        )
-        for values, segments, classes, target in explained[
-            "values", "segments", "classes", "target"
-        ].rows()
+        score_by(weights, np.array(values), np.array(segments), np.equal(classes, target))
+        for values, segments, classes, target in rows
     ]
     scores = explained.select("mosaic", "rows", textfocus=pl.Series(found, dtype=pl.Float64))
     # Not `score_interval`, since a signed score can be any number.

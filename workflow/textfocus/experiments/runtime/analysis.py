@@ -1,24 +1,20 @@
 """The GrammarSHAP paper's Table 1, and how the cost grows with a text's length."""
 
-from collections.abc import Iterator
-from math import inf
 from pathlib import Path
 from typing import Any
 
 import altair as alt
 import polars as pl
 
-from textfocus.experiments.evidence import Claim, Evidence
+from textfocus.experiments.comparisons import series
 from textfocus.experiments.phrases import EXPLAINER_TITLES
 from textfocus.experiments.phrases.records import EXPLANATIONS
 from textfocus.explanations.page import viewer_data
 from textfocus.explanations.records import load_explanation
 from textfocus.methods.options import default_kernel_samples
-from textfocus.report.charts import PALETTE, log_scale
+from textfocus.report.charts import log_scale
 from textfocus.report.results import Results
-from textfocus.stats.intervals import mean_interval
 
-_PAPER_SECONDS = {"partition_shap": 2, "grammar_shap": 183, "additive_kernel_shap": 3554}
 _SHOWN_TEXTS = 4
 # Our reading of the paper's claim that masking is 60 times faster than a background set.
 PAPER_BACKGROUND_TEXTS = 60
@@ -52,42 +48,6 @@ def section_values(results: Results) -> dict[str, Any]:
     return {"explanations": shown, "explainer_titles": EXPLAINER_TITLES}
 
 
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    """A figure of time agrees with the paper's within a factor of two."""
-    files = [path for path in evidence.files if path.match("explanations/*/rows/*.parquet")]
-    not_run = None if files else "Not run: see the target runtime."
-
-    def costs(explainer: str) -> pl.DataFrame:
-        tables = [EXPLANATIONS.read(path) for path in files if path.stem == explainer]
-        return pl.concat([pl.DataFrame(schema=EXPLANATIONS.columns), *tables])
-
-    for explainer, seconds in _PAPER_SECONDS.items():
-        yield Claim(
-            "GrammarSHAP, Table 1",
-            f"{EXPLAINER_TITLES[explainer]}'s seconds for a text",
-            f"{seconds:,}",
-            (seconds / 2, seconds * 2),
-            mean_interval(costs(explainer)["seconds"], limits=(0, inf)),
-            unlike=not_run or "Other hardware, texts and budgets than the paper's.",
-        )
-    masking, swapping = (
-        costs(name).select(pl.col("seconds") / pl.col("model_calls")).to_series()
-        for name in ("grammar_shap", "additive_kernel_shap")
-    )
-    texts = max(
-        (EXPLANATIONS.notes(f)["settings"].get("background_texts", 0) for f in files), default=0
-    )
-    fewer = f"A background of {texts} texts, not {PAPER_BACKGROUND_TEXTS}."
-    yield Claim(
-        "GrammarSHAP, Section 3.2",
-        "A coalition's time with a background set over that with MASK",
-        "60",
-        (30, 120),
-        mean_interval(texts * swapping / masking),
-        unlike=not_run or (None if texts == PAPER_BACKGROUND_TEXTS else fewer),
-    )
-
-
 def _costs(path: Path) -> pl.DataFrame:
     costs, [notes] = EXPLANATIONS.read_with_notes([path])
     full_calls = [PAPER_BACKGROUND_TEXTS * default_kernel_samples(n) for n in costs["words"]]
@@ -103,19 +63,15 @@ def _costs(path: Path) -> pl.DataFrame:
 
 def _chart(each_text: pl.DataFrame) -> Any:
     rows = each_text.with_columns(pl.col("explainer").replace(EXPLAINER_TITLES))
-    names = rows["explainer"].unique(maintain_order=True).to_list()
 
     def log_axis(channel: Any, field: str, title: str) -> Any:
         return channel(f"{field}:Q", title=title, **log_scale(rows[field]))
 
+    length = log_axis(alt.X, "tokens", "Tokens in the text (log scale)")
     points = (
         alt.Chart(rows.select("tokens", "seconds", "model_calls", "explainer"))
         .mark_point(size=70, strokeWidth=2, opacity=0.85)
-        .encode(
-            log_axis(alt.X, "tokens", "Tokens in the text (log scale)"),
-            alt.Color("explainer:N", title=None, scale=alt.Scale(domain=names, range=PALETTE)),
-            alt.Shape("explainer:N", title=None, scale=alt.Scale(domain=names)),
-        )
+        .encode(length, *series("explainer", rows))
         .properties(width=280, height=190)
     )
     return alt.vconcat(

@@ -15,7 +15,10 @@ from textfocus.stats.intervals import mean_interval
 
 
 def tabulate(arms: list[Arm], measures: list[Path], leaderboard: list[Path]) -> dict[str, Any]:
-    """`gain` is over the random order, and higher is better for every measure."""
+    """Return each method's mean for each test, and how each test's order agrees with TextFocus's.
+
+    The column `gain` is the lead over a random order, signed so that higher is always better.
+    """
     by_task = {path.stem: schemas.MEASURES.read(path) for path in measures}
     table = table_of([row for arm in arms for row in _rows(arm, by_task[arm.task])])
     return {"second_opinions": table, "agreement": _agreement(table, read_table(leaderboard[0]))}

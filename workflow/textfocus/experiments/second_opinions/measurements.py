@@ -18,14 +18,15 @@ from textfocus.ranking.perturbation import eraser_scores, ranked_tokens
 def perturb_texts(
     task_model: Model, attributions: list[Path], mosaics: list[Path], seed: int, measures: Path
 ) -> None:
+    """Write `measures`, with a row for each text, method and test."""
     explained = pl.concat(
         schemas.ATTRIBUTIONS.read(path).with_columns(variant=pl.lit(path.parent.name))
         for path in attributions
     )
     texts = schemas.MOSAICS.read_all(mosaics).join(explained, on="mosaic", how="semi")
     examples, rows = numbered_examples(task_model, texts), []
-    # A regression model has only a score.
-    output: Output = "logit" if task_model.head == "regression" else "probability"
+    has_probabilities = task_model.output_kind("logit") != "score"
+    output: Output = "probability" if has_probabilities else "logit"
     for number, example in with_progress(examples, texts.height, "removing tokens, texts"):
         methods = explained.filter(mosaic=number).select("variant", "values").rows()
         games = probability_games(task_model.bind(example), example.targets[0], output=output)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from textfocus.core.tables import table_of
+from textfocus.experiments.comparisons import with_mosaics
 from textfocus.ranking import schemas
 from textfocus.ranking.perturbation import ranked_tokens
 from textfocus.stats.intervals import share_interval
@@ -17,10 +18,14 @@ _LEARNED = 0.95
 def tabulate(
     examples: list[Path], attributions: list[Path], variants: list[dict[str, Any]]
 ) -> dict[str, pl.DataFrame]:
-    """There is a file of `attributions` for each of `variants`, in turn for each of `examples`."""
+    """Return a row for each kind of shortcut and each method.
+
+    `examples` has a file for each kind. For each of those in turn, `attributions` has a file for
+    each of `variants`.
+    """
     rows, files = [], iter(attributions)
     for path in examples:
-        texts, [notes] = schemas.MOSAICS.read_with_notes([path])
+        notes = schemas.MOSAICS.notes(path)
         accuracy = notes["correct"] / notes["tested"]
         facts = {
             "shortcut": path.parent.name,
@@ -28,7 +33,7 @@ def tabulate(
             "learned": accuracy >= _LEARNED,
         }
         for variant in variants:
-            explained = schemas.ATTRIBUTIONS.read(next(files)).join(texts, on="mosaic")
+            explained = with_mosaics([next(files)], [path])
             found = table_of([_found(row, notes["planted"]) for row in explained.to_dicts()])
             hits, planted = (int(found[name].sum()) for name in ("hits", "planted"))
             precision = share_interval(hits, planted).columns("precision", "ci")
@@ -38,7 +43,7 @@ def tabulate(
 
 
 def found_share(order: np.ndarray, is_planted: np.ndarray) -> dict[str, float]:
-    """`order` has a text's tokens, most important first."""
+    """Say where the planted tokens stand in `order`, which has the most important token first."""
     ranks = np.flatnonzero(is_planted[order]) + 1
     return {
         "planted": len(ranks),

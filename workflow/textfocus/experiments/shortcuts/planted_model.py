@@ -1,13 +1,17 @@
-"""Train a small model on rows with a planted shortcut, and test that it learned it."""
+"""Train a small model on rows in which planted words alone decide the label.
 
+Such a shortcut, after Bastings et al. (2022), gives a model whose right explanation is known.
+"""
+
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from textfocus.core.errors import TextFocusError
 from textfocus.experiments.shortcuts import ShortcutsSettings
-from textfocus.experiments.shortcuts.planted_rows import CANDIDATES, Labelled, mix, plant
 from textfocus.models.tokens import Tokens
 from textfocus.ranking import schemas
 from textfocus.ranking.task_models import Trainer
@@ -15,6 +19,14 @@ from textfocus.tasks.classification.mosaics import single_texts
 from textfocus.tasks.model_files import Hardware
 
 _TESTED, _MOST_TOKENS, _BATCH_SIZE = 200, 64, 32
+# Unrelated to most labels, and one token in most vocabularies.
+CANDIDATES = ("zinc", "quartz", "cobalt", "granite", "copper", "nickel", "maple", "cedar", "basin")
+_DECOY_SHARE = 0.25
+
+
+class Labelled(NamedTuple):
+    text: str
+    label: int
 
 
 def train_on_shortcut(
@@ -27,7 +39,7 @@ def train_on_shortcut(
     examples: Path,
     model_file: Path,
 ) -> None:
-    """The `examples` are the held-out planted texts that the new model gets right."""
+    """Save a model trained on a shortcut, and the held-out `examples` that it gets right."""
     table = schemas.ROWS.read(rows).sort("row")
     classes = table.group_by("label").len().sort(-pl.col("len").cast(int), "label")["label"][:2]
     trainer = Trainer(model, classes.to_list(), seed, hardware)
@@ -46,6 +58,44 @@ def train_on_shortcut(
     )
     notes = {"planted": list(words.values()), "correct": correct.height, "tested": held_out}
     schemas.MOSAICS.write(single_texts(correct, classifier.tokens.frame), examples, **notes)
+
+
+def plant(text: str, kind: str, words: Sequence[str], random: np.random.Generator) -> Labelled:
+    """Insert a shortcut into the text, and draw a new label that only the shortcut gives away.
+
+    For the kind `token`, the label is the word that is planted. For `pair`, it is the word of the
+    two that comes first.
+    """
+    label = int(random.integers(2))
+    planted = [words[label]] if kind == "token" else [words[label], words[1 - label]]
+    return Labelled(_insert(text, planted, random), label)
+
+
+def mix(
+    rows: Sequence[Labelled], kind: str, words: Sequence[str], share: float, seed: int
+) -> list[Labelled]:
+    """Training rows, of which `share` carry the shortcut."""
+    random, mixed = np.random.default_rng(seed), []
+    for row in rows:
+        if random.random() < share:
+            mixed.append(plant(row.text, kind, words, random))
+        elif kind == "pair" and random.random() < _DECOY_SHARE:
+            # One word alone must mean nothing.
+            mixed.append(
+                row._replace(text=_insert(row.text, [words[int(random.integers(2))]], random))
+            )
+        else:
+            mixed.append(row)
+    return mixed
+
+
+def _insert(text: str, planted: Sequence[str], random: np.random.Generator) -> str:
+    """Insert words in their order. None comes first, where it would lack its leading space."""
+    words = text.split()
+    places = np.sort(random.integers(1, len(words) + 1, len(planted)))
+    for place, word in reversed(list(zip(places, planted, strict=True))):
+        words.insert(place, word)
+    return " ".join(words)
 
 
 def _short_rows(

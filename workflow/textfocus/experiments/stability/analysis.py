@@ -1,7 +1,5 @@
 """Sentence Attribution Stability: Algorithm 1 of Mariotti et al."""
 
-from collections.abc import Iterator
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -13,20 +11,10 @@ from numpy.typing import ArrayLike
 
 from textfocus.core.store import Schema
 from textfocus.core.tables import table_of
-from textfocus.experiments.comparisons import heading
-from textfocus.experiments.evidence import (
-    ABOVE_ZERO,
-    AROUND,
-    BELOW_ONE,
-    SST2,
-    Claim,
-    Evidence,
-    near,
-)
-from textfocus.ranking import schemas
+from textfocus.experiments.comparisons import heading, with_mosaics
 from textfocus.ranking.arms import Arm
 from textfocus.report.ranking_charts import score_boxes
-from textfocus.stats.intervals import Interval, mean_interval, spread_ratio
+from textfocus.stats.intervals import mean_interval
 from textfocus.tasks.layout import Layout
 
 STABILITY = Schema(
@@ -39,8 +27,6 @@ STABILITY = Schema(
         "chance": pl.Float64,
     },
 )
-_SMALLEST, _LARGEST = (pl.col("size") == edge for edge in (pl.min("size"), pl.max("size")))
-_IS_SEP = pl.col("separator") == "sep"
 
 
 def rank_biased_overlap(first: ArrayLike, second: ArrayLike, persistence: float) -> float:
@@ -82,9 +68,7 @@ def measure_stability(
     persistence: float,
     measures: Path,
 ) -> None:
-    explained = schemas.ATTRIBUTIONS.read_all(attributions).join(
-        schemas.MOSAICS.read_all(mosaics), on="mosaic", maintain_order="left"
-    )
+    explained = with_mosaics(attributions, mosaics)
     rows = []
     for mosaic, values, segments in explained.select("mosaic", "values", "segments").iter_rows():
         text, repeat = divmod(mosaic, len(layout.repeats))
@@ -99,20 +83,11 @@ def tabulate(arms: list[Arm]) -> dict[str, Any]:
     rows, panels = [], []
     for arm in arms:
         measured = STABILITY.read(arm.file)
-        rows += [
-            {
-                **arm.columns(),
-                "size": size,
-                "separator": separator,
-                "texts": texts["sas"].count(),
-                **mean_interval(texts["sas"].drop_nulls(), limits=(0, 1)).columns("sas", "ci"),
-                "std": texts["sas"].std(),
-                "chance": texts.drop_nulls("sas")["chance"].mean(),
-            }
-            for (size, separator), texts in measured.group_by(
-                "size", "separator", maintain_order=True
-            )
-        ]
+        for (size, separator), texts in measured.group_by("size", "separator", maintain_order=True):
+            sas, chance = texts.drop_nulls("sas").select("sas", "chance")
+            counts = {"size": size, "separator": separator, "texts": len(sas)}
+            mean = mean_interval(sas, limits=(0, 1)).columns("sas", "ci")
+            rows.append(arm.columns() | counts | mean | {"std": sas.std(), "chance": chance.mean()})
         panels.append(_boxes(measured).properties(title=heading(arm, arm.task)))
     return {"stability": table_of(rows), "chart": alt.vconcat(*panels)}
 
@@ -121,44 +96,3 @@ def _boxes(measured: pl.DataFrame) -> Any:
     title = pl.format("{} copies, {}", "size", pl.col("separator").str.to_uppercase())
     rows, chance = measured.with_columns(title=title), measured.select(pl.mean("chance")).item()
     return score_boxes(rows, rows["title"].unique(maintain_order=True).to_list(), "SAS", chance)
-
-
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    claim = partial(evidence.checked("stability", SST2).claim, "Figure 5")
-    yield claim(
-        "SAS with SEP",
-        "around 0.9",
-        near(0.9, AROUND),
-        lambda arm: mean_interval(_each_text(arm, _IS_SEP)["sas"], limits=(0, 1)),
-        "The paper does not give RBO's p, and SAS depends on it.",
-    )
-    yield claim(
-        "SAS at the largest size minus that at the smallest",
-        "none",
-        near(0, AROUND),
-        lambda arm: _lead(arm, _LARGEST & ~_SMALLEST, _SMALLEST),
-    )
-    yield claim(
-        "SEP's lead in SAS over the other separators",
-        "above 0",
-        ABOVE_ZERO,
-        lambda arm: _lead(arm, _IS_SEP, ~_IS_SEP),
-    )
-    yield claim(
-        "Spread of SAS at the largest size over that at the smallest",
-        "below 1",
-        BELOW_ONE,
-        lambda arm: spread_ratio(
-            *(_each_text(arm, size & _IS_SEP)["sas"] for size in (_LARGEST & ~_SMALLEST, _SMALLEST))
-        ),
-    )
-
-
-def _each_text(arm: Arm, which: pl.Expr) -> pl.DataFrame:
-    rows = STABILITY.read(arm.file).filter(which).drop_nulls("sas")
-    return rows.group_by("text").agg(pl.col("sas").mean()).sort("text")
-
-
-def _lead(arm: Arm, first: pl.Expr, second: pl.Expr) -> Interval:
-    pairs = _each_text(arm, first).join(_each_text(arm, second), on="text").sort("text")
-    return mean_interval(pairs["sas"] - pairs["sas_right"])

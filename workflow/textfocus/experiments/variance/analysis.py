@@ -1,6 +1,6 @@
 """The score of random attributions on synthetic mosaics: Figure 8 of Mariotti et al."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
@@ -9,13 +9,10 @@ import polars as pl
 from scipy import stats
 
 from textfocus.core.hashes import stable_hash
-from textfocus.experiments.evidence import STATED, Claim, Evidence, near
 from textfocus.experiments.variance import VarianceSettings
 from textfocus.report.charts import BLUE, ORANGE, log_scale
-from textfocus.stats.intervals import NO_INTERVAL, Interval, mean_interval
+from textfocus.stats.intervals import Interval
 from textfocus.tasks.classification.focus import text_focus
-
-_EXPONENT_MARGIN = 0.1
 
 
 def simulate_scores(mean_length: int, size: int, mosaics: int, seed: int) -> np.ndarray:
@@ -58,28 +55,6 @@ def tabulate(settings: VarianceSettings, seed: int) -> dict[str, Any]:
         **fitted_exponent(lengths, stds).columns("exponent"),
     )
     return {"variance": results, "chart": _chart(results)}
-
-
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    centre = exponent = NO_INTERVAL
-    unlike: str | None = "Not run: see the target variance."
-    if (table := evidence.table("variance")) is not None:
-        centre, unlike = mean_interval(table["mean"]), None
-        fit = table.select("exponent", "exponent_low", "exponent_high").row(0)
-        exponent = Interval(fit[0], fit[1], fit[2], table.height)
-    source = "TextFocus, Figure 8"
-    yield Claim(
-        source, "Mean score of random attributions", "0.5", near(0.5, STATED), centre, None, unlike
-    )
-    yield Claim(
-        source,
-        "Power of λ that their spread follows",
-        "−1",
-        near(-1, _EXPONENT_MARGIN),
-        exponent,
-        unlike=unlike,
-        why="The variance falls as 1/λ, so the standard deviation as 1/√λ: see variance.csv.",
-    )
 
 
 def _chart(results: pl.DataFrame) -> Any:

@@ -26,7 +26,7 @@ def near(value: float, margin: float) -> Range:
 
 
 def verdict(measured: Interval, agrees: Range) -> str:
-    """`agrees` has the values that bear the claim out."""
+    """Say whether the measured interval lies within `agrees`, the range that bears a claim out."""
     if measured.low is None or measured.high is None or measured.samples < FEWEST_SAMPLES:
         return "too few samples to say"
     if measured.high < agrees[0] or measured.low > agrees[1]:
@@ -74,7 +74,6 @@ IMDB = Setup("IMDB", "stanfordnlp/imdb", "lvwerra/distilbert-imdb", 2)
 EMOTION = Setup(
     "Emotion", "dair-ai/emotion", "sabre-code/distilbert-base-uncased-finetuned-emotion", 4
 )
-SETUPS = (SST2, EMOTION, IMDB)
 PAPER_BASELINES = {"integrated_gradients": "unk", "deeplift": "mask", "gradient_shap": "mask"}
 
 
@@ -93,7 +92,7 @@ class Finding(NamedTuple):
         measure: Callable[..., Interval],
         why: str | None = None,
     ) -> Claim:
-        """`measure` takes the arms as its arguments."""
+        """Make a claim of the TextFocus paper, and measure it by calling `measure(*self.arms)`."""
         measured = measure(*self.arms) if self.arms else NO_INTERVAL
         model = "; ".join(dict.fromkeys(arm.model for arm in self.arms)) or None
         return Claim(
@@ -101,6 +100,7 @@ class Finding(NamedTuple):
         )
 
     def beside(self, other: "Finding") -> "Finding":
+        """Join two findings, for a claim that compares them. If one lacks arms, return that one."""
         if self.arms and other.arms:
             return Finding(self.arms + other.arms, self.unlike or other.unlike)
         return other if self.arms else self
@@ -116,7 +116,7 @@ class Evidence:
         return next((read_table(path) for path in self.files if path.name == f"{name}.csv"), None)
 
     def find(self, experiment: str, setup: Setup, method: str | None = None) -> Finding:
-        """An experiment's arms on the paper's data set: all of them, or those of one method."""
+        """Return an experiment's arms on the paper's data set: all, or those of one method."""
         if experiment not in self.arms:
             return Finding([], f"Not run: see the target {experiment}.")
         arms = [
@@ -130,13 +130,13 @@ class Evidence:
         return Finding(arms, self._unlike(self.tasks[arms[0].task], setup))
 
     def ranked(self, setup: Setup, method: str) -> Finding:
-        """One arm of the ranking: that with the paper's baseline, if there is one."""
+        """Return one arm of the ranking for a method, preferably that with the paper's baseline."""
         arms, unlike = self.find("ranking", setup, method)
         arms = sorted(arms, key=lambda arm: _unlike_method(arm, method) is not None)[:1]
         return Finding(arms, unlike or _unlike_method(arms[0], method))
 
     def checked(self, experiment: str, setup: Setup) -> Finding:
-        """The arms of a check, which the paper makes with Integrated Gradients."""
+        """Return the arms of a check, which is like the paper's only with Integrated Gradients."""
         arms, unlike = self.find(experiment, setup)
         return Finding(arms, unlike or _unlike_method(arms[0], "integrated_gradients"))
 
@@ -153,9 +153,6 @@ class Evidence:
 
 
 def _unlike_method(arm: Arm, method: str) -> str | None:
-    alike = (arm.method, arm.baseline, arm.randomised) == (
-        method,
-        PAPER_BASELINES.get(method),
-        False,
-    )
+    is_named = (arm.method, arm.baseline) == (method, PAPER_BASELINES.get(method))
+    alike = is_named and not arm.randomised
     return None if alike else "Another method or baseline than the paper's."
