@@ -149,6 +149,13 @@ def test_the_english_parser_is_not_the_default_for_another_language(tiny_model, 
     assert "does not look English" in err
 
 
+def test_a_unit_is_kept_without_a_method(tiny_model, capsys):
+    text = "A warm film. A cold plot."
+    assert main(["explain", "--json", "--model", str(tiny_model), "--unit", "sentence", text]) == 0
+    [level] = json.loads(capsys.readouterr().out)["levels"]
+    assert [phrase["text"] for phrase in level] == ["A warm film.", "A cold plot."]
+
+
 @pytest.mark.parametrize("command", ["explain", "run", "audit"])
 def test_a_second_model_is_refused(command, capsys):
     with pytest.raises(SystemExit):

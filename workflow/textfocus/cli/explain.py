@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--method",
         metavar="NAME",
         help=f"one of {', '.join(METHODS)}; or your own, as module:function. By default "
-        "grammar_shap, or deeplift_full if spaCy is not installed; lime for a module:name; and "
+        "grammar_shap, or deeplift_full with --unit or without spaCy; lime for a module:name; and "
         "guided_ablation with --question",
     )
     add("--target", metavar="CLASS", help="a class's name or index; by default the predicted one")
@@ -147,6 +147,8 @@ def _default_parser(args: argparse.Namespace, model: Model, texts: Texts) -> str
         return None
     if args.parser or args.estimator or args.background or args.tolerance or args.budget:
         return args.parser or "spacy"  # these ask for phrases, so a missing parser is an error
+    if args.unit:
+        return None
     if not all(map(may_be_english, texts)):
         log.info(
             "Words are explained, since the text does not look English. For phrases, name its "
