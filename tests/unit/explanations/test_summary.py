@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from made_up import made_up, regression, traced, with_levels
+from made_up import made_up, phrase, regression, traced, with_levels
 from textfocus.explanations.summary import Summary
 
 
@@ -82,3 +82,19 @@ def test_a_cut_is_noted():
     assert Summary(explanation).notes() == [
         *("The text was cut: its last 1,200 characters are left out.", "Many UNK.")
     ]
+
+
+def test_a_whole_text_of_a_pair_is_no_top_phrase():
+    text, pair = "he is up", "he sleeps"
+    words = made_up(text, [0, 0, 1, 0, 2], pair=pair)._facts.levels[0]
+    texts = [phrase(text, text, 1.0), phrase(pair, pair, 3.0, field=1)]
+    summary = Summary(made_up(text, pair=pair, levels=[words, texts]))
+    assert [summary.quote(place) for place in summary.top_phrases(1)] == ["sleeps", "up"]
+    assert summary.telling_level() == 0
+
+
+def test_log_odds_are_not_set_against_a_log_probability():
+    summary = Summary(replace(traced(), method="guided_ablation"))
+    assert "log-odds of the answer" in summary.meaning()
+    assert "log-probability" not in summary.balance()
+    assert "log-probability" in Summary(traced()).balance()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -160,8 +161,8 @@ class Summary:
         facts, target = self.explanation._facts, self.explanation.target
         output = f"the {facts.output_kind} of {target}"
         if facts.answer:
-            is_cited = self.explanation.method in _ON_LOG_ODDS
-            output = f"the {'log-odds' if is_cited else facts.output_kind} of {self._answer_part()}"
+            kind = "log-odds" if self._is_on_log_odds() else facts.output_kind
+            output = f"the {kind} of {self._answer_part()}"
         elif self._is_one_score():
             output = "the model's score"
         elif facts.output_kind == "logit":
@@ -171,6 +172,8 @@ class Summary:
 
     def balance(self) -> str:
         """Whether the values add up to the output minus the baseline's output."""
+        if self._is_on_log_odds():  # which the outputs are not
+            return "The values are not parts of a total, so compare them only with each other."
         explanation, facts = self.explanation, self.explanation._facts
         ends = explanation.output, explanation.baseline_output
         change, size = ends[0] - ends[1], max(map(abs, ends))
@@ -195,11 +198,12 @@ class Summary:
     def top_phrases(self, sign: int) -> list[Place]:
         """The strongest phrases of this sign on any level, of which no two overlap."""
         levels = self.explanation.levels
-        candidates = []
+        lengths, candidates = Counter(part.field for part in levels[0]), []
         for number, level in enumerate(levels):
-            for position, phrase in enumerate(level if len(level) > 1 or number == 0 else []):
+            for position, phrase in enumerate(level):
                 parts = self.smallest_parts(Place(number, position))
-                is_new = number == 0 or len(parts) > 1
+                # Above level 0, a single word is a repeat, and a whole text singles out nothing.
+                is_new = number == 0 or 1 < len(parts) < lengths[phrase.field]
                 if is_new and sign * phrase.value > _SMALLEST_SHARE * self.largest:
                     weight = abs(phrase.value) / len(parts) ** _LENGTH_POWER
                     candidates.append((-weight, Place(number, position), parts))
@@ -243,6 +247,9 @@ class Summary:
             f"{facts.model or 'this model'}. They show where that model would take it from, which "
             "may not be where its writer did."
         ]
+
+    def _is_on_log_odds(self) -> bool:
+        return self.explanation.answer is not None and self.explanation.method in _ON_LOG_ODDS
 
     def _is_one_score(self) -> bool:
         return self.explanation.probability is None and len(self.explanation.classes) == 1
