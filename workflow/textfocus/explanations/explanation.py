@@ -257,6 +257,7 @@ class Explanation:
 
 
 def of_answer(explanation: Explanation, answer: str, facts: AnswerFacts) -> Explanation:
+    """Return the explanation as one of this `answer`, whose sentences are its classes."""
     return replace(explanation, answer=answer, _facts=replace(explanation._facts, answer=facts))
 
 

@@ -28,8 +28,11 @@ UNITS: dict[str, Parse | None] = {
 
 @dataclass(frozen=True)
 class Request:
-    """`parse` gives each text's trees, or is None for the model's tokens. Its leaves are the units
-    that a method removes, and `choose` picks the levels that get values."""
+    """How to explain: the method, what gets a value, and for which class.
+
+    `parse` gives each text's trees, or is None for the model's tokens. Their leaves are the units
+    that a method removes, and `choose` picks the levels that get values.
+    """
 
     method: Method
     settings: MethodSettings
@@ -45,11 +48,11 @@ class Request:
     budget: int | None = None  # of model calls, for a method that cannot be cut to one
 
     def by_default(self, unit: str) -> "Request":
-        """The same with this unit, unless the user has chosen one."""
+        """Return the request with this unit, unless the user has chosen one."""
         return self if self.unit else replace(self, unit=unit, parse=UNITS[unit])
 
     def over(self, parser: str | Path | Parser) -> "Request":
-        """The same for the phrases of this parser. Only GrammarSHAP's are not sums of words."""
+        """Return the request for the phrases of a parser, which may be a name or a path."""
         if isinstance(parser, str | Path):
             parser = load_parser(parser)
         if not callable(getattr(parser, "parse", None)):
@@ -71,7 +74,11 @@ def make_request(
     loads_parser: bool = True,
     **given: Any,
 ) -> Request:
-    """`given` has the method's settings, as in a config, and may have a `budget` of model calls."""
+    """Check the arguments of `explain`, and return them as a request.
+
+    `given` has the method's settings, as in a config, and may have a `budget` of model calls.
+    Without `loads_parser`, the request is quicker to make, and serves only as that check.
+    """
     if unit is not None and unit not in UNITS:
         raise unknown("unit", unit, UNITS)
     if windows and truncate:
@@ -100,9 +107,10 @@ def make_request(
 def _within_budget(
     method: str | OwnMethod, given: dict[str, Any]
 ) -> tuple[dict[str, Any], int | None]:
-    """The settings of a method that takes its size from the budget, and what else must be checked.
+    """Turn a `budget` of model calls into the method's own setting of its size.
 
-    The two ends cost a call each.
+    Returns the settings, and also the budget if the method has no such setting and must be checked
+    against it. The input and its baseline cost a call each.
     """
     kind = type(settings_for(method, {}))
     if "budget" not in given or "budget" in kind.model_fields:
@@ -121,7 +129,7 @@ def _within_budget(
 
 
 def check_budget(request: Request, players: Sequence[int]) -> None:
-    """Occlusion needs a call for each of each window's players, and its two ends."""
+    """Refuse occlusion beyond the budget. `players` counts the units of each window."""
     if request.budget is not None and (needed := sum(players) + 2 * len(players)) > request.budget:
         raise TextFocusError(
             f"this method needs {needed - request.budget:,} more calls than the budget of "
@@ -130,7 +138,7 @@ def check_budget(request: Request, players: Sequence[int]) -> None:
 
 
 def read_inputs(inputs: Any, read: Callable[[Any, str], Texts] | None = None) -> list[Texts]:
-    """Each text or pair of a list, a column, or a frame with `text` and perhaps `pair`."""
+    """Return each text or pair of a list, a column, or a frame with `text` and perhaps `pair`."""
     if hasattr(inputs, "columns"):
         if "text" not in list(inputs.columns):
             raise TextFocusError("the frame has no column `text`. Give the column of texts itself.")
@@ -145,7 +153,7 @@ def read_inputs(inputs: Any, read: Callable[[Any, str], Texts] | None = None) ->
 
 
 def read_input(given: Any, name: str = "the input") -> Texts:
-    """A text, or a pair."""
+    """Return a text or a pair as a tuple, or refuse it by its `name`."""
     is_pair = isinstance(given, tuple | list) and len(given) == 2
     texts = tuple(given) if is_pair else (given,)
     if not all(isinstance(text, str) for text in texts):

@@ -1,10 +1,15 @@
-"""From a model and inputs to explanations, by any method."""
+"""From a model and inputs to explanations, by any method.
+
+Every input takes the same four steps, in the order of this file. `_read` turns it into the model's
+tokens, `_predict` runs the model and chooses the classes, `_attribute` runs the method, and
+`_assemble` puts the values and the notes together.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -31,7 +36,8 @@ from textfocus.text.words import whole_words
 _MOST_CLASSES = 8
 _INPUTS_AT_ONCE = 1024
 
-_Failure = TypeVar("_Failure")
+# From an input's number and its output for each class to the classes to explain, the target first.
+ChooseClasses = Callable[[int, np.ndarray], Sequence[int]]
 
 
 class _Window(NamedTuple):
@@ -43,79 +49,73 @@ class _Window(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    """An input, read and predicted."""
-
     texts: Texts
     windows: list[_Window]
+    notes: list[str]  # the model's warnings about this input
+
+
+class _Prediction(NamedTuple):
     ends: np.ndarray  # the windows' mean outputs with every word, and with none
     target: int
-    notes: list[str]
-
-
-# From an input's number and its output for each class to the classes to explain, the target first.
-ChooseClasses = Callable[[int, np.ndarray], Sequence[int]]
 
 
 def explain_inputs(
     model: Model, inputs: Sequence[Texts], request: Request
 ) -> Iterator[Explanation]:
-    """For the request's target and the likeliest other classes. One bad input stops them all."""
+    """Explain each input for the request's target, and for the likeliest other classes.
+
+    An input that cannot be read raises an error.
+    """
     most = None if request.method.entry.needs == "coalitions" else _MOST_CLASSES
 
-    def target() -> int | None:
+    def target() -> list[int]:
         if request.target is None or not model.classes:  # a function shows them when it answers
-            return None
-        return class_index(model.classes, request.target, model.classes_are_numbers)
+            return []
+        return [class_index(model.classes, request.target, model.classes_are_numbers)]
 
     def choose(number: int, outputs: np.ndarray) -> list[int]:
-        likeliest = np.argsort(-outputs, kind="stable")[:most].tolist()
-        return likeliest if (given := target()) is None else [given, *likeliest]
+        return [*target(), *np.argsort(-outputs, kind="stable")[:most]]
 
-    def refuse(number: int, error: TextFocusError) -> NoReturn:
-        raise TextFocusError(f"input {number}: {error}") if inputs[1:] else error from None
-
-    target()  # to fail before the work, not after it
-    return _explain(model, inputs, request, choose, refuse)
+    target()  # to refuse an unknown class before the work
+    return cast(Iterator[Explanation], explain_each(model, inputs, request, choose, strict=True))
 
 
 def explain_each(
-    model: Model, inputs: Sequence[Texts], request: Request, choose: ChooseClasses
-) -> Iterator[Explanation | TextFocusError]:
-    """For each input, its explanation for the chosen classes, or why it cannot be read."""
-    return _explain(model, inputs, request, choose, lambda _, error: error)
-
-
-def _explain(
     model: Model,
     inputs: Sequence[Texts],
     request: Request,
     choose: ChooseClasses,
-    on_error: Callable[[int, TextFocusError], _Failure],
-) -> Iterator[Explanation | _Failure]:
+    strict: bool = False,
+) -> Iterator[Explanation | TextFocusError]:
+    """Yield each input's explanation for the chosen classes, or else why it cannot be read.
+
+    If `strict`, such an error is raised. A failure of the model or of the method always is.
+    """
     model, settings = prepare(model, request.method, request.settings, request.seed)
     request = replace(request, settings=settings)
-
-    def together(numbers: Sequence[int]) -> Iterator[Explanation | _Failure]:
-        """Only an input that cannot be read is refused. A failure of the model stops them all."""
-        found: dict[int, Explanation | _Failure] = {}
-        read = {}
+    for first in range(0, len(inputs), _INPUTS_AT_ONCE):
+        numbers = range(len(inputs))[first : first + _INPUTS_AT_ONCE]
+        readings: dict[int, _Reading] = {}
+        found: dict[int, Explanation | TextFocusError] = {}
         with model.in_use():
             for number in numbers:
                 try:
-                    read[number] = inputs[number], *_read(model, inputs[number], request)
+                    readings[number] = _read(model, inputs[number], request)
                 except TextFocusError as error:
-                    found[number] = on_error(number, error)
-            readings = _predict(read, choose) if read else []
-        found.update(zip(read, _explanations(model, readings, request), strict=True))
-        return (found[number] for number in numbers)
+                    if not strict:
+                        found[number] = error
+                    elif len(inputs) > 1:
+                        raise TextFocusError(f"input {number}: {error}") from None
+                    else:
+                        raise
+            predictions = _predict(readings, choose) if readings else {}
+        found.update(_attribute(model, readings, predictions, request) if readings else ())
+        yield from (found[number] for number in numbers)
 
-    for first in range(0, len(inputs), _INPUTS_AT_ONCE):
-        yield from together(range(len(inputs))[first : first + _INPUTS_AT_ONCE])
 
-
-def _read(model: Model, texts: Texts, request: Request) -> tuple[list[_Window], list[str]]:
-    """The input's windows, and the model's warnings about it."""
-    settings, windows, notes = request.settings, [], []
+def _read(model: Model, texts: Texts, request: Request) -> _Reading:
+    """Cut an input into windows that fit the model, and group their tokens into the units."""
+    settings, reading = request.settings, _Reading(texts, [], [])
     background = getattr(settings, "background", ())
     seed = stable_hash(request.seed, settings.repeat) if settings.repeat else request.seed
     for spans in model.fit(texts, request.windows, request.truncate):
@@ -123,69 +123,70 @@ def _read(model: Model, texts: Texts, request: Request) -> tuple[list[_Window], 
         parse = cache(request.parse) if request.parse else None
         example = model.read(parts, parse or whole_words)
         levels = group_tokens(example, parse, request.choose, parts)
-        notes += model.check(parts, example)
+        reading.notes.extend(model.check(parts, example))
         subject = model.bind(replace(example, seed=seed, groups=levels[0].of_token))
         subject.levels = [level.of_token for level in levels]
         game = Game(subject, settings.output, settings.removal, background=background)
-        windows.append(_Window(spans, game, levels))
-    check_budget(request, [window.game.size for window in windows])
-    return windows, notes
+        reading.windows.append(_Window(spans, game, levels))
+    check_budget(request, [window.game.size for window in reading.windows])
+    return reading
 
 
-def _predict(
-    read: Mapping[int, tuple[Texts, list[_Window], list[str]]], choose: ChooseClasses
-) -> list[_Reading]:
-    """Also gives each window its targets."""
-    every = iter(ends_of([window.game for _, windows, _ in read.values() for window in windows]))
-    readings = []
-    for number, (texts, windows, notes) in read.items():
-        ends = np.mean(list(islice(every, len(windows))), axis=0)
+def _predict(readings: Mapping[int, _Reading], choose: ChooseClasses) -> dict[int, _Prediction]:
+    """Run the model on all inputs and baselines at once, and give each window its targets."""
+    every = iter(ends_of([window.game for one in readings.values() for window in one.windows]))
+    predictions = {}
+    for number, reading in readings.items():
+        ends = np.mean(list(islice(every, len(reading.windows))), axis=0)
         chosen = list(map(int, choose(number, ends[0])))
-        for window in windows:
-            subject = window.game.subject
+        for subject in (window.game.subject for window in reading.windows):
             subject.example = replace(subject.example, targets=tuple(sorted(set(chosen))))
-        readings.append(_Reading(texts, windows, ends, chosen[0], notes))
-    return readings
+        predictions[number] = _Prediction(ends, chosen[0])
+    return predictions
 
 
-def _explanations(
-    model: Model, readings: Sequence[_Reading], request: Request
-) -> Iterator[Explanation]:
-    subjects = [window.game.subject for reading in readings for window in reading.windows]
-    if not subjects:
-        return
+def _attribute(
+    model: Model,
+    readings: Mapping[int, _Reading],
+    predictions: Mapping[int, _Prediction],
+    request: Request,
+) -> Iterator[tuple[int, Explanation]]:
+    """Run the method on all windows at once, and yield each input's number and explanation."""
+    subjects = [window.game.subject for one in readings.values() for window in one.windows]
     results = stream(request.method, model, subjects, request.settings)
     results = with_progress(results, len(subjects), request.method.name)
     baselines = cautions.BaselineCheck(model)
-    for reading in readings:
+    for number, reading in readings.items():
         own = list(islice(results, len(reading.windows)))
-        yield _explanation(model, reading, own, request, baselines)
+        yield number, _assemble(model, reading, predictions[number], own, request, baselines)
     next(results, None)  # which refuses a method that has more to give
 
 
-def _explanation(
+def _assemble(
     model: Model,
     reading: _Reading,
+    prediction: _Prediction,
     results: Sequence[Attribution],
     request: Request,
     baselines: cautions.BaselineCheck,
 ) -> Explanation:
-    texts, windows, ends, target, notes = reading
+    """Make one input's explanation from the method's `results` for its windows."""
+    (texts, windows, _), (ends, target) = reading, prediction
     game, output = windows[0].game, request.settings.output
     probabilities = game.subject.probabilities(ends, output)
-    if windows[1:]:
-        notes = [cautions.windows_note(len(windows)), *notes]
+
+    notes = [cautions.windows_note(len(windows))] if windows[1:] else []
+    notes += reading.notes
     if request.method.entry.is_complete:
-        notes = notes + baselines.notes([one.game for one in windows], probabilities, target)
+        notes += baselines.notes([one.game for one in windows], probabilities, target)
     if not any(result.values.any() for result in results):
-        notes = [*notes, cautions.ALL_ZERO]
+        notes.append(cautions.ALL_ZERO)
     if any(isinstance(one, LevelAttribution) and one.missed_tolerance for one in results):
-        notes = [*notes, cautions.TOLERANCE_MISSED]
-    kept = [text[:end] for text, (_, end) in zip(texts, windows[0].spans, strict=True)]
-    kept = list(texts) if request.windows else kept
+        notes.append(cautions.TOLERANCE_MISSED)
+
+    title = request.method.entry.title + (", background set" if game.has_background else "")
     facts = ExplanationFacts(
-        title=request.title
-        or request.method.entry.title + (", background set" if game.has_background else ""),
+        title=request.title or title,
         output_kind=model.output_kind(output),
         outputs=ends[0].tolist(),
         baseline_outputs=ends[1].tolist(),
@@ -202,6 +203,9 @@ def _explanation(
     calls = sum(result.model_calls or 0 for result in results)
     if game.subject.distinct_calls is not None and not request.method.is_own:
         calls = game.subject.distinct_calls  # a user's method binds subjects of its own
+    kept = texts
+    if not request.windows:  # the only window may have been cut short
+        kept = tuple(text[:end] for text, (_, end) in zip(texts, windows[0].spans, strict=True))
     return Explanation(
         text=kept[0],
         pair=kept[1] if kept[1:] else None,
@@ -219,9 +223,10 @@ def _explanation(
 def _mean_over_windows(
     windows: Sequence[_Window], results: Sequence[Attribution]
 ) -> list[list[PhraseValues]]:
-    """The mean output is a sum of the windows' own games, so its values are theirs, averaged.
+    """Return each level's phrases, with their spans in the whole input and their mean values.
 
-    A window with fewer levels repeats its last. A pair's shorter text recurs in every window.
+    The explained output is the mean of the windows' outputs, so its values are the mean of theirs.
+    A window with fewer levels repeats its last. A pair's shorter text is in every window.
     """
     levels = []
     estimates = list(map(_estimates, windows, results))
@@ -244,6 +249,7 @@ def _mean_over_windows(
 
 
 def _estimates(window: _Window, result: Attribution) -> Sequence[Estimate]:
+    """Return the values of each level: the method's own, or else the sums of its tokens'."""
     if isinstance(result, LevelAttribution):
         return result.levels
     sums = [level.sum(result.values) for level in window.levels]
