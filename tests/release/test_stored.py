@@ -39,7 +39,7 @@ def test_every_parquet_file_opens_whole(stored):
         assert reader.read(file).select(written.columns).equals(written), file
         assert list(differences(reader.notes(file), header["notes"])) == []
         kinds.add(header["kind"])
-    assert len(kinds) == 13
+    assert len(kinds) == 14
 
 
 @pytest.mark.parametrize("file", sorted(FROZEN.glob("configs/*")), ids=lambda file: file.name)

@@ -122,9 +122,8 @@ def refusal(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        status = main(
-            ["run", "--model", ".", "--data", str(BUNDLED_SAMPLE), "--out", "out", *arguments]
-        )
+        model = [] if "--model" in arguments else ["--model", "."]
+        status = main(["run", *model, "--data", str(BUNDLED_SAMPLE), "--out", "out", *arguments])
         error = capsys.readouterr().err
         assert (status, error.count("\n")) == (1, 1)
         return error

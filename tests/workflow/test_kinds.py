@@ -10,8 +10,8 @@ import textfocus
 from textfocus.cli import main, workflow
 from textfocus.methods.registry import method_settings
 from textfocus.models.wrappers import as_model
+from textfocus.pipeline.digests import model_digest
 from textfocus.pipeline.steps.inference import attribute_mosaics
-from textfocus.pipeline.steps.runner import model_digest
 from textfocus.ranking import schemas
 from tiny_models import SAMPLE, random_model
 

@@ -11,9 +11,9 @@ from textfocus.core.errors import RunError, TextFocusError
 from textfocus.core.hashes import checksum
 from textfocus.models.wrappers import as_model
 from textfocus.pipeline.behaviour import probes_file, read_probes
+from textfocus.pipeline.digests import model_identity
 from textfocus.pipeline.steps.fetch_model import fetch_model
 from textfocus.pipeline.steps.probe_model import probe_model, unchanged
-from textfocus.pipeline.steps.runner import model_identity
 from textfocus.ranking.task_models import load_model
 from textfocus.tasks.model_files import Hardware
 

@@ -15,8 +15,8 @@ from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json, write_json
 from textfocus.core.hashes import checksum, checksum_of_all
 from textfocus.pipeline.behaviour import Behaviour
+from textfocus.pipeline.digests import content_digest, model_digest
 from textfocus.pipeline.jobs import RECORDS, Record, read_record
-from textfocus.pipeline.steps.runner import content_digest, model_digest
 from textfocus.ranking import schemas
 from textfocus.tasks.model_files import files_of_model
 

@@ -16,8 +16,8 @@ from textfocus.core.hashes import checksum, checksum_of_all, stable_hash
 from textfocus.core.progress import log
 from textfocus.models.base import Model
 from textfocus.pipeline.behaviour import Behaviour, Probes, probes_file, read_probes
+from textfocus.pipeline.digests import content_digest
 from textfocus.pipeline.steps.migrate import adopt_behaviour
-from textfocus.pipeline.steps.runner import content_digest
 from textfocus.ranking.task_models import runtime_notes
 from textfocus.tasks.model_files import files_of_model, is_own_model, read_model_file
 from textfocus.tasks.registry import task_of_model

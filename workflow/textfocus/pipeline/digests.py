@@ -1,0 +1,45 @@
+"""What a job that runs a model depends on in a result: its content, and which model it is."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from textfocus.core.files import read_json
+from textfocus.core.hashes import checksum
+from textfocus.core.store import read_header
+from textfocus.pipeline.behaviour import probes_file, read_probes
+from textfocus.pipeline.versions import MODEL_VERSIONS
+from textfocus.tasks.model_files import is_own_model, prompt_of
+
+
+def content_digest(path: Path) -> str:
+    """A checksum of what a model's job takes from a file, without its timings and paths."""
+    if path.suffix == ".json" and "trust_remote_code" in (model := read_json(path)):
+        return model_digest(model)
+    header = read_header(path) if path.suffix == ".parquet" else {}
+    if header.get("kind") in ("rows", "mosaics", "texts"):
+        table = pl.read_parquet(path.read_bytes()).drop("seconds", strict=False)
+        content = table.write_ndjson() + json.dumps(header["notes"].get("label_names") or None)
+        return hashlib.sha256(content.encode()).hexdigest()
+    return checksum(path)
+
+
+def model_identity(model_file: Path) -> str:
+    """A key for whatever a model has computed, which changes with its files or its behaviour."""
+    probes = read_probes(probes_file(model_file))
+    return f"{content_digest(model_file)} {probes.identity if probes else ''}"
+
+
+def model_digest(model: dict[str, Any]) -> str:
+    """All in a model file that decides its outputs. A model that has only moved keeps it."""
+    digest = (model.get("commit") or model["sha256"]) + (" with code" * model["trust_remote_code"])
+    if base := model.get("base"):
+        digest += f" on {base.get('commit') or base['sha256']}"
+    if is_own_model(model["source"]):  # one module may hold several
+        digest += f" {model['source'].rpartition(':')[2]} {MODEL_VERSIONS['function']}"
+    elif version := MODEL_VERSIONS.get(model.get("task", "")):
+        digest += f" {version}"
+    return f"{digest} {json.dumps(prompt)}" if (prompt := prompt_of(model)) else digest
