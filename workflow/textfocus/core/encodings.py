@@ -3,7 +3,7 @@
 import io
 import re
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import eq
 from typing import NamedTuple
 
@@ -63,12 +63,15 @@ def decode(content: bytes, encoding: str | None, remedy: str) -> EncodedText:
     )
 
 
+def is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content
+
+
 def _detect(content: bytes, remedy: str) -> EncodedText | None:
-    """Return the likeliest reading, with a notice that shows it beside any that ties with it."""
+    """Return the likeliest reading, with a notice that shows it beside the commonest or a tie."""
     # Only these lines tell encodings apart. UTF-16, known by its zeros, cannot be cut into lines.
     lines = [] if b"\0" in content else [one for one in content.splitlines() if not one.isascii()]
-    in_utf8 = sum(line.decode(errors="ignore").encode() == line for line in lines)
-    if in_utf8 > _UTF8_BY_CHANCE * len(lines):
+    if sum(map(is_utf8, lines)) > _UTF8_BY_CHANCE * len(lines):
         return None  # any other encoding would garble those lines
     guesses = chardet.detect_all(
         b"\n".join(lines) or content, ignore_threshold=True, prefer_superset=True
@@ -81,10 +84,11 @@ def _detect(content: bytes, remedy: str) -> EncodedText | None:
     readings = filter(_is_valid, (EncodedText(content, name) for name in tied))
     if (best := next(readings, None)) is None:
         return None
-    evidence = next(filter(None, (_contrast(best, rival) for rival in readings)), _sample(best))
-    return best._replace(
-        notice=f"Read as {best.encoding}{evidence}. If that looks wrong, {remedy}."
-    )
+    rivals = chain(filter(_is_valid, [EncodedText(content, _COMMONEST)]), readings)
+    contrasts = (_contrast(best, rival) for rival in rivals if rival.encoding != best.encoding)
+    evidence = next(filter(None, contrasts), _sample(best))
+    notice = f"Read as {best.encoding}{evidence}. If that looks wrong, {remedy}."
+    return best._replace(notice=notice)
 
 
 def _sample(text: EncodedText) -> str:

@@ -280,7 +280,7 @@ def test_a_folder_for_each_class(tmp_path):
         (2, "café\nau lait", "pos"),
         (3, "dull", "neg"),
     ]
-    assert "Pos/10.txt: Read as windows-1252, as in 'café'" in found.notices[1]
+    assert "Read as windows-1252, as in 'café'" in found.notices[1]
     assert found.dropped == {
         "not a text file": 1,
         "file outside the class folders": 1,
@@ -289,6 +289,16 @@ def test_a_folder_for_each_class(tmp_path):
     }
     with pytest.raises(TextFocusError, match="'train' holds folders"):
         read_table(tmp_path)
+
+
+def test_a_folders_short_files_share_their_encoding(tmp_path):
+    texts = ["It’s fine, really", "A café to avoid", "Costs £20", "Only 5 €"]
+    (tmp_path / "pos").mkdir()
+    for number, text in enumerate(texts):
+        (tmp_path / f"pos/{number}.txt").write_bytes(text.encode("cp1252"))
+    (tmp_path / "pos/9.txt").write_bytes("Très bien".encode())
+    found = read_table(tmp_path)
+    assert (found.rows["text"].to_list(), len(found.notices)) == ([*texts, "Très bien"], 1)
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
-from textfocus.core.encodings import decode
+from textfocus.core.encodings import EncodedText, decode, is_utf8
 from textfocus.core.errors import TextFocusError
 from textfocus.data.files.columns import choose_columns
 from textfocus.data.files.table import Table, check_limit, collect
@@ -25,22 +26,38 @@ def read_folder(folder: Path, request: TableRequest) -> Table:
     if not paths:
         raise TextFocusError(f"it has no subfolder with text files. {_EXPECTED}")
     check_limit("bytes", sum(path.stat().st_size for path in paths))
-    rows = []
-    notices: dict[str, str | None] = {}  # by encoding, of the first file that has it
-    for path in paths:
-        name = path.relative_to(folder)
-        try:
-            text = decode(path.read_bytes(), request.encoding, ENCODING_REMEDY)
-        except TextFocusError as error:
-            raise TextFocusError(f"{name}: {error}") from None
-        notices.setdefault(text.encoding, text.notice and f"{name}: {text.notice}")
-        rows.append((text.open().read(), path.parent.name.encode(errors="replace").decode()))
+    texts = _decoded({path.relative_to(folder): path.read_bytes() for path in paths}, request)
+    rows = (
+        (text.open().read(), name.parent.name.encode(errors="replace").decode())
+        for name, text in texts.items()
+    )
+    notices = {text.encoding: text.notice for text in texts.values()}
     dropped = Counter({"file outside the class folders": len(_entries(folder)) - len(classes)})
     dropped["not a text file"] = len(entries) - len(paths)
     needs = request.model_dump(include={"labels", "others", "keep_columns"})
     columns = choose_columns(["text", "label"], [], TableRequest(**needs))
     how = {"format": "a folder for each class", "encoding": ", ".join(sorted(notices))}
     return Table(collect(rows, columns), how, dropped, list(filter(None, notices.values())))
+
+
+def _decoded(files: dict[Path, bytes], request: TableRequest) -> dict[Path, EncodedText]:
+    """Decode each file. Those in no form of Unicode are taken to share one encoding."""
+    legacy = {name: file for name, file in files.items() if b"\0" not in file and not is_utf8(file)}
+    shared = None
+    if legacy and request.encoding is None:
+        # One short text says too little of its encoding. If this fails, the file is named below.
+        with suppress(TextFocusError):
+            shared = decode(b"\n".join(legacy.values()), None, ENCODING_REMEDY)
+    texts = {}
+    for name, content in files.items():
+        try:
+            if shared and name in legacy:
+                texts[name] = shared._replace(content=content)
+            else:
+                texts[name] = decode(content, request.encoding, ENCODING_REMEDY)
+        except TextFocusError as error:
+            raise TextFocusError(f"{name}: {error}") from None
+    return texts
 
 
 def _entries(folder: Path) -> list[Path]:
