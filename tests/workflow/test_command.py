@@ -187,7 +187,7 @@ def test_each_run_into_a_folder_does_just_what_it_asks(tiny_model, tmp_path, pre
 
     (tmp_path / "mine.py").write_text("def broken(*arguments):\n    raise KeyError('mine')")
     errors, _ = run("gradient,mine:broken", status=1)
-    assert errors.splitlines()[-1].startswith("error: broken failed: KeyError: 'mine'. The trace")
+    assert errors.splitlines()[-1].startswith("error: broken failed: the method broken raised KeyE")
     assert ranked() == {"gradient"}
 
     before = state()
