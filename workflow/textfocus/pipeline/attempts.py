@@ -55,9 +55,8 @@ def attempt(job: Job, number: int, state: RunState, log_file: Path, terminal: Te
         cause = _report(error, log_name, terminal).replace(f"{job.results.absolute()}/", "")
         stops_run = isinstance(error, RunError | ModelCodeError)
         refused = None if stops_run else job.prepared_task
-        state.note_failure(
-            job, Failure(cause=cause, arm=job.arm, task=refused, stops_run=stops_run)
-        )
+        failure = Failure(cause=cause, arm=job.arm, task=refused, stops_run=stops_run)
+        state.note_failure(job, failure)
         return 1
     kept_log.unlink(missing_ok=True)
     state.note_success(job)
@@ -74,12 +73,12 @@ def _report(error: Exception, log_name: str, terminal: TextIO) -> str:
     """Show the error, and return its cause in one line that is safe to store."""
     cause = str(error)
     if not isinstance(error, TextFocusError):
-        shown = error.__cause__ if isinstance(error, UserCodeError) else error
+        shown = (isinstance(error, UserCodeError) and error.__cause__) or error
         for line in "".join(traceback.format_exception(shown)).splitlines():
             print(f"{TERMINAL_PREFIX}{line}", file=terminal, flush=True)
         print(storable_traceback(error), file=sys.stderr)
-        if not isinstance(error, UserCodeError):
-            cause = traceback.format_exception_only(error)[0].partition("\n")[0]
+        if not isinstance(error, UserCodeError):  # it may still quote a user's code or server
+            cause = f"the job raised {type(error).__name__}"
         cause = f"{cause.rstrip('.')}. The traceback is in {log_name}."
     log.error("error: %s", cause)
     return cause
