@@ -85,14 +85,18 @@ def rounds(
                 classifier if is_fast else classifier.without_fast_paths(),
                 harness.example_of_ids(classifier, text[: length - 2]),
             )
-            count = options.batches * max(1, classifier.batch_tokens // length) * (1 + deletes)
+            count = (
+                options.batches * max(1, classifier.runner.batch_tokens // length) * (1 + deletes)
+            )
             present = random.random((count, length)) < 0.5
             present[:, [0, -1]] = True
             flops = stock_flops(config, present.sum(1) if deletes else np.full(count, length))
             results, seconds = harness.in_turn(
                 number,
                 our=partial(subject.evaluate, present, "deleted" if deletes else "mask", "logit"),
-                peer=partial(product_rates, classifier.device, classifier.batch_tokens, flops / 60),
+                peer=partial(
+                    product_rates, classifier.device, classifier.runner.batch_tokens, flops / 60
+                ),
             )
             row = {"family": config.model_type, "work": name, "round": number}
             yield row | {"rate": flops / seconds["our_seconds"] / 1e9, **results["peer"]}

@@ -102,12 +102,12 @@ def test_a_full_gpu_halves_the_batch():
     torch.cuda.empty_cache()
     room = torch.cuda.memory_reserved() + 2**29
     torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
-    classifier.batch_tokens = 200_000
+    classifier.runner.batch_tokens = 200_000
     try:
         assert classifier.outputs(sequences) == pytest.approx(expected, abs=1e-3)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
-    assert classifier.batch_tokens <= 50_000
+    assert classifier.runner.batch_tokens <= 50_000
 
 
 @needs_cuda

@@ -6,7 +6,7 @@ import torch
 from scipy.special import expit
 
 import textfocus
-from random_generators import random_generator
+from random_generators import random_generator, scripted_generator
 from textfocus.methods.baselines import neutral_token
 from textfocus.methods.registry import method_settings, with_format_1_defaults, without_defaults
 from textfocus.models.wrappers import as_model
@@ -72,6 +72,19 @@ def test_a_token_that_was_never_trained_is_not_chosen():
 )
 def test_a_model_with_nothing_to_choose_by_keeps_unk(model):
     assert neutral_token(model()) == "unk"
+
+
+@pytest.mark.parametrize("template", ["{text}", "{pair} {text}"])
+def test_a_prompted_classifier_whose_blank_leans_gets_another_token(template):
+    model, tokenizer = scripted_generator({None: " good", " ": " good", " oak": " good"})
+    model.lm_head.weight.data[tokenizer.encode(" bad"), 0] = 4  # undecided after any other token
+    prompted = as_model((model, tokenizer), template=template, label_words=["good", "bad"])
+    text = "Fine oak" if template == "{text}" else ("Fine oak", "a")
+    found = textfocus.explain(prompted, text)
+    assert (neutral_token(prompted), found.notes) == ("dot", ())
+    assert found.baseline_output == pytest.approx(0, abs=1e-4)
+    with pytest.warns(UserWarning, match="--baseline dot"):
+        textfocus.explain(prompted, text, baseline="unk")
 
 
 def test_a_baseline_that_hides_most_of_the_evidence_is_named_with_a_better_one():

@@ -44,7 +44,7 @@ def assert_same(together, alone):
 def test_a_padded_batch_gives_the_values_of_the_models_own_operations_on_each_text(family):
     classifier = Classifier(*random_model(family), device="cpu")
     examples, plain = examples_for(classifier), classifier.without_fast_paths()
-    assert classifier._pads
+    assert classifier.runner.can_pad
     for name in GRADIENT_METHODS:
         settings = SETTINGS.get(name, {})
         alone = [attribute(name, plain, example, **settings) for example in examples]
@@ -78,7 +78,7 @@ def test_a_model_that_reads_its_padding_gets_none():
     model, tokenizer = random_model("modernbert")
     model.model.final_norm.register_forward_hook(lambda _, __, x: x + 1e-4 * x.mean(1, True))
     classifier = Classifier(model, tokenizer, device="cpu")
-    assert not classifier._pads
+    assert not classifier.runner.can_pad
     examples = examples_for(classifier)
     alone = [attribute("gradient_l2", classifier, example) for example in examples]
     assert_same(attribute_all("gradient_l2", classifier, examples), alone)

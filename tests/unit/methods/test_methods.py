@@ -125,7 +125,7 @@ def integrate_one(function, *limits):
 def test_mosaics_that_share_batches_get_what_they_get_alone(family):
     model, tokenizer = random_model(family, **({"n_layers": 3} if family == "distilbert" else {}))
     classifier = Classifier(model, tokenizer, device="cpu", batch_tokens=100)
-    assert classifier._packs == (family in ENCODERS)
+    assert bool(classifier.runner.encoder) == (family in ENCODERS)
     examples = [
         example_of(classifier, *TEXTS),
         example_of(classifier, "warm", "dull", targets=(1,)),

@@ -41,7 +41,7 @@ def test_the_fast_path_matches_the_real_model(real_classifier):
         real_classifier.embed(np.array([ids])), None, None
     )
     assert found[0].cpu().numpy() == pytest.approx(stock_logits(real_classifier, ids), abs=1e-4)
-    assert real_classifier._packs or real_classifier.device.type != "cpu"
+    assert real_classifier.runner.encoder or real_classifier.device.type != "cpu"
     assert real_classifier.outputs([ids])[0] == pytest.approx(found[0].cpu().numpy(), abs=1e-4)
 
 
@@ -61,7 +61,7 @@ def deep_encoder(request):
 def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
     deep_encoder, sequences, budget
 ):
-    deep_encoder.batch_tokens = budget
+    deep_encoder.runner.batch_tokens = budget
     with mock.patch.object(
         packed_encoder, "packed_logits", wraps=packed_encoder.packed_logits
     ) as packed:

@@ -9,7 +9,7 @@ import textfocus
 from random_generators import random_generator, stock_log_probability
 from textfocus import TextFocusError
 from textfocus.models.wrappers import as_model
-from tiny_models import values
+from tiny_models import random_model, values
 
 CONTEXT, QUESTION, ANSWER = "It opened in 1931. Voss built it.", "Who?", "Voss"
 ASKED = {"question": QUESTION, "answer": ANSWER}
@@ -41,8 +41,8 @@ def test_a_learnt_prompt_or_prefix_is_part_of_the_model(family, task, tuning):
         assert_is_explained(parts, method)
     model = as_model(parts)
     prompts = [model.prompt(context, QUESTION).token_ids for context in (CONTEXT, "Short.")]
-    for prompt, found in zip(prompts, model.generator.write(prompts, 5), strict=True):
-        assert model.generator.plain_logits(prompt, found).argmax(-1).tolist() == found
+    for prompt, found in zip(prompts, model.runner.write(prompts, 5), strict=True):
+        assert model.runner.plain_logits(prompt, found).argmax(-1).tolist() == found
 
 
 def test_an_offloaded_model_has_gradients_and_keeps_its_generation_config():
@@ -78,7 +78,7 @@ def test_a_model_that_reads_only_token_ids_is_explained_without_gradients():
 def test_a_model_whose_copy_answers_otherwise_is_refused():
     model, tokenizer = random_generator("llama")
     model.lm_head.register_forward_hook(lambda part, _, found: found * (part is model.lm_head))
-    with pytest.raises(TextFocusError, match="other logits when it is copied"):
+    with pytest.raises(TextFocusError, match="our logits differ"):
         as_model((model, tokenizer))
 
 
@@ -106,14 +106,29 @@ def test_weights_that_cannot_be_converted_are_said_to_keep_their_precision():
         assert any("ran in bfloat16" in note for note in found.notes) == is_noted
 
 
-def test_a_model_that_does_not_fit_in_float32_keeps_its_precision(monkeypatch):
-    model, tokenizer = random_generator("llama")
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_model_that_does_not_fit_in_float32_keeps_its_precision(writes, monkeypatch):
+    model, tokenizer = random_generator("llama") if writes else random_model("llama")
+    for weights in model.parameters():  # as it loads: the buffer of its positions stays float32
+        weights.data = weights.data.bfloat16()
     convert = torch.nn.Module.to
 
-    def cramped(module, device, dtype):
+    def cramped(module, device, dtype=None):
+        convert(module, device, dtype)
         if dtype == torch.float32:
             raise torch.OutOfMemoryError
-        return convert(module, device, dtype)
 
     monkeypatch.setattr(torch.nn.Module, "to", cramped)
-    assert as_model((model.bfloat16(), tokenizer)).provenance()["weights"] == "bfloat16"
+    placed = as_model((model, tokenizer))
+    torch.testing.assert_close(list(placed.model.buffers()), list(model.buffers()), rtol=0, atol=0)
+    found = textfocus.explain(placed, CONTEXT, "occlusion", **(ASKED if writes else {}))
+    assert found.to_dict()["provenance"]["weights"] == "bfloat16"
+    assert any("ran in bfloat16" in note for note in found.notes)
+
+
+def test_a_hook_that_calls_the_callers_model_meets_no_dropout():
+    model, tokenizer = random_generator("gpt2", embd_pdrop=0.5)
+    model.transformer.ln_f.register_forward_hook(lambda _, __, x: model.transformer.drop(x))
+    expected = stock_log_probability(model, tokenizer, CONTEXT, QUESTION, ANSWER)
+    found = textfocus.explain((model.train(), tokenizer), CONTEXT, "occlusion", **ASKED)
+    assert found.output == pytest.approx(expected, abs=1e-3)

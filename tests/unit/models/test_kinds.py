@@ -121,7 +121,7 @@ def test_an_added_special_token_is_one_token():
 
 def test_an_input_whose_logits_are_not_the_stock_ones_is_refused(monkeypatch):
     classifier = Classifier(*random_model("bert"))
-    monkeypatch.setattr(classifier._network, "takes_types", False)
+    monkeypatch.setattr(classifier.runner, "takes_types", False)
     with pytest.raises(TextFocusError, match="our logits differ"):
         textfocus.explain(classifier, PAIR)
 

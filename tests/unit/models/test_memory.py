@@ -31,7 +31,7 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_result(
         for classifier in (cramped, tiny_classifier)
     )
     assert found == pytest.approx(expected, abs=1e-4)
-    assert cramped.batch_tokens <= 125
+    assert cramped.runner.batch_tokens <= 125
 
 
 def test_a_text_that_cannot_fit_is_a_clear_error(tiny_model):

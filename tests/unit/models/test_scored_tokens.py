@@ -34,7 +34,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 def subword_generator(family):
     parts = random_generator(family, subword_tokenizer(family))
     parts[0].generation_config.forced_bos_token_id = 0 if family == "bart" else None
-    return parts, as_model(parts).generator
+    return parts, as_model(parts).runner
 
 
 def traced(model, context=MILL, **options):
@@ -116,9 +116,9 @@ def test_answers_are_greedy_whatever_the_generation_config_says(family, config):
     model.generation_config.update(**config)
     answering = as_model((model, tokenizer))
     prompts = [answering.prompt(context, QUESTION).token_ids for context in (MILL, "Short.")]
-    for prompt, found in zip(prompts, answering.generator.write(prompts, 6), strict=True):
-        assert [found] == usual.generator.write([prompt], 6)
-        assert answering.generator.plain_logits(prompt, found).argmax(-1).tolist() == found
+    for prompt, found in zip(prompts, answering.runner.write(prompts, 6), strict=True):
+        assert [found] == usual.runner.write([prompt], 6)
+        assert answering.runner.plain_logits(prompt, found).argmax(-1).tolist() == found
 
 
 def test_after_a_template_that_ends_in_a_space_the_model_writes_that_space():
@@ -226,8 +226,20 @@ def test_a_chat_model_classifies_in_its_chat_unless_it_is_to_continue(template, 
 
 
 def test_label_words_that_the_model_would_not_write_are_refused():
-    with pytest.raises(TextFocusError, match=r"would not write 'good' or 'bad' .* writes ' Yes'"):
-        as_model(scripted_generator({None: " Yes"}), template="{text} Good?", **LABELS)
+    model = as_model(scripted_generator({None: " Yes"}), template="{text} Good?", **LABELS)
+    for use in (textfocus.explain, textfocus.attribute):
+        with pytest.raises(TextFocusError, match=r"not write 'good' or 'bad' .* writes ' Yes'"):
+            use(model, ["A film."], "deeplift_full")
+
+
+def test_the_users_own_texts_decide_whether_label_words_are_written():
+    only_after_oak = as_model(scripted_generator({" oak": " good"}), template="{text}", **LABELS)
+    assert textfocus.explain(only_after_oak, "Fine oak", "occlusion").notes == ()
+    assert textfocus.attribute(only_after_oak, ["Fine pine", "Fine oak"], "occlusion").height == 2
+
+    parts = scripted_generator({None: " good", " oak": "B"})
+    found = textfocus.explain(parts, ["Fine oak", "Fine"], "occlusion", template="{text}", **LABELS)
+    assert ["and it writes 'B'" in " ".join(one.notes) for one in found] == [True, False]
 
 
 @pytest.mark.parametrize("ending", [":", ": "])
@@ -245,7 +257,9 @@ def test_distilgpt2_scores_its_answer_as_one_string_with_the_prompt():
     found = traced(generator, template="{context}\n{question}\nAnswer: (", answer="B")
     assert found.output == pytest.approx(-5.30, abs=0.01)
     with pytest.raises(TextFocusError, match="would not write"):
-        as_model(generator, template="Review: {text}\nIs it good or bad?", **LABELS)
+        textfocus.explain(
+            generator, "Fun.", template="Review: {text}\nIs it good or bad?", **LABELS
+        )
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The baseline `auto`: the special token that leaves a model most undecided.
+"""The baseline `auto`: the token that leaves a model most undecided.
 
 Values share out the output's change from the baseline. If a text of nothing but the baseline token
 already gets some class, the words of that class have little left to share. Which token does so
@@ -7,15 +7,17 @@ so a text gets the same values alone as in any file.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from textfocus.core.settings import SpecialToken
+from textfocus.core.errors import TextFocusError
 from textfocus.methods.options import AUTO, MethodSettings
 from textfocus.models.base import Model
 from textfocus.models.embedded import EmbeddedSubject
+from textfocus.models.fillers import Filler
 from textfocus.text.words import whole_words
 
 # The words in each probe. No model says whether it is for texts or pairs, so it gets both.
@@ -26,7 +28,7 @@ _CLEAR_LEAD = 0.1
 # but the first normalisation magnifies it, and DeepLIFT's multipliers with it.
 _SHORTEST_EMBEDDING = 0.1
 # The probes cost more than a short text's explanation, and a loaded model's weights are frozen.
-_CHOSEN: WeakKeyDictionary[Model, SpecialToken] = WeakKeyDictionary()
+_CHOSEN: WeakKeyDictionary[Model, Filler] = WeakKeyDictionary()
 
 
 def with_baseline(model: Model, settings: MethodSettings) -> MethodSettings:
@@ -38,12 +40,16 @@ def with_baseline(model: Model, settings: MethodSettings) -> MethodSettings:
     return settings.model_copy(update={"baseline": _CHOSEN[model]})
 
 
-def neutral_token(model: Model) -> SpecialToken:
+def neutral_token(model: Model) -> Filler:
     """Return the first of the model's `baselines` that is about as neutral as any, or else UNK."""
-    if not model.baselines:
+    subjects = []
+    for probe in _PROBES if model.baselines else ():
+        texts = tuple(" ".join("a" * count) for count in probe)
+        with suppress(TextFocusError):  # a template takes only texts or only pairs
+            model.fit(texts, windows=False, truncate=False)
+            subjects.append(cast(EmbeddedSubject, model.bind(model.read(texts, whole_words))))
+    if not subjects:
         return "unk"
-    inputs = (tuple(" ".join("a" * count) for count in probe) for probe in _PROBES)
-    subjects = [cast(EmbeddedSubject, model.bind(model.read(one, whole_words))) for one in inputs]
     with model.in_use():
         leans = {t: _lean(subjects, t) for t in model.baselines if _is_trained(subjects[0], t)}
     neutral = (token for token, lean in leans.items() if lean <= min(leans.values()) + _CLEAR_LEAD)
@@ -55,7 +61,7 @@ def chance_of(model: Model) -> float:
     return 1 / len(model.classes) if model.is_exclusive else 0.5
 
 
-def _lean(subjects: Sequence[EmbeddedSubject], token: SpecialToken) -> float:
+def _lean(subjects: Sequence[EmbeddedSubject], token: Filler) -> float:
     """Return how far texts of this token take their likeliest class from chance to certainty."""
     first, chance = subjects[0], chance_of(subjects[0].model)
     empty = [~subject.example.is_text[None] for subject in subjects]
@@ -65,7 +71,7 @@ def _lean(subjects: Sequence[EmbeddedSubject], token: SpecialToken) -> float:
     return float((probabilities.max(1) - chance).clip(min=0).mean() / (1 - chance))
 
 
-def _is_trained(subject: EmbeddedSubject, token: SpecialToken) -> bool:
+def _is_trained(subject: EmbeddedSubject, token: Filler) -> bool:
     place = int(subject.example.is_text.argmax())
     own, word = (subject.embed(baseline)[0, place].norm() for baseline in (token, None))
     return bool(own >= _SHORTEST_EMBEDDING * word)

@@ -4,7 +4,8 @@ from typing import Any, Final, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from textfocus.core.settings import Output, Precision, Settings, SpecialToken
+from textfocus.core.settings import Output, Precision, Settings
+from textfocus.models.fillers import Filler
 
 _BASELINE = "The token that replaces each of the text's tokens."
 AUTO: Final = "auto"
@@ -37,7 +38,7 @@ class MethodSettings(Settings):
     )
 
     @property
-    def removal(self) -> SpecialToken | Literal["deleted"]:
+    def removal(self) -> Filler | Literal["deleted"]:
         """What the method makes of an absent token."""
         return "mask"
 
@@ -55,10 +56,10 @@ class MethodSettings(Settings):
 
 
 class ReplacementSettings(MethodSettings):
-    baseline: SpecialToken = Field("mask", description=_BASELINE)
+    baseline: Filler = Field("mask", description=_BASELINE)
 
     @property
-    def removal(self) -> SpecialToken:
+    def removal(self) -> Filler:
         return self.baseline
 
 
@@ -79,7 +80,7 @@ class BaselineSettings(ReplacementSettings):
 
 
 class IntegratedGradientsSettings(BaselineSettings):
-    baseline: SpecialToken = Field("unk", description=_BASELINE)
+    baseline: Filler = Field("unk", description=_BASELINE)
     max_nodes: int = Field(256, ge=3, description="The most points on the path.")
     implementation: Literal["adaptive", "captum"] = Field(
         "adaptive", description="`captum` is the reference, with its steps doubled from 16."
@@ -103,7 +104,7 @@ class IntegratedGradientsSettings(BaselineSettings):
 
 
 class FullDeepLiftSettings(BaselineSettings):
-    baseline: Literal[SpecialToken, "auto"] = Field(  # type: ignore[assignment]
+    baseline: Literal[Filler, "auto"] = Field(  # type: ignore[assignment]
         AUTO, description=f"{_BASELINE} `auto` is the one that leaves the model most undecided."
     )
 

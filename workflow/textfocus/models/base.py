@@ -13,7 +13,7 @@ A new kind of model needs only its `classes`, `Model.bind` and `Subject.run`:
             return [[len(text)] for (text,) in contents]
 
 The defaults describe a model that reads texts of any length, from which absent words are deleted,
-and that gives scores without gradients. A model with gradients binds an `EmbeddedSubject`.
+and that gives scores without gradients. A `TransformersModel` has gradients too.
 """
 
 import hashlib
@@ -28,8 +28,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import Output, Precision, SpecialToken
+from textfocus.core.settings import Output, Precision
 from textfocus.models.example import Example, Frame, text_starts
+from textfocus.models.fillers import Filler
 from textfocus.text.tree import Node, Span
 
 Texts = tuple[str, ...]  # one text, or a pair
@@ -47,7 +48,7 @@ class Background(NamedTuple):
 
 
 # What becomes of an absent token.
-Removal = SpecialToken | Literal["deleted"] | Background
+Removal = Filler | Literal["deleted"] | Background
 
 
 class Variant(NamedTuple):
@@ -147,7 +148,7 @@ class Model(ABC):
     classes_are_numbers = False  # whether an integer names a class, rather than its place
     head: Head = "softmax"  # of a function with several scores, the highest names the class
     offers: Collection[str] = ("coalitions",)  # what methods may need of it: also "gradients"
-    baselines: Sequence[SpecialToken] = ()  # the tokens worth trying in place of absent ones
+    baselines: Sequence[Filler] = ()  # the tokens worth trying in place of absent ones
     has_mask = True  # without one, masking deletes
     has_logits = False  # a network's own, on whose scale the methods' defaults were chosen
     frame = Frame(
@@ -188,7 +189,9 @@ class Model(ABC):
             return np.empty((0, len(self.classes)))
         subjects = list(map(self.bind, examples))
         whole = [np.ones((1, len(example.token_ids)), bool) for example in examples]
-        return np.concatenate(subjects[0].evaluate_together(subjects, whole, "deleted", "logit"))
+        found = subjects[0].evaluate_together(subjects, whole, "deleted", "logit")
+        # A subject may have further classes of its own, as an answer has its sentences.
+        return np.array([row[: len(self.classes)] for [row] in found])
 
     def spell(self, example: Example) -> list[str]:
         """Each token as a string."""

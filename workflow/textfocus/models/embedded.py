@@ -2,8 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -13,11 +12,15 @@ from torch.nn.utils.rnn import pad_sequence
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import with_progress
-from textfocus.core.settings import Output, SpecialToken
+from textfocus.core.settings import Output
 from textfocus.models.base import Removal, Subject
 from textfocus.models.example import Example
-from textfocus.models.memory import Budgeted, in_batches, padded
-from textfocus.models.tokens import Tokens
+from textfocus.models.fillers import Filler
+from textfocus.models.heads import link
+from textfocus.models.memory import in_batches, padded
+
+if TYPE_CHECKING:  # a user's function needs no transformers
+    from textfocus.models.runner import TransformersModel
 
 _TOKENS_BETWEEN_PROGRESS_LINES = 100_000
 _Result = TypeVar("_Result")
@@ -34,24 +37,12 @@ class Line(NamedTuple):
         return self.start + self.steps[..., None] * self.direction
 
 
-class Owner(Budgeted, Protocol):
-    """A transformers model with its tokenizer."""
-
-    model: Any
-    tokens: Tokens
-
-    def embed(self, token_ids: np.ndarray) -> Tensor: ...
-
-
 class EmbeddedSubject(Subject):
-    """Beyond coalitions, it evaluates any embeddings in place of its tokens', with gradients.
+    """Beyond coalitions, it evaluates any embeddings in place of its tokens', with gradients."""
 
-    `owner` holds the network and its batches' budget. By default that is the model itself.
-    """
-
-    def __init__(self, model: Any, example: Example, owner: Owner | None = None):
+    def __init__(self, model: "TransformersModel", example: Example):
         super().__init__(model, example)
-        self.owner: Owner = owner or model
+        self.runner = model.runner
 
     def evaluate(
         self, present: ArrayLike, removal: Removal = "mask", output: Output = "logit"
@@ -62,6 +53,15 @@ class EmbeddedSubject(Subject):
         parts = np.array_split(present, min(count, len(present)))
         outputs = (self.evaluate_together([self], [part], removal, output)[0] for part in parts)
         return np.concatenate(list(with_progress(outputs, len(parts), "batches of coalitions")))
+
+    def probabilities(self, ends: np.ndarray, output: Output) -> np.ndarray | None:
+        if (head := self.model.head) == "regression":
+            return None
+        return (
+            ends
+            if output == "probability"
+            else link(torch.tensor(ends), head, "probability").numpy()
+        )
 
     def forward(self, embeddings: Tensor, output: Output = "logit") -> Tensor:
         """Rows × classes, for rows of embeddings in place of this input's, with gradients."""
@@ -100,29 +100,25 @@ class EmbeddedSubject(Subject):
             raise TextFocusError("this model has no embedding block. Use the `layer` words.")
         return self.embedding_block
 
-    def reduced_precision(self) -> AbstractContextManager[Any]:
-        """A context that applies `precision` to the backward pass of `forward_on_lines`."""
-        return nullcontext()
-
     def embedding_spread(self) -> float:
         """The standard deviation of the model's word embeddings."""
-        table = self.owner.model.get_input_embeddings().weight
-        table = self.owner.embed(np.arange(len(table))) if table.is_meta else table  # offloaded
+        table = self.runner.model.get_input_embeddings().weight
+        table = self.runner.embed(np.arange(len(table))) if table.is_meta else table  # offloaded
         return table.float().std().item()
 
     def token_vectors(self) -> np.ndarray | None:
         return self.embed()[0].float().cpu().numpy()
 
-    def token_ids(self, baseline: SpecialToken | None = None) -> np.ndarray:
+    def token_ids(self, baseline: Filler | None = None) -> np.ndarray:
         """The input's token ids. With a `baseline`, that token replaces each of its text's."""
         ids = self.example.token_ids
         if baseline is None:
             return ids
-        return np.where(self.example.is_text, self.owner.tokens.special_id(baseline), ids)
+        return np.where(self.example.is_text, self.runner.tokens.special_id(baseline), ids)
 
-    def embed(self, baseline: SpecialToken | None = None) -> Tensor:
+    def embed(self, baseline: Filler | None = None) -> Tensor:
         """The word embeddings of `token_ids(baseline)`, as 1 × tokens × dimensions."""
-        return self.owner.embed(self.token_ids(baseline)[None])
+        return self.runner.embed(self.token_ids(baseline)[None])
 
     def forward_on_lines(
         self, subjects: Sequence[Self], lines: Sequence[Line], output: Output
@@ -145,20 +141,20 @@ class Batch(torch.nn.Module):
 
     def __init__(self, subjects: Sequence[EmbeddedSubject], output: Output):
         super().__init__()
-        self.model = subjects[0].owner.model  # registered, so that Captum finds its modules
+        self.model = subjects[0].runner.model  # registered, so that Captum finds its modules
         self.subjects, self._output = subjects, output
 
-    def embed(self, baseline: SpecialToken | None = None) -> Tensor:
+    def embed(self, baseline: Filler | None = None) -> Tensor:
         """Rows × tokens × dimensions: the inputs' embeddings, or with their texts replaced."""
         ids = padded([subject.token_ids(baseline) for subject in self.subjects])
-        return self.subjects[0].owner.embed(ids)
+        return self.subjects[0].runner.embed(ids)
 
     def forward(self, embeddings: Tensor) -> Tensor:
         """Rows × classes. `embeddings` may hold the batch several times over, as Captum's do."""
         subjects = [*self.subjects] * (len(embeddings) // len(self.subjects))
         return subjects[0].forward_together(subjects, embeddings, self._output)
 
-    def distinct_baselines(self, baseline: SpecialToken) -> tuple["Batch", list[int]]:
+    def distinct_baselines(self, baseline: Filler) -> tuple["Batch", list[int]]:
         """One row for each distinct baseline, and each of this batch's rows' place among those."""
         keys = [_identity(subject, baseline) for subject in self.subjects]
         distinct = dict(zip(keys, self.subjects, strict=True))
@@ -185,12 +181,12 @@ def over_batches(
     return in_batches(
         lambda rows: work(Batch([subjects[row] for row in rows], output), rows),
         [len(subject.example.token_ids) for subject in subjects],
-        subjects[0].owner,
+        subjects[0].runner,
         "padded" if subjects[0].can_pad else "none",
     )
 
 
-def _identity(subject: EmbeddedSubject, baseline: SpecialToken) -> Hashable:
+def _identity(subject: EmbeddedSubject, baseline: Filler) -> Hashable:
     """All that the model reads when it gets the subject's baseline."""
     types, answer = subject.example.token_types, subject.example.answer
     ids = subject.token_ids(baseline).astype(np.int64)

@@ -53,9 +53,6 @@ class FunctionModel(Model):
     def bind(self, example: Example) -> Subject:
         return FunctionSubject(self, example, self.budget)
 
-    def predict(self, examples: Sequence[Example]) -> np.ndarray:
-        return _evaluate_freely(self, examples, [True], "logit")
-
     def output_kind(self, output: Output) -> str:
         if output == "logit":
             return self._kind
@@ -157,7 +154,9 @@ class FunctionSubject(Subject):
 
     def probabilities(self, ends: np.ndarray, output: Output) -> np.ndarray | None:
         if "probability" in self.model.functions:
-            return _evaluate_freely(self.model, [self.example], [True, False], "probability")
+            free = FunctionSubject(self.model, self.example, budget=None)
+            present = np.repeat([[True], [False]], len(self.example.token_ids), axis=1)
+            return free.evaluate(present, "deleted", "probability")
         is_distribution = ends.shape[1] > 1 and ends.min() >= 0 and np.allclose(ends.sum(1), 1)
         return ends if is_distribution else None
 
@@ -202,17 +201,6 @@ def from_estimator(estimator: Any, **options: Any) -> FunctionModel:
     if getattr(last_step, "multilabel_", False) and "logit" in functions:
         model.head = "multi-label"
     return model
-
-
-def _evaluate_freely(
-    model: FunctionModel, examples: Sequence[Example], ends: list[bool], output: Output
-) -> np.ndarray:
-    """Each example's outputs with every word (True) or none (False), outside any budget."""
-    if not examples:
-        return np.empty((0, len(model.classes)))
-    subjects = [FunctionSubject(model, example, None) for example in examples]
-    present = [np.repeat(np.c_[ends], len(example.token_ids), axis=1) for example in examples]
-    return np.concatenate(subjects[0].evaluate_together(subjects, present, "deleted", output))
 
 
 def _describe(returned: Any) -> str:

@@ -97,9 +97,9 @@ def halve_batches(owner: Budgeted, error: RuntimeError) -> None:
     log.info("Out of memory: going on with %d tokens in a batch.", owner.batch_tokens)
 
 
-def padded(sequences: Sequence[np.ndarray], length: int | None = None) -> np.ndarray:
+def padded(sequences: Sequence[np.ndarray]) -> np.ndarray:
     """The sequences as rows of one array. Each repeats its last entry, so no PAD is needed."""
-    table = np.empty((len(sequences), length or max(map(len, sequences))), dtype=np.int64)
+    table = np.empty((len(sequences), max(map(len, sequences))), dtype=np.int64)
     for row, sequence in zip(table, sequences, strict=True):
         row[: len(sequence)], row[len(sequence) :] = sequence, sequence[-1]
     return table

@@ -1,11 +1,11 @@
-"""Ways to run a transformers model. Each is used only if it gives the stock model's logits."""
+"""Ways to run a sequence classifier. Each is used only if it gives the stock model's logits."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from copy import deepcopy
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from copy import copy, deepcopy
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -14,16 +14,15 @@ from textfocus.core.errors import TextFocusError
 from textfocus.models import packed_encoder
 from textfocus.models.embedded import Line
 from textfocus.models.encoders import Encoder
-from textfocus.models.frozen import frozen
-from textfocus.models.kinds import USE_A_FUNCTION
-from textfocus.models.memory import padded
-from textfocus.models.placement import TOLERANCE, inner_model, input_device, tolerance_of
-from textfocus.models.tokens import Tokens
+from textfocus.models.memory import Sharing, in_batches, padded
+from textfocus.models.placement import TOLERANCE, input_device
+from textfocus.models.products import fast_products
+from textfocus.models.runner import PROBE, Runner
 
 # From word embeddings, token types and, where rows are padded on the right, their lengths.
 Forward = Callable[[torch.Tensor, np.ndarray | None, np.ndarray | None], torch.Tensor]
-
-PROBE = "A short text, to check that the model answers alike on each path."
+# Each sequence's token types if it is a pair, and otherwise None.
+PairTypes = Sequence[np.ndarray | None]
 
 
 class Route(NamedTuple):
@@ -31,52 +30,65 @@ class Route(NamedTuple):
     can_pad: bool
 
 
-class Network:
+class Network(Runner):
     """The paths through one sequence classifier.
 
-    `model` is what runs, and `original` is the caller's own object, which may be the same.
-    `plain` goes from embeddings through the model's own operations, and `fastest` may regroup
-    them. Both are None if the model answers only to token ids. With `encoder`, sequences of
-    different lengths can be packed into one batch. Without `takes_batches`, each must go alone.
+    `plain` goes from embeddings through the model's own operations, and `route`, which is the one
+    in use, may regroup them. Both are None if the model answers only to token ids. With `encoder`,
+    sequences of different lengths are packed into one batch.
     """
 
-    def __init__(self, model: Any, original: Any, tokens: Tokens):
-        self.model, self._original, self._tokens = model, original, tokens
-        self.inner, self._device = inner_model(model), input_device(model)
+    def _try_out(self) -> None:
         self._arguments = inspect.signature(type(self.inner).forward).parameters
-        self.takes_types = tokens.has_types and "token_type_ids" in self._arguments
+        self.takes_types = self.tokens.has_types and "token_type_ids" in self._arguments
         self._batch_config = _with_pad_id(self.inner.config)
-        self._words = tokens.encode([PROBE])[0].token_ids[: tokens.frame.max_text_tokens()]
-        self.takes_batches = True
-        with self.in_use(), torch.no_grad():
-            self.plain, self.fastest, self.encoder = self._find_paths()
+        self._words = self.tokens.encode([PROBE])[0].token_ids[
+            : self.tokens.frame.max_text_tokens()
+        ]
+        self.plain, self.route, self.encoder = self._find_paths()
+        self.confirmed_sizes: set[tuple[int, int]] = set()  # see `Classifier.check`
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        # The original too: a copy's hooks may be closures that call the original's modules.
-        with frozen(self._original), frozen(self.model):
-            yield
+    def without_fast_paths(self) -> Self:
+        changed = copy(self)
+        changed.route, changed.encoder = self.plain, None
+        return changed
 
-    def embed(self, token_ids: np.ndarray) -> torch.Tensor:
-        return self.inner.get_input_embeddings()(self._tensor(token_ids))
-
-    def confirm(self, logits: np.ndarray, encoded: Mapping[str, Any]) -> None:
+    def confirm(self, logits: torch.Tensor, encoded: Mapping[str, Any]) -> None:
         """Refuses logits unless the caller's own object gives them for this one encoded input."""
-        # One in half precision confirms only roughly, so its float32 copy is asked as well.
-        is_rough = tolerance_of(self._original) > tolerance_of(self.model)
-        for model in [self._original, *[self.model] * is_rough]:
-            expected, tolerance = self._stock_logits(model, encoded).cpu(), tolerance_of(model)
-            if not np.allclose(logits, expected.numpy(), tolerance, tolerance):
-                raise TextFocusError(
-                    f"for this input our logits differ from {type(model).__name__}'s own by "
-                    f"{np.abs(logits - expected.numpy()).max():.2g}, so the values would not be "
-                    f"the model's. {USE_A_FUNCTION}"
-                )
+        self._confirm(logits, partial(self._stock_logits, encoded))
 
-    def from_ids(
-        self, ids: np.ndarray, types: np.ndarray | None, lengths: np.ndarray | None = None
+    @torch.no_grad()
+    def logits(self, sequences: Sequence[np.ndarray], types: PairTypes) -> torch.Tensor:
+        """Sequences × classes on the CPU, for any number of sequences of token ids."""
+
+        def evaluate(rows: np.ndarray) -> list[np.ndarray]:
+            batch, own_types = [sequences[row] for row in rows], [types[row] for row in rows]
+            return list(self._batch_logits(batch, own_types).cpu().numpy())
+
+        with self.in_use(), fast_products():
+            found = in_batches(evaluate, list(map(len, sequences)), self, self._sharing)
+        return torch.tensor(np.array(found)).reshape(len(sequences), self.inner.config.num_labels)
+
+    def forward(
+        self, embeddings: torch.Tensor, types: np.ndarray | None, lengths: np.ndarray | None = None
     ) -> torch.Tensor:
-        return self._in_batch(**self._inputs(ids, types, lengths))
+        """The logits by `route`, with gradients."""
+        if self.route is None:
+            name = type(self.model).__name__
+            raise TextFocusError(f"{name} answers only to token ids. Use `outputs`.")
+        with self.in_use(), self.autocast():
+            return self.route.forward(embeddings, types, lengths).float()
+
+    def forward_padded(
+        self, embeddings: torch.Tensor, lengths: Sequence[int], types: PairTypes
+    ) -> torch.Tensor:
+        """`forward` for rows that may be padded on the right."""
+        ends = np.array(lengths) if min(lengths) < embeddings.shape[1] else None
+        return self.forward(embeddings, padded(self.types_of(lengths, types)), ends)
+
+    @property
+    def can_pad(self) -> bool:
+        return self.route is not None and self.route.can_pad
 
     @cached_property
     def embedding_block(self) -> torch.nn.Module | None:
@@ -85,35 +97,51 @@ class Network:
         block = getattr(base, "embeddings", None) or getattr(base, "drop", None)
         if self.plain is None or block is None or block is self.inner.get_input_embeddings():
             return None
-        ids, seen = self._tokens.frame.wrap(self._words)[None], []
+        ids, seen = self.tokens.frame.wrap(self._words)[None], []
         with self.in_use(), block.register_forward_hook(lambda *call: seen.append(call[-1])):
             self.plain.forward(self.embed(ids), None, None)
         shapes = [getattr(result, "shape", ())[:2] for result in seen]
         return block if shapes == [ids.shape] else None
 
-    def types_of(self, lengths: Sequence[int], types: Sequence[Any] | None) -> list[np.ndarray]:
+    def types_of(self, lengths: Sequence[int], types: PairTypes | None = None) -> list[np.ndarray]:
         """Each sequence's token types: those given for a pair, and else a single text's."""
         given = [None] * len(lengths) if types is None else types
-        usual = self._tokens.single_text_types if self.takes_types else partial(np.zeros, dtype=int)
+        usual = self.tokens.single_text_types if self.takes_types else partial(np.zeros, dtype=int)
         by_length = {length: usual(length) for length in set(lengths)}
         return [
             own if own is not None and self.takes_types else by_length[length]
             for length, own in zip(lengths, given, strict=True)
         ]
 
-    @torch.no_grad()
-    def _stock_logits(self, model: Any, encoded: Mapping[str, Any]) -> torch.Tensor:
+    @property
+    def _sharing(self) -> Sharing:
+        if not self._takes_batches:
+            return "alone"
+        return "packed" if self.encoder else "padded" if self.can_pad else "none"
+
+    def _batch_logits(self, batch: Sequence[np.ndarray], types: PairTypes) -> torch.Tensor:
+        lengths = list(map(len, batch))
+        if self.route and not self.encoder:
+            return self.forward_padded(self.embed(padded(batch)), lengths, types)
+        every = self.types_of(lengths, types)
+        with self.autocast():
+            if self.encoder:
+                return packed_encoder.packed_logits(self.encoder, batch, every).float()
+            return self._from_ids(padded(batch), padded(every)).float()
+
+    def _stock_logits(self, encoded: Mapping[str, Any], model: Any) -> torch.Tensor:
         """For one input, as a user of transformers would get them."""
         inputs = {
             name: torch.as_tensor(values, device=input_device(model)).reshape(1, -1)
             for name, values in encoded.items()
             if name in self._arguments
         }
-        try:
-            with self.in_use():
-                return model(**inputs).logits.float()
-        except Exception as error:  # each architecture fails in its own way
-            raise stock_failure(model, error) from error
+        return model(**inputs).logits.float()
+
+    def _from_ids(
+        self, ids: np.ndarray, types: np.ndarray | None, lengths: np.ndarray | None = None
+    ) -> torch.Tensor:
+        return self._in_batch(**self._inputs(ids, types, lengths))
 
     def _in_batch(self, **inputs: torch.Tensor) -> torch.Tensor:
         own, self.inner.config = self.inner.config, self._batch_config
@@ -148,7 +176,7 @@ class Network:
         It gets the ids of some text of each length, whose embeddings are then swapped for ours.
         A decoder reads the same embeddings, one place later. Padding that the model adds stays.
         """
-        frame, (count, length) = self._tokens.frame, embeddings.shape[:2]
+        frame, (count, length) = self.tokens.frame, embeddings.shape[:2]
         ids = np.full((count, length), self._batch_config.get_text_config().pad_token_id)
         for row, end in zip(ids, [length] * count if lengths is None else lengths, strict=True):
             filler = np.full(max(0, end - len(frame.prefix + frame.suffix)), self._words[0])
@@ -166,7 +194,7 @@ class Network:
                 if isinstance(part, torch.nn.Embedding) and part.weight is table:
                     hooks.enter_context(part.register_forward_pre_hook(_without_made_up_pad))
                     hooks.enter_context(part.register_forward_hook(substitute))
-            return self.from_ids(ids, types, lengths)
+            return self._from_ids(ids, types, lengths)
 
     def _pooled(
         self,
@@ -182,24 +210,22 @@ class Network:
     def _types(self, shape: Sequence[int], types: np.ndarray | None) -> dict[str, torch.Tensor]:
         if not self.takes_types:
             return {}
-        types = self._tokens.single_text_types(shape[1]) if types is None else types
+        types = self.tokens.single_text_types(shape[1]) if types is None else types
         return {"token_type_ids": self._tensor(types).expand(*shape)}
-
-    def _tensor(self, integers: np.ndarray) -> torch.Tensor:
-        return torch.tensor(integers, dtype=torch.long, device=self._device)
 
     def _find_paths(self) -> tuple[Route | None, Route | None, Encoder | None]:
         words, name = self._words, type(self.inner).__name__
         probes = [
-            self._tokens.frame.wrap(ids) for ids in (words, words[::-1], words[: len(words) // 2])
+            self.tokens.frame.wrap(ids) for ids in (words, words[::-1], words[: len(words) // 2])
         ]
         batch = np.stack(probes[:2])
         encoded = [self._inputs(ids[None]) for ids in probes]
-        expected = torch.cat([self._stock_logits(self.model, one) for one in encoded])
+        with self._calling(self.model):
+            expected = torch.cat([self._stock_logits(one, self.model) for one in encoded])
         if expected.shape != (len(probes), self.inner.config.num_labels):
             raise TextFocusError(f"{name} gives no score for a whole text. Use a classifier.")
-        if self._original is not self.model:
-            self.confirm(expected[0].cpu().numpy(), encoded[0])
+        if self._given is not self.model:
+            self.confirm(expected[0], encoded[0])
 
         def matches(compute: Callable[[], torch.Tensor]) -> bool:
             try:
@@ -225,10 +251,10 @@ class Network:
             return Route(padding or working[0], padding is not None) if working else None
 
         plain = route(self._from_embeddings, self._by_substitution)
-        self.takes_batches = plain is not None or matches(lambda: self.from_ids(batch, None))
+        self._takes_batches = plain is not None or matches(lambda: self._from_ids(batch, None))
         if plain is None or (encoder := Encoder.of(self.inner)) is None:
             return plain, plain, None
-        types = self.types_of(list(map(len, probes)), None)
+        types = self.types_of(list(map(len, probes)))
         can_pack = matches(
             lambda: packed_encoder.packed_logits(encoder, probes, types)
         ) and matches(
@@ -240,7 +266,7 @@ class Network:
     def _with_padding(self, forward: Forward, probes: Sequence[np.ndarray]) -> torch.Tensor:
         """The logits of one padded batch, or NaN if they depend on the padding at all."""
         lengths = np.array(list(map(len, probes)))
-        types = padded(self.types_of(lengths.tolist(), None))
+        types = padded(self.types_of(lengths.tolist()))
         embeddings = self.embed(padded(probes)).detach().requires_grad_()
         logits = forward(embeddings, types, lengths)
         [slopes] = torch.autograd.grad(logits[:, 0].sum(), embeddings)
@@ -251,15 +277,6 @@ class Network:
         first, second, short = map(self.embed, probes)
         steps = torch.arange(2.0, device=first.device)[:, None].expand(2, len(first))
         return [Line(first, second - first, steps), Line(0 * short, short, steps[1:, : len(short)])]
-
-
-def stock_failure(model: Any, error: Exception) -> TextFocusError:
-    """The error for a model that fails when it is called as transformers documents."""
-    cause = str(error).strip().partition("\n")[0]
-    return TextFocusError(
-        f"{type(model).__name__} itself fails on its tokenizer's output ({type(error).__name__}: "
-        f"{cause}). Check that the two belong together. {USE_A_FUNCTION}"
-    )
 
 
 def _is_token(lengths: np.ndarray, padded_length: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,36 +15,35 @@ _ROUNDING_STEPS = 32
 
 
 @torch.inference_mode(False)
-def working_copy(model: Any, device: torch.device, dtype: torch.dtype = torch.float32) -> Any:
-    """A copy that is taken over in the model's stead. It shares the weights' memory where it can.
+def place(model: Any, device: torch.device, borrow: bool = False) -> Any:
+    """Freezes the model, converts it to float32 and moves it, and returns the module to run.
 
-    An offloaded or quantised model cannot be copied, so it is returned itself. Run it within
-    `frozen`, which leaves it as it was.
+    With `borrow`, that happens to a copy, which shares the weights' memory where it can. A model
+    that accelerate has dispatched stays on its devices, and one that does not fit its GPU in
+    float32 keeps its precision. An offloaded or quantised one can be neither copied nor converted,
+    so it is returned as it is: run it within `frozen`.
     """
     model = _runnable(model)
-    if not _is_convertible(model):
+    if is_quantised(model) or any(weights.is_meta for weights in model.parameters()):
         return model
-    shared = {
-        id(weights): torch.nn.Parameter(weights.detach(), requires_grad=False)
-        for weights in model.parameters()
-        if not weights.is_inference()
-    }
-    return take_over(deepcopy(model, shared), device, dtype)
-
-
-@torch.inference_mode(False)
-def take_over(model: Any, device: torch.device, dtype: torch.dtype = torch.float32) -> Any:
-    """Freezes the model, converts it and moves it, all in place, and returns the module to run.
-
-    A model that accelerate has dispatched stays on its devices. An offloaded or quantised one is
-    not changed at all.
-    """
-    model = _runnable(model)
-    if not _is_convertible(model):
-        return model
+    if borrow:
+        shared = {
+            id(weights): torch.nn.Parameter(weights.detach(), requires_grad=False)
+            for weights in model.parameters()
+            if not weights.is_inference()
+        }
+        model = deepcopy(model, shared)
     is_dispatched = any(getattr(part, "hf_device_map", None) for part in model.modules())
     # Not `model.to`: accelerate replaces that by a closure, which in a copy moves the original.
-    torch.nn.Module.to(model, None if is_dispatched else device, dtype)
+    move = partial(torch.nn.Module.to, model, None if is_dispatched else device)
+    own_kinds = {name: tensor.dtype for name, tensor in _tensors(model)}
+    try:
+        move(torch.float32)
+    except torch.OutOfMemoryError:
+        # One by one, since a model in half precision has parts in float32, such as its positions.
+        for name, tensor in _tensors(model):
+            tensor.data = tensor.data.to(own_kinds[name])
+        move()
     return model.eval().requires_grad_(False)
 
 
@@ -59,7 +59,6 @@ def input_device(model: Any) -> torch.device:
 
 
 def is_quantised(model: Any) -> bool:
-    """Such a model's kernels may lack a backward pass, so its gradients cannot be trusted."""
     return any(
         getattr(part, "is_quantized", False) or type(part).__module__.startswith("torch.ao.")
         for part in model.modules()
@@ -76,8 +75,9 @@ def tolerance_of(model: Any) -> float:
     return max(TOLERANCE, *(_ROUNDING_STEPS * torch.finfo(kind).eps for kind in kinds))
 
 
-def _is_convertible(model: Any) -> bool:
-    return not (is_quantised(model) or any(weights.is_meta for weights in model.parameters()))
+def _tensors(model: Any) -> Iterator[tuple[str, torch.Tensor]]:
+    yield from model.named_parameters(remove_duplicate=False)
+    yield from model.named_buffers(remove_duplicate=False)
 
 
 def _runnable(model: Any) -> Any:

@@ -1,6 +1,6 @@
 """Keep only each layer's input for the backward pass, so that a long context fits in memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from torch.overrides import wrap_torch_function
 from torch.utils.checkpoint import checkpoint
-from transformers.modeling_layers import GradientCheckpointingLayer
 
 from textfocus.models.torch_private import tree_leaves
 
@@ -27,19 +26,19 @@ def recomputed_layer(forward: Forward, *args: Any, **kwargs: Any) -> Any:
 
 def recomputing(model: Any) -> AbstractContextManager[None]:
     """Within this context, the model's layers run again in the backward pass to save memory."""
+    from transformers.modeling_layers import GradientCheckpointingLayer  # slow to import
+
     layers = [part for part in model.modules() if isinstance(part, GradientCheckpointingLayer)]
-    return wrapped_forwards(layers, lambda forward: partial(recomputed_layer, forward))
+    return with_forwards({layer: partial(recomputed_layer, layer.forward) for layer in layers})
 
 
 @contextmanager
-def wrapped_forwards(
-    modules: Iterable[torch.nn.Module], wrap: Callable[[Forward], Forward]
-) -> Iterator[None]:
-    """Replaces each module's `forward` by `wrap(forward)` within the block."""
+def with_forwards(forwards: Mapping[Any, Forward]) -> Iterator[None]:
+    """Gives each of these modules another `forward` within the block."""
     with ExitStack() as restoring:
-        for module in modules:
+        for module, forward in forwards.items():
             restoring.callback(_restore, module, vars(module).get("forward"))
-            module.forward = wrap(module.forward)
+            module.forward = forward
         yield
 
 

@@ -1,6 +1,7 @@
 """Texts to tokens, and the special tokens that go around and between them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
@@ -9,6 +10,7 @@ import numpy as np
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import SpecialToken
 from textfocus.models.example import Example, Frame, text_starts
+from textfocus.models.fillers import Filler
 
 # The special tokens that give an input its structure, and that no text may therefore hold.
 _STRUCTURAL = ("cls", "sep", "mask", "pad", "bos", "eos")
@@ -134,7 +136,7 @@ class Tokens:
 
     def substitute(self, names: Sequence[SpecialToken], token_id: int) -> None:
         """Let this token stand in for those special ones."""
-        token = self.tokenizer.decode([token_id]).strip() or "a space"
+        token = self._readable(token_id)
         special_ids = self.frame.special_ids | dict.fromkeys(names, token_id)
         substitutes = self.frame.substitutes | dict.fromkeys(names, token)
         self.frame = self.frame.model_copy(
@@ -166,14 +168,35 @@ class Tokens:
             np.concatenate([part.offsets + cut for part, cut in zip(parts, cuts, strict=False)]),
         )
 
-    def special_id(self, name: SpecialToken) -> int:
-        """The id of this special token, or of its substitute if the tokenizer lacks it."""
-        if name not in self.frame.special_ids:
+    def special_id(self, name: Filler) -> int:
+        """The id of this token, or of its substitute if the tokenizer lacks a special one."""
+        if not self.has(name):
             raise TextFocusError(
                 f"the tokenizer has no {name.upper()} token and no substitute for it. "
-                f"Choose one of: {', '.join(self.frame.special_ids) or 'none'}."
+                f"Choose one of: {', '.join(filter(self.has, get_args(Filler))) or 'none'}."
             )
-        return self.frame.special_ids[name]
+        return (self.frame.special_ids if name in self.frame.special_ids else self._plain_ids)[name]
+
+    def has(self, name: Filler) -> bool:
+        return name in self.frame.special_ids or name in self._plain_ids
+
+    def describe(self, name: Filler) -> str:
+        """This token as a reader knows it, such as `[MASK]`."""
+        return self._readable(self.special_id(name))
+
+    @cached_property
+    def _plain_ids(self) -> dict[str, int]:
+        """A tokenizer that drops white space, as BERT's does, has no `space`."""
+        spellings = {"space": ("Ġ", "▁", " "), "dot": (".",)}
+        vocabulary = self.tokenizer.get_vocab()
+        return {
+            name: vocabulary[known[0]]
+            for name, pieces in spellings.items()
+            if (known := [piece for piece in pieces if piece in vocabulary])
+        }
+
+    def _readable(self, token_id: int) -> str:
+        return self.tokenizer.decode([token_id]).strip() or "a space"
 
     def _find_frame(self, max_tokens: int) -> Frame:
         special_ids, substitutes = {}, {}

@@ -19,7 +19,7 @@ from torch.overrides import TorchFunctionMode, wrap_torch_function
 
 from textfocus.methods.deeplift.operations import varies
 from textfocus.methods.deeplift.rules import Pair, with_multipliers
-from textfocus.models.recomputation import wrapped_forwards
+from textfocus.models.recomputation import with_forwards
 from textfocus.models.torch_private import tree_flatten, tree_leaves, tree_map, tree_unflatten
 
 
@@ -36,7 +36,7 @@ def mixtures_as_operations(function: Any) -> AbstractContextManager[None]:
         for block in (function.modules() if isinstance(function, torch.nn.Module) else ())
         if hasattr(block, "experts") and len(inspect.signature(block.forward).parameters) == 1
     ]
-    return wrapped_forwards(blocks, lambda forward: partial(_as_operation, forward))
+    return with_forwards({block: partial(_as_operation, block.forward) for block in blocks})
 
 
 def _as_operation(forward: Callable[[Tensor], Any], *args: Tensor, **kwargs: Tensor) -> Any:

@@ -17,7 +17,7 @@ def in_runs(subjects: Sequence[EmbeddedSubject]) -> Iterator[Sequence[EmbeddedSu
     """Yield the subjects in order, as many at a time as fill some batches."""
     if subjects:
         lengths = np.array([len(subject.example.token_ids) for subject in subjects])
-        budget = _BATCHES_SORTED_TOGETHER * subjects[0].owner.batch_tokens
+        budget = _BATCHES_SORTED_TOGETHER * subjects[0].runner.batch_tokens
         yield from (subjects[run] for run in batches(lengths, budget))
 
 

@@ -47,7 +47,7 @@ def integrated_gradients(
         yield from (_with_captum(subject, settings) for subject in subjects)
         return
     lengths = np.array([len(subject.example.token_ids) for subject in subjects])
-    for group in batches(lengths, subjects[0].owner.batch_tokens) if subjects else ():
+    for group in batches(lengths, subjects[0].runner.batch_tokens) if subjects else ():
         paths = [BaselinePath(subject, settings) for subject in subjects[group]]
         allowed = partial(allowed_error, settings=settings)
         integrals = integrate(partial(along_paths, paths), len(paths), allowed, settings.max_nodes)
@@ -65,7 +65,7 @@ def along_paths(paths: Sequence[BaselinePath], wanted: dict[int, np.ndarray]) ->
     positions = np.concatenate([wanted[number] for number in order])
     lengths = np.array([len(path.start) for path in paths])[owners]
     parts = defaultdict(list)
-    for batch in batches(lengths, paths[0].subject.owner.batch_tokens):
+    for batch in batches(lengths, paths[0].subject.runner.batch_tokens):
         numbers = np.unique(owners[batch]).tolist()
         runs = [(paths[number], positions[batch][owners[batch] == number]) for number in numbers]
         for number, values in zip(numbers, _one_batch(runs), strict=True):
@@ -92,7 +92,7 @@ def _one_batch(runs: Sequence[tuple[BaselinePath, np.ndarray]]) -> list[Values]:
     outputs = [own[:, list(one.example.targets)] for one, own in zip(subjects, every, strict=True)]
     # One backward pass serves every path's first target, the next its second, and so on.
     totals = pad_sequence([output.sum(0) for output in outputs]).sum(1)
-    with subjects[0].reduced_precision():
+    with subjects[0].runner.autocast():
         by_target = [torch.autograd.grad(total, steps, retain_graph=True) for total in totals]
     return [
         (
@@ -109,7 +109,7 @@ def _with_captum(subject: EmbeddedSubject, settings: IntegratedGradientsSettings
         IntegratedGradients(batch).attribute,
         batch.embed(),
         batch.embed(settings.baseline),
-        internal_batch_size=max(1, subject.owner.batch_tokens // len(subject.example.token_ids)),
+        internal_batch_size=max(1, subject.runner.batch_tokens // len(subject.example.token_ids)),
     )
     [change], calls = changes([subject], settings), 2
     steps = min(_FIRST_CAPTUM_STEPS, settings.max_nodes)

@@ -6,8 +6,8 @@ it. The layer's class still has the same computation in torch's operations.
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack
 from types import MethodType
 from typing import Any, cast
 
@@ -18,6 +18,7 @@ from torch.nn import Module
 from textfocus.core.errors import TextFocusError
 from textfocus.models.base import Subject
 from textfocus.models.embedded import EmbeddedSubject
+from textfocus.models.recomputation import with_forwards
 from textfocus.models.torch_private import tree_leaves
 
 # A kernel may differ from its class by this share of the result, or by two roundings if more.
@@ -31,7 +32,7 @@ def layers_with_kernels(subjects: Sequence[Subject]) -> list[Module]:
     must one that was patched into the class itself. Either is refused if it passes no gradient on.
     """
     embedded = cast(Sequence[EmbeddedSubject], subjects)
-    layers = _within(embedded[0].owner.model) if subjects else []
+    layers = _within(embedded[0].runner.model) if subjects else []
     replaced = {layer: layer.forward for layer in layers if _is_replaced(layer)}
     differing = set[Module]()
 
@@ -49,7 +50,10 @@ def layers_with_kernels(subjects: Sequence[Subject]) -> list[Module]:
         return found
 
     patched = list(filter(_has_patched_class, layers))
-    with _forwards({layer: MethodType(compare, layer) for layer in replaced}), ExitStack() as hooks:
+    with (
+        with_forwards({layer: MethodType(compare, layer) for layer in replaced}),
+        ExitStack() as hooks,
+    ):
         for layer in patched:
             hooks.enter_context(layer.register_forward_hook(_check_gradient, with_kwargs=True))
         for subject in embedded if replaced or patched else ():
@@ -59,19 +63,7 @@ def layers_with_kernels(subjects: Sequence[Subject]) -> list[Module]:
 
 def without_kernels(layers: Sequence[Module]) -> AbstractContextManager[None]:
     """Let these layers run their class's `forward` for the while."""
-    return _forwards({layer: MethodType(type(layer).forward, layer) for layer in layers})
-
-
-@contextmanager
-def _forwards(forwards: dict[Module, Callable[..., Any]]) -> Iterator[None]:
-    before = {layer: layer.forward for layer in forwards}
-    try:
-        for layer, forward in forwards.items():
-            layer.forward = forward
-        yield
-    finally:
-        for layer, forward in before.items():
-            layer.forward = forward
+    return with_forwards({layer: MethodType(type(layer).forward, layer) for layer in layers})
 
 
 def _within(model: Module) -> list[Module]:

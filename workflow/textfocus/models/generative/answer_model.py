@@ -65,7 +65,7 @@ class AnsweringModel(PromptedModel):
     def tokens_left(self, example: Example) -> int:
         """How many more tokens the prompt could have. A decoder reads the answer too."""
         answer = len(example.answer.token_ids) if example.answer else 1
-        answer = 0 if self.generator.has_encoder else answer
+        answer = 0 if self.runner.has_encoder else answer
         return self.frame.max_tokens - len(example.token_ids) - answer
 
     def generate(self, prompts: Sequence[Prompt], most: int) -> list[Prompt]:
@@ -84,7 +84,7 @@ class AnsweringModel(PromptedModel):
             rows = [row for row, own in enumerate(limits) if own == limit]
             # One token more shows whether the model would have stopped there by itself.
             starts = [prompts[row].token_ids for row in rows]
-            written = self.generator.write(starts, limit + 1, self._ends_with_line, space_first)
+            written = self.runner.write(starts, limit + 1, self._ends_with_line, space_first)
             for row, token_ids in zip(rows, written, strict=True):
                 prompts[row] = self._with_written(prompts[row], token_ids, limit)
         return prompts
@@ -124,7 +124,7 @@ class AnsweringModel(PromptedModel):
         """The notes on the context, and the same on the question and the answer."""
         assert isinstance(example, Prompt)
         assert example.answer is not None
-        notes, tokens, answer = super().check(texts, example), self.generator.tokens, example.answer
+        notes, tokens, answer = super().check(texts, example), self.tokens, example.answer
         values = dict(zip(self.template.fields, example.pieces[1::2], strict=True))
         for name, text in (("question", values.get("question", "")), ("answer", answer.text)):
             if spelt := tokens.structural_tokens_in(text):
@@ -152,7 +152,7 @@ class AnsweringModel(PromptedModel):
 
     def _with_written(self, prompt: Prompt, token_ids: list[int], limit: int) -> Prompt:
         """The prompt with what a reader would take for the answer among the written tokens."""
-        decode = self.generator.tokenizer.decode
+        decode = self.tokenizer.decode
 
         def visible(token_ids: list[int]) -> str:
             text = decode(token_ids, skip_special_tokens=True).lstrip()
@@ -170,20 +170,20 @@ class AnsweringModel(PromptedModel):
         first, last = starts.count(""), [start.startswith(text) for start in starts].index(True)
         # Blank lines before the answer are held, like the prompt. The space before a word is not.
         is_gap = self.template.gap and "\n" not in decode(token_ids[:first])
-        if is_gap or self.generator.has_encoder:
+        if is_gap or self.runner.has_encoder:
             first = 0
         ends = np.array([len(start) for start in starts[first : last + 1]])
         answer = _answer(text, token_ids[first : last + 1], ends)._replace(is_cut=is_cut)
         return replace(prompt.with_tokens([*prompt.token_ids, *token_ids[:first]]), answer=answer)
 
     def _room_for_answer(self, example: Example) -> int:
-        before = self.generator.decoder_start if self.generator.has_encoder else example.token_ids
+        before = self.runner.decoder_start if self.runner.has_encoder else example.token_ids
         return self.frame.max_tokens - len(before)
 
     def _check_length(self, example: Example) -> None:
         if (excess := -self.tokens_left(example)) > 0:
             context, limit = int(example.is_text.sum()), self.frame.max_tokens
-            rest = " and question" if self.generator.has_encoder else ", question and answer"
+            rest = " and question" if self.runner.has_encoder else ", question and answer"
             raise TextFocusError(
                 f"the context has {context:,} tokens and the template{rest} "
                 f"{limit + excess - context:,}, but the model takes {limit:,} in all. Shorten the "

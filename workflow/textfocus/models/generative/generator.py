@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from copy import copy
+from functools import partial
 from inspect import signature
 from itertools import takewhile
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,21 +14,11 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, StoppingCriteriaList
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import Precision
-from textfocus.models.checkpoints import choose_device, fresh_copy, max_tokens, quiet
-from textfocus.models.frozen import frozen
-from textfocus.models.memory import default_budget, in_batches, padded
-from textfocus.models.network import PROBE, stock_failure
-from textfocus.models.placement import (
-    inner_model,
-    input_device,
-    is_quantised,
-    take_over,
-    tolerance_of,
-    working_copy,
-)
+from textfocus.models.checkpoints import quiet
+from textfocus.models.memory import in_batches, padded
+from textfocus.models.placement import input_device, tolerance_of
 from textfocus.models.recomputation import recomputing
-from textfocus.models.tokens import Tokens
+from textfocus.models.runner import PROBE, Runner
 
 # The logits of this many vocabulary entries take about the memory of one token in a batch.
 _LOGITS_IN_A_TOKEN = 16384
@@ -37,43 +27,20 @@ _PROBE_TOKENS = 12
 TokenIds = Sequence[int] | np.ndarray
 
 
-class Generator:
-    """A transformers model that writes text, with its tokenizer.
+class Generator(Runner):
+    """A transformers model that writes text, with its tokenizer."""
 
-    The model is frozen, converted to float32 and moved to `device`, unless it is offloaded or
-    quantised. With `borrow`, that happens to a copy, whose logits must be the given model's.
-    """
+    with_placeholders = False
 
-    @torch.inference_mode(False)
-    def __init__(
-        self,
-        model: Any,
-        tokenizer: Any,
-        *,
-        device: str = "auto",
-        batch_tokens: int | None = None,
-        borrow: bool = False,
-    ):
-        place, own_kind = working_copy if borrow else take_over, inner_model(model).dtype
-        try:
-            self.model = place(model, choose_device(device))
-        except torch.OutOfMemoryError:  # in half precision it may still fit its GPU
-            self.model = place(model, choose_device(device), own_kind)
-        self.tokenizer = tokenizer
-        inner = inner_model(self.model)
-        if inner.get_output_embeddings() is None:
-            raise TextFocusError(f"{type(inner).__name__} has no head that writes text.")
-        self.name: str | None = inner.name_or_path or None
-        self.device, self.has_encoder = input_device(self.model), inner.config.is_encoder_decoder
-        self.batch_tokens = batch_tokens or default_budget(self.device)
-        self.precision: Precision = "float32"  # a lower one is for the matrix products
-        kind = str(inner.dtype).removeprefix("torch.")
-        self.weights_kind = "quantised" if is_quantised(self.model) else kind
+    @quiet()
+    def _try_out(self) -> None:
+        if self.inner.get_output_embeddings() is None:
+            raise TextFocusError(f"{type(self.inner).__name__} has no head that writes text.")
+        tokenizer, self.has_encoder = self.tokenizer, self.inner.config.is_encoder_decoder
         # PEFT's prompt and prefix tuning put learnt tokens before every prompt.
         adapter = getattr(self.model, "active_peft_config", None)
         self._has_learnt_prompt = getattr(adapter, "is_prompt_learning", False)
 
-        self.tokens = Tokens(tokenizer, max_tokens(self.model, tokenizer), with_placeholders=False)
         # The tokenizer's own special tokens, since the blank below is only a baseline.
         frame = self.tokens.frame
         ids = {name: one for name, one in frame.special_ids.items() if name != "unk"}
@@ -86,28 +53,14 @@ class Generator:
         self.decoder_start: list[int] = []  # what an encoder's decoder reads before the answer
         words = self.tokens.encode([PROBE])[0].token_ids[:_PROBE_TOKENS]
         prompts, answers = [frame.wrap(words), frame.wrap(words[::-2])], [words[:2], words[-4:]]
-        with quiet(), torch.no_grad():
-            self._compare_with(model, prompts[0], answers[0])
-            # Otherwise it runs on token ids, one prompt at a time, and gives no gradients. A
-            # quantised model may lack a backward pass, and its rounding may depend on the batch.
-            self.takes_embeddings = not is_quantised(self.model) and self._embeddings_agree(
-                prompts, answers
-            )
+        self._check_logits(prompts[0], answers[0])
+        # Otherwise it runs on token ids, one prompt at a time, and gives no gradients.
+        self.takes_embeddings = not self.is_quantised and self._embeddings_agree(prompts, answers)
 
-    def variant(self, precision: Precision, weights_seed: int | None) -> "Generator":
-        """The generator in that precision and, if there is a seed, with fresh random weights."""
-        if weights_seed is None and precision == self.precision:
-            return self
-        changed = copy(self)
-        changed.precision = precision
-        if weights_seed is not None:
-            changed.model = take_over(fresh_copy(self.model, weights_seed), self.device)
-            changed._has_learnt_prompt = False
-        return changed
-
-    def embed(self, token_ids: np.ndarray) -> Tensor:
-        with frozen(self.model):
-            return self.model.get_input_embeddings()(self._tensor(token_ids))
+    def randomised(self, seed: int) -> Self:
+        fresh = super().randomised(seed)
+        fresh.decoder_start = self.decoder_start  # which random weights would not tell
+        return fresh
 
     def size_of(self, prompt_tokens: int, answer_tokens: int) -> int:
         """How many tokens of a batch's budget a prompt and its answer take."""
@@ -126,7 +79,7 @@ class Generator:
     ) -> Tensor:
         """The same with gradients, for the prompts' embeddings, which are padded on the right."""
         is_long = torch.is_grad_enabled() and prompts.shape[1] > self.batch_tokens // 2
-        with self._running(), ExitStack() as stack:
+        with self.in_use(), self.autocast(), ExitStack() as stack:
             # A layer that ran twice would add to a learnt prefix's cache twice.
             if is_long and not self._has_learnt_prompt:
                 stack.enter_context(recomputing(self.model))
@@ -137,9 +90,10 @@ class Generator:
     @torch.no_grad()
     def plain_logits(self, prompt: np.ndarray, answer: TokenIds) -> Tensor:
         """Answer positions × vocabulary for one prompt, as a user of transformers gets them."""
-        with self._running():
-            return self._stock_logits(self.model, prompt, answer)
+        with self.in_use(), self.autocast():
+            return self._stock_logits(prompt, answer, self.model)
 
+    @torch.no_grad()
     def write(
         self,
         prompts: Sequence[np.ndarray],
@@ -180,41 +134,24 @@ class Generator:
             stops = {*self._ends, filler}
             return [list(takewhile(lambda t: t not in stops, r)) for r in found[:, start:].tolist()]
 
-        with self._running(), torch.no_grad(), quiet(), _generating_with(self.model, greedy):
+        with self.in_use(), self.autocast(), quiet(), _generating_with(self.model, greedy):
             if self._has_learnt_prompt or not self.takes_embeddings:  # padding would move tokens
                 return in_batches(write_batch, list(map(len, prompts)), self, "alone")
             # Writing a token costs little more for several prompts than for one.
             return in_batches(write_batch, [-(-len(ids) // 4) for ids in prompts], self, "padded")
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        with frozen(self.model), ExitStack() as stack:
-            if self.precision != "float32":
-                kind = getattr(torch, self.precision)
-                stack.enter_context(torch.autocast(self.device.type, kind))
-            yield
-
-    def _compare_with(self, given: Any, prompt: np.ndarray, answer: TokenIds) -> None:
+    def _check_logits(self, prompt: np.ndarray, answer: TokenIds) -> None:
         """Refuses a model that does not give the logits of the caller's own object, or that could
         not write an answer of two tokens one token at a time."""
-        try:
+        with self._calling(self.model):
             if self.has_encoder:
                 self._find_decoder_start(prompt)
-            with frozen(given):
-                stock = self._stock_logits(given, prompt, answer)
-        except Exception as error:  # each architecture fails in its own way
-            raise stock_failure(given, error) from error
-        ours, tolerance = self.plain_logits(prompt, answer), tolerance_of(given) * stock.abs().max()
-        if not (ours - stock).abs().max() <= tolerance:
-            raise TextFocusError(
-                f"{type(given).__name__} gives other logits when it is copied or run again, so the "
-                "values would not be the model's. To explain it, wrap it in a function from texts "
-                "to scores."
-            )
+            ours = self.plain_logits(prompt, answer)
+        self._confirm(ours, partial(self._stock_logits, prompt, answer))
         first = self.plain_logits(prompt, answer[:1])
         if (first - ours[:1]).abs().max() > tolerance_of(self.model) * first.abs().max():
             raise TextFocusError(
-                f"{type(given).__name__} reads in both directions, so it would see the answer "
+                f"{type(self.inner).__name__} reads in both directions, so it would see the answer "
                 "that it is to predict. Use a model that was trained as a decoder."
             )
 
@@ -234,7 +171,7 @@ class Generator:
         """The start token and, as for BART and NLLB, the special token that opens every answer."""
 
         def setting(*names: str) -> Any:
-            configs = (self.model.generation_config, inner_model(self.model).config)
+            configs = (self.model.generation_config, self.inner.config)
             found = (getattr(config, name, None) for name in names for config in configs)
             return next((one for one in found if one is not None), None)
 
@@ -249,14 +186,14 @@ class Generator:
         if opening in set(self.tokenizer.all_special_ids) - others - {*self.decoder_start}:
             self.decoder_start.append(opening)
 
-    def _stock_logits(self, model: Any, prompt: np.ndarray, answer: TokenIds) -> Tensor:
+    def _stock_logits(self, prompt: np.ndarray, answer: TokenIds, model: Any) -> Tensor:
         inputs = {"input_ids": [*prompt, *answer[:-1]]}
         if self.has_encoder:
             written = [*self.decoder_start, *answer[:-1]]
             inputs = {"input_ids": [*prompt], "decoder_input_ids": written}
         device = input_device(model)
         rows = {name: torch.tensor([ids], device=device) for name, ids in inputs.items()}
-        takes_count = "logits_to_keep" in signature(inner_model(model).forward).parameters
+        takes_count = "logits_to_keep" in signature(self.inner.forward).parameters
         kept = {"logits_to_keep": len(answer)} if takes_count else {}
         return model(**rows, **kept).logits[0, -len(answer) :].to(self.device, torch.float32)
 
@@ -301,9 +238,6 @@ class Generator:
             return self.tokenizer.pad_token_id
         space = self.tokens.encode([" "])[0].token_ids
         return int(space[-1]) if len(space) else self.tokens.special_id("pad")
-
-    def _tensor(self, integers: np.ndarray) -> Tensor:
-        return torch.tensor(integers, dtype=torch.long, device=self.device)
 
 
 @contextmanager
