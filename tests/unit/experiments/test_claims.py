@@ -6,8 +6,8 @@ from textfocus.experiments.claims.analysis import (
     randomised_model_claims,
     ranking_claims,
 )
-from textfocus.experiments.claims.evidence import ABOVE_ZERO, Evidence, verdict
 from textfocus.experiments.completeness import STRICT
+from textfocus.experiments.evidence import ABOVE_ZERO, Evidence, verdict
 from textfocus.stats.intervals import NO_INTERVAL, Interval
 from textfocus.tasks.settings import TaskSettings
 

@@ -13,7 +13,10 @@ import polars as pl
 
 from textfocus.core.tables import table_of
 from textfocus.experiments.baselines.analysis import lead_over_others
-from textfocus.experiments.claims.evidence import (
+from textfocus.experiments.comparisons import difference, interval_of, means_of, notes_of
+from textfocus.experiments.completeness import STRICT
+from textfocus.experiments.completeness.analysis import share_complete
+from textfocus.experiments.evidence import (
     ABOVE_ZERO,
     AROUND,
     BELOW_ONE,
@@ -27,9 +30,6 @@ from textfocus.experiments.claims.evidence import (
     Finding,
     near,
 )
-from textfocus.experiments.comparisons import difference, interval_of, means_of, notes_of
-from textfocus.experiments.completeness import STRICT
-from textfocus.experiments.completeness.analysis import share_complete
 from textfocus.experiments.phrase_evaluation.analysis import BACKGROUND_CLAIMS
 from textfocus.experiments.phrases import EXPLAINER_TITLES
 from textfocus.experiments.phrases.records import EXPLANATIONS

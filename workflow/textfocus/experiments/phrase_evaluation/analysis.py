@@ -8,7 +8,7 @@ import altair as alt
 import polars as pl
 
 from textfocus.core.tables import table_of
-from textfocus.experiments.claims.evidence import (
+from textfocus.experiments.evidence import (
     ABOVE_ZERO,
     BELOW_ZERO,
     Range,
