@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.files import atomic
-from textfocus.explanations.figure import figure_of
-from textfocus.pages.figure import Figure
+from textfocus.explanations.summary import Place, Summary
+from textfocus.pages.figure import Cell, Column, Figure
+from textfocus.pages.highlights import as_typed, pieces, visible
 from textfocus.pages.latex import figure_latex
+from textfocus.pages.numbers import decimals_for
 from textfocus.pages.svg import figure_png, figure_svg
 
 if TYPE_CHECKING:
@@ -23,6 +25,9 @@ _FIGURES: dict[str, Callable[[Figure], str | bytes]] = {
     ".tex": figure_latex,
 }
 _SUFFIXES = (".html", ".json", *_FIGURES)
+# The tree of a longer text fills pages, so it is drawn only on request.
+_MOST_WORDS_OF_TREE = 60
+_LONGEST_WORD_OF_TREE = 30
 
 
 def check_suffix(path: Path) -> None:
@@ -39,7 +44,7 @@ def save_explanation(
     check_suffix(path)
     suffix = path.suffix.lower()
     if suffix in _FIGURES:
-        content = _FIGURES[suffix](figure_of(explanation, level, tree))
+        content = _FIGURES[suffix](_figure(explanation, level, tree))
     elif level is not None or tree is not None:
         raise TextFocusError(f"a {suffix} file holds every level. Leave out `level` and `tree`.")
     elif suffix == ".html":
@@ -48,3 +53,50 @@ def save_explanation(
         content = json.dumps(explanation.to_dict()) + "\n"
     with atomic(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def _figure(explanation: Explanation, level: int | None, tree: bool | None) -> Figure:
+    """Return what a figure shows. `level` and `tree` are those of `Explanation.save`."""
+    summary, facts, levels = Summary(explanation), explanation._facts, explanation.levels
+    if level is None:
+        level = summary.telling_level()
+    if level not in range(-len(levels), len(levels)):
+        raise TextFocusError(f"there is no level {level!r}. Use 0 to {len(levels) - 1}.")
+    if tree is None:
+        tree = len(levels) > 1 and len(levels[0]) <= _MOST_WORDS_OF_TREE
+    texts: list[dict[str, Any]] = []
+    if facts.answer and explanation.answer is not None:
+        index = explanation.classes.index(explanation.target)
+        said = explanation.answer[slice(*facts.answer.spans[index])]
+        name = f"Answer, {explanation.target}" if index else "Answer"
+        asked = {"Question": facts.answer.question, name: said}
+        texts = [{"label": label, "pieces": [as_typed(x)]} for label, x in asked.items() if x]
+    for field, (label, text) in enumerate(summary.texts()):
+        phrases = [phrase for phrase in levels[level] if phrase.field == field]
+        spans = [(*span, phrase.value) for phrase in phrases for span in phrase.spans]
+        texts.append({"label": label, "pieces": pieces(text, spans)})
+    shown = f"text at level {level % len(levels)}" if levels[1:] else f"by {facts.unit}"
+    positive, negative = map(visible, summary.sides())
+    return Figure(
+        title=visible(summary.prediction()),
+        texts=texts,
+        tree=_columns(summary) if tree else [],
+        largest=summary.scale,
+        decimals=decimals_for(summary.largest),
+        sides=(positive, negative),
+        caption=visible(f"{facts.title}, {shown}. {summary.meaning()}"),
+    )
+
+
+def _columns(summary: Summary) -> list[Column]:
+    levels = summary.explanation.levels
+    columns = []
+    for word in (visible(phrase.text) for phrase in levels[0]):
+        is_cut = len(word) > _LONGEST_WORD_OF_TREE
+        columns.append(Column(f"{word[:_LONGEST_WORD_OF_TREE]}…" if is_cut else word, []))
+    for level in reversed(range(len(levels))):
+        for position, phrase in enumerate(levels[level]):
+            label = "" if phrase.parts_sum is None else visible(phrase.label)
+            for index in summary.smallest_parts(Place(level, position)):
+                columns[index].cells.append(Cell(position, label, phrase.value))
+    return columns

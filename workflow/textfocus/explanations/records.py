@@ -7,29 +7,21 @@ from scipy.special import softmax
 
 from textfocus.explanations.explanation import Explanation, ExplanationFacts, PhraseValues
 
+# The fields of an explanation, and of its facts, that are stored under their own names.
+_FIELDS = ("text", "pair", "classes", "target", "model_calls", "cut_characters", "method")
+_FACTS = ("output_kind", "probabilities", "explained", "unit", "absent", "model", "parser")
+
 
 def dump_explanation(explanation: Explanation) -> str:
-    """A classifier's explanation, with the values of every explained class."""
+    """Return a classifier's explanation as JSON, with the values of every explained class."""
     facts = explanation._facts
     return json.dumps(
         {
-            "text": explanation.text,
-            "pair": explanation.pair,
-            "classes": explanation.classes,
-            "target": explanation.target,
-            "model_calls": explanation.model_calls,
-            "cut_characters": explanation.cut_characters,
-            "method": explanation.method,
+            **{name: getattr(explanation, name) for name in _FIELDS},
+            **{name: getattr(facts, name) for name in _FACTS},
             "notes": explanation.notes,
             "explainer": facts.title,
-            "output_kind": facts.output_kind,
             "ends": [facts.outputs, facts.baseline_outputs],
-            "probabilities": facts.probabilities,
-            "explained": facts.explained,
-            "unit": facts.unit,
-            "absent": facts.absent,
-            "model": facts.model,
-            "parser": facts.parser,
             "groups": [[phrase._asdict() for phrase in level] for level in facts.levels],
         }
     )
@@ -39,40 +31,23 @@ def load_explanation(record: str) -> Explanation:
     stored = _migrated(json.loads(record))
     facts = ExplanationFacts(
         title=stored["explainer"],
-        output_kind=stored["output_kind"],
         outputs=stored["ends"][0],
         baseline_outputs=stored["ends"][1],
-        probabilities=stored["probabilities"],
-        explained=stored["explained"],
-        levels=[
-            [
-                PhraseValues(**group | {"spans": tuple(map(tuple, group["spans"]))})
-                for group in level
-            ]
-            for level in stored["groups"]
-        ],
-        unit=stored["unit"],
-        absent=stored["absent"],
-        model=stored["model"],
-        parser=stored["parser"],
+        levels=[list(map(_phrase, level)) for level in stored["groups"]],
+        **{name: stored[name] for name in _FACTS},
     )
-    return Explanation(
-        text=stored["text"],
-        pair=stored["pair"],
-        classes=stored["classes"],
-        target=stored["target"],
-        model_calls=stored["model_calls"],
-        cut_characters=stored["cut_characters"],
-        method=stored["method"],
-        notes=tuple(stored["notes"]),
-        _facts=facts,
-    )
+    fields = {name: stored[name] for name in _FIELDS}
+    return Explanation(**fields, notes=tuple(stored["notes"]), _facts=facts)
+
+
+def _phrase(stored: dict[str, Any]) -> PhraseValues:
+    return PhraseValues(**stored)._replace(spans=tuple(map(tuple, stored["spans"])))
 
 
 def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    """A record in today's form. One of format 1 from before methods had names lacks some keys.
+    """Fill in the keys that the oldest records lack, which name no method.
 
-    It is always of a single text and a softmax head, and holds every class's values.
+    Those are always of a single text and a softmax head, and hold every class's values.
     """
     if "method" in stored:
         return stored
