@@ -137,8 +137,8 @@ def test_an_outage_fails_the_command_and_a_repeat_goes_on_from_there(tmp_path_fa
     assert "ConnectionError" in failed.stderr
     assert "Expect about" in failed.stderr
     assert not (folder / "out/audit.html").exists()
-    shortened = {text for text in paid if text.count(" ") == 2}
-    assert 20 < len(shortened) < 60 * 4
+    shortened = {text for text in paid if text.count(" ") == 2 and "bad" in text}
+    assert 20 < len(shortened) < 30 * 3
 
     done, again = command(70)
     assert done.returncode == 0, done.stderr
