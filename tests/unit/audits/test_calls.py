@@ -68,7 +68,7 @@ def test_work_is_saved_while_it_goes_on(audit, made_up, tmp_path, monkeypatch):
     saved = []
 
     def model(texts):
-        saved.append(len(list(tmp_path.glob("audit/journal/*/*/rows-*/*.parquet"))))
+        saved.append(len(list(tmp_path.glob("audit/journal/**/rows-*/*.parquet"))))
         return made_up.sentiment(texts)
 
     audit(made_up.reviews(4), model, out=tmp_path)

@@ -1,6 +1,6 @@
 """Choose the words to test: by their attributions, or because the user names them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -82,10 +82,16 @@ def deletion_candidates(
         ranked += [
             (rank * step, Candidate(name, word, bool(is_phrase)))
             for name, word, rank in chosen.select("class", "word", "rank").iter_rows()
-            if rank * step <= words and not any(one[:2] == (name, word) for one in asked)
+            if rank * step <= words
         ]
-    chosen_ones = [candidate for _, candidate in sorted(ranked)]
+    chosen_ones = unless_among((candidate for _, candidate in sorted(ranked)), asked)
     return _with_records(asked, once) | _with_records(chosen_ones, measuring)
+
+
+def unless_among(candidates: Iterable[Candidate], others: Iterable[Candidate]) -> list[Candidate]:
+    """The candidates whose word and class none of `others` has."""
+    taken = {(one.name, one.word) for one in others}
+    return [one for one in candidates if (one.name, one.word) not in taken]
 
 
 def _leads(words: pl.DataFrame, names: Sequence[str], count: int) -> pl.DataFrame:

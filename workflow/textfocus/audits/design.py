@@ -52,8 +52,8 @@ def design_audit(
 ) -> AuditDesign:
     """Check the settings, say how many calls are to come, and find the classes.
 
-    `models` has the audited one, and then any to compare with it.
-    `labels` is the user's reading of the labels. The caller makes `other_calls` of its own.
+    `models` has the audited one, and then any to compare with it. `labels` is the user's reading
+    of the labels. The caller makes `other_calls` of its own.
     """
     model = models[0]
     for one in models:
@@ -78,16 +78,11 @@ def design_audit(
 
     if any(set(one.classes) != set(model.classes) for one in models):
         raise _other_classes(model.classes, models[1].classes)
-    found = []
+    found, read = [], data.rows.filter(pl.col("error").is_null())["label"].drop_nulls()
     for one, own in zip(models, samples, strict=True):
         outcomes = ask(one, filter(None, (windows_of(one, t) for t in own)), None, "trying rows")
         outputs = np.array([outcome.outputs for outcome in outcomes.values()])
-        read = (
-            data.rows.filter(pl.col("error").is_null())["label"].drop_nulls(),
-            labels,
-            data.label_names,
-        )
-        found.append(task_of_model(one).classes_of(one, outputs, *read))
+        found.append(task_of_model(one).classes_of(one, outputs, read, labels, data.label_names))
     if {side.name for side in found[0].sides} != {side.name for side in found[-1].sides}:
         raise _other_classes(*([side.name for side in classes.sides] for classes in found))
     return AuditDesign(

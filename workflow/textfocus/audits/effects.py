@@ -12,6 +12,7 @@ from textfocus.audits.candidates import (
     asked_candidates,
     deletion_candidates,
     insertion_candidates,
+    unless_among,
 )
 from textfocus.audits.deletion import measure_deletions
 from textfocus.audits.insertion import Hosts, Trial, afford_trials, measure_insertions, screen
@@ -47,8 +48,7 @@ def measure_effects(
     trials = afford_trials(hosts, asked, budget)
     deleted = deletion_candidates(distinct, names, words, asked)
     deletions = measure_deletions(audited, deleted, budget.part(_DELETION_SHARE))
-    leads = insertion_candidates(distinct, names, words)
-    leads = [one for one in leads if not any(one[:2] == other[:2] for other in asked)]
+    leads = unless_among(insertion_candidates(distinct, names, words), asked)
     trials |= afford_trials(hosts, screen(audited, hosts, leads, words, budget), budget)
     insertions = measure_insertions(audited, trials)
 

@@ -203,7 +203,7 @@ def _mistakes(audit: "Audit") -> Iterator[Finding]:
     detail = [f"The commonest is {predicted} rather than {true}, on {_counted(count, 'row')}."]
     if confident := audit.predictions["confident_mistake"].sum():
         detail.append(
-            f"In {confident:,} it is at least {CONFIDENT:.0%} sure, and wrong by the label."
+            f"Confident mistakes, where it is at least {CONFIDENT:.0%} sure: {confident:,}."
         )
     if (sizes := audit.corrections["correcting_words"].list.len()).len():
         searched = (

@@ -83,15 +83,12 @@ def audit(
     labels = {canonical_label(str(label)): str(name) for label, name in labels.items()}
 
     with _progress_shown(), _folder_for_work(out) as kept:
-        keys = [
-            stable_hash(_code_of(one), repr(options), m.name or "")
-            for one, m in zip(given, models, strict=True)
-        ]
-        folders = [kept / f"{key:x}-{place}" for place, key in enumerate(keys)]
         other_calls = _PROBES * len(models) if out else 0
         design = design_audit(models, table, request, chosen, labels, other_calls=other_calls)
-        if out:
-            folders = [_proven(*one, table.rows) for one in zip(models, folders, strict=True)]
+        folders = [kept / str(place) for place in range(len(models))]
+        for place, one in enumerate(models if out else ()):
+            origin = stable_hash(one.name or "", _code_of(given[place]), repr(options))
+            folders[place] = _own_part(folders[place] / f"{origin:x}", one, table.distinct)
         classes = filter(None, [design.classes, design.compared_classes])
         audited, *others = map(AuditedModel, models, classes, folders)
         second = others[0] if others else None
@@ -129,9 +126,8 @@ def _read(data: Any, model: Model, reading: dict[str, Any], by: Sequence[str]) -
         return AuditData.read(task, [Path(data).expanduser()], options, by)
     frame = as_polars(data, (), "Give that, or a file's path.")
     paired = {"pair_column": "pair"} if "pair" in frame else {}
-    read = AuditData.read(
-        task, [frame], validated(DataSource, {**paired, **reading, "file": ""}), by
-    )
+    options = validated(DataSource, {**paired, **reading, "file": ""})
+    read = AuditData.read(task, [frame], options, by)
     typed = [
         column.head(read.rows.height)
         for column in frame
@@ -174,22 +170,19 @@ def _code_of(given: Any) -> str:
     return ""
 
 
-def _proven(model: Model, folder: Path, rows: pl.DataFrame) -> Path:
+def _own_part(folder: Path, model: Model, rows: pl.DataFrame) -> Path:
     """The part of `folder` that holds this very model's work.
 
     An object in memory has no files to be known by, so it is known by its outputs for some rows.
     """
     file = folder / "probes.json"
-    stored = read_json(file) if file.exists() else {}
-    usable = rows.filter(pl.col("error").is_null())
-    spread = usable.gather_every(max(1, usable.height // _PROBES)).head(_PROBES)
-    inputs = stored.get("inputs") or [texts_of(row) for row in spread.iter_rows(named=True)]
+    stored = read_json(file) if file.exists() else {"inputs": [], "outputs": None}
+    spread = rows.gather_every(max(1, rows.height // _PROBES)).head(_PROBES)
+    inputs = stored["inputs"] or [texts_of(row) for row in spread.iter_rows(named=True)]
     windows = [one for texts in inputs if (one := windows_of(model, tuple(texts)))]
     outcomes = ask(model, windows, None, "trying rows")
-    outputs, earlier = np.array([outcomes[one].outputs for one in windows]), stored.get("outputs")
-    if np.shape(earlier or 0) != outputs.shape or not np.allclose(
-        outputs, stored["outputs"], 1e-4, 1e-5
-    ):
+    outputs, earlier = np.array([outcomes[one].outputs for one in windows]), stored["outputs"]
+    if np.shape(earlier) != outputs.shape or not np.allclose(outputs, earlier, 1e-4, 1e-5):
         stored = {"inputs": inputs, "outputs": outputs.tolist(), "part": uuid.uuid4().hex}
         write_json(file, stored)
     return folder / stored["part"]

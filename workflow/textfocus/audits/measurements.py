@@ -6,7 +6,7 @@ import polars as pl
 
 from textfocus.audits import schemas
 from textfocus.audits.calls import calls_to_explain
-from textfocus.audits.candidates import insertion_candidates
+from textfocus.audits.candidates import insertion_candidates, unless_among
 from textfocus.audits.comparison import compare_rows, compare_words
 from textfocus.audits.design import audit_request, default_method
 from textfocus.audits.effects import least_effect, measure_effects
@@ -24,6 +24,8 @@ from textfocus.text.words import whole_words
 
 # Each is a share of what is left of the budget by then.
 _WORDS_SHARE, _SHARED_WORDS_SHARE, _COMPARISON_SHARE = 0.7, 0.4, 0.5
+_CHANGED_ROWS_SHARE, _NEW_WORDS_SHARE = 1 / 3, 1 / 4
+_NEW = 4  # as the setting `words`, for the second model
 
 
 def measure(
@@ -61,12 +63,11 @@ def measure(
     if second:
         changes = compare_rows(second, usable, records)
         explained = _explain_changes(second, usable.join(changes, "line", "semi"), whole, seed)
-        words = top_words(explained)
-        changes = changes.update(words, on="line")
+        changes = changes.update(top_words(explained), on="line")
         # The second model's own leads show what it has learnt anew.
-        leads = insertion_candidates(distinct_texts(explained, seed), second.classes.names, 4)
-        leads = [one for one in leads if not any(one[:2] == other[:2] for other in trials)]
-        trials |= afford_trials(hosts, leads, whole.part(1 / 4))
+        leads = insertion_candidates(distinct_texts(explained, seed), second.classes.names, _NEW)
+        trials |= afford_trials(hosts, unless_among(leads, trials), whole.part(_NEW_WORDS_SHARE))
+        # A budget of its own, since the second model has yet to be sent any of the trials.
         trials = afford_trials(hosts, trials, Budget(whole.words, whole.calls))
         changed_words = compare_words(audited, second, trials, least_effect(distinct))
     notes = {
@@ -82,7 +83,8 @@ def _explain_changes(
     second: AuditedModel, rows: pl.DataFrame, budget: Budget, seed: int
 ) -> pl.DataFrame:
     """Explain the second model's predictions of these rows, as far as a part of `budget` goes."""
-    request, part, lines = audit_request(seed, default_method(second.model)), budget.part(1 / 3), []
+    request = audit_request(seed, default_method(second.model))
+    part, lines = budget.part(_CHANGED_ROWS_SHARE), []
     for row in rows.sort("line").iter_rows(named=True):
         words = sum(len(whole_words(text)) for text in texts_of(row))
         calls = calls_to_explain(request, words) or 0
