@@ -18,7 +18,9 @@ from textfocus.audits.deletion import measure_deletions
 from textfocus.audits.insertion import Hosts, Trial, afford_trials, measure_insertions, screen
 from textfocus.audits.outcomes import AuditedModel, Budget
 
-FALSE_DISCOVERY_RATE = 0.05
+# Of the classes' words, and again of the mistakes'. So a model that relies on no word gets a
+# finding in at most 5% of audits.
+FALSE_DISCOVERY_RATE = 0.025
 # A smaller effect is no finding, however surely it is there. A score's is in standard deviations.
 LEAST_PROBABILITY, _LEAST_DEVIATIONS = 0.05, 0.1
 _DELETION_SHARE = 1 / 3  # of the budget

@@ -18,13 +18,13 @@ from textfocus.core.hashes import stable_hash
 from textfocus.core.progress import log
 from textfocus.models.base import Model
 from textfocus.pipeline.behaviour import probes_file, read_probes
+from textfocus.pipeline.digests import model_identity
 from textfocus.pipeline.steps.audit import read_data
 from textfocus.pipeline.steps.audit_method import choose_method
-from textfocus.pipeline.steps.probe_model import check_unchanged
-from textfocus.pipeline.steps.runner import model_identity
+from textfocus.pipeline.steps.probe_model import unchanged
 from textfocus.ranking.task_models import load_model, runtime_notes
 from textfocus.tasks.classes import Classes
-from textfocus.tasks.model_files import Hardware, is_own_model, read_model_file
+from textfocus.tasks.model_files import Hardware, read_model_file
 
 # A shard of a gradient method, which takes DistilBERT some minutes on a CPU. For a method of
 # many times `_CHEAP_PASSES`, it is that many times smaller.
@@ -131,11 +131,9 @@ def _loaded(file: Path, hardware: Hardware, results: Path) -> Iterator[tuple[Mod
     """The model of this file, and the folder for its work. That is dropped if it changes."""
     folder = results / JOURNAL / f"{stable_hash(model_identity(file)):x}"
     model = load_model(file, hardware)
-    if not is_own_model(read_model_file(file)["source"]):
-        check_unchanged(model, file)  # or a job that is killed could leave other weights' work
-    yield model, folder
     try:
-        check_unchanged(model, file)
+        with unchanged(model, file):
+            yield model, folder
     except RunError:
         shutil.rmtree(folder, ignore_errors=True)
         raise

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from textfocus.core.hashes import checksum
-from textfocus.pipeline.digests import content_digest, model_identity  # noqa: F401
+from textfocus.pipeline.digests import content_digest
 from textfocus.pipeline.jobs import Job, Record
 
 
