@@ -9,14 +9,13 @@ from scipy.stats import binomtest, false_discovery_control
 
 from textfocus.audits import schemas
 from textfocus.audits.candidates import Candidate
-from textfocus.audits.effects import FALSE_DISCOVERY_RATE
 from textfocus.audits.insertion import Trial, run_trials
 from textfocus.audits.outcomes import AuditedModel, Outcome, Windows, windows_of
 from textfocus.audits.words import IS_MISTAKE, IS_PREDICTED, texts_of
 from textfocus.stats.sign_flips import FEWEST_DIFFERENCES, flip_signs
 from textfocus.tasks.classes import Side
 
-LEVEL = 0.05
+LEVEL = 0.05  # of the paired test, and as a rate of false discoveries among the words
 # A word's effect must change by so many times the least effect that is a finding.
 _LEAST_CHANGE = 2
 
@@ -118,7 +117,7 @@ def compare_words(
     for row, q_value in zip(rows, false_discovery_control([row["p"] for row in rows]), strict=True):
         matters = max(row["inserted_effect"], row["compared_effect"]) >= least_effect
         matters &= abs(row["difference"]) >= _LEAST_CHANGE * least_effect
-        row |= {"q_value": q_value, "changed": bool(matters and q_value <= FALSE_DISCOVERY_RATE)}
+        row |= {"q_value": q_value, "changed": bool(matters and q_value <= LEVEL)}
     table = pl.DataFrame(rows, schema=dict(schemas.CHANGED_WORDS.columns))
     return table.sort(~pl.col("changed"), -pl.col("difference").abs(), "class", "word")
 
