@@ -17,6 +17,7 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 
 from textfocus import Classifier
 from textfocus.data import BUNDLED_SAMPLE
+from textfocus.methods.baselines import with_baseline
 from textfocus.methods.registry import method_settings
 from textfocus.methods.stream import load_method, stream
 from textfocus.models.example import Example
@@ -138,7 +139,8 @@ def example_of(classifier, *texts, targets=(0, 1), seed=0):
 def attribute_all(name, classifier, examples, **settings):
     model = as_model(classifier)
     subjects = list(map(model.bind, examples))
-    return list(stream(load_method(name), model, subjects, method_settings(name, settings)))
+    chosen = with_baseline(model, method_settings(name, settings))
+    return list(stream(load_method(name), model, subjects, chosen))
 
 
 def attribute(name, classifier, example, **settings):

@@ -116,6 +116,27 @@ def test_an_offloaded_model_has_the_gradients_of_a_plain_one(method):
     assert found == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("family", ["bert", "bart", "llama", "t5"])
+def test_a_model_that_is_set_up_for_gradient_checkpointing_keeps_its_values(family):
+    writes = family in ("llama", "t5")
+    parts = random_generator(family) if writes else random_model(family)
+
+    def explained():
+        asked = {"question": QUESTION, "answer": ANSWER, "unit": "word"} if writes else {}
+        methods = ("deeplift_full", "gradient_x_activation", "lime")
+        return [x for one in methods for x in values(textfocus.explain(parts, TEXT, one, **asked))]
+
+    expected = explained()
+    parts[0].train().gradient_checkpointing_enable()
+    parts[0].enable_input_require_grads()
+    assert explained() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_classifier_that_returns_tuples_is_explained():
+    expected = values(textfocus.explain(random_model("bert"), TEXT))
+    assert values(textfocus.explain(random_model("bert", return_dict=False), TEXT)) == expected
+
+
 def test_a_quantised_model_is_explained_by_perturbation():
     model, tokenizer = random_model("bert")
     # Its rounding depends on the whole batch, so only a text on its own gets the model's logits.

@@ -86,8 +86,10 @@ def prepare(
 def stream(
     method: Method, model: Model, subjects: Sequence[Subject], settings: MethodSettings
 ) -> Iterator[Attribution]:
-    """Yield a checked attribution for each of the model's subjects, in order."""
-    settings = with_baseline(model, settings)
+    """Yield a checked attribution for each of the model's subjects, in order.
+
+    The model and the settings are those that `prepare` returns.
+    """
     takes_gradients = "gradients" in model.offers and method.entry.needs != "coalitions"
     with model.in_use():
         kernels = layers_with_kernels(subjects) if takes_gradients else []

@@ -172,8 +172,7 @@ class Model(ABC):
         table, text = np.array(words, dtype=int).reshape(-1, 3), "\n".join(texts)
         # There is no vocabulary, so a word's id is its checksum.
         ids = np.array([zlib.crc32(text[a:b].lower().encode()) >> 1 for a, b, _ in words], int)
-        pair_start = starts[1] if texts[1:] else None
-        return Example(ids, text, table[:, :2], table[:, 2], (), pair_start=pair_start)
+        return Example.of(texts, ids, table[:, :2], table[:, 2])
 
     def fit(self, texts: Texts, windows: bool, truncate: bool) -> list[tuple[Span, ...]]:
         """The parts of the input that the model reads at a time. Each has a span of every text."""

@@ -55,7 +55,7 @@ class Classifier(TransformersModel):
         self.head, self.frame = head_of(config), self.tokens.frame
         # The numbers may start from 1, but the outputs are in their order.
         self.classes = [str(config.id2label[key]) for key in sorted(config.id2label, key=int)]
-        self.baselines = list(filter(self.tokens.has, _BASELINES))
+        self.baselines = [name for name in _BASELINES if name in self.tokens.fillers]
         self._pair_types: np.ndarray | None = None
 
     @classmethod

@@ -6,7 +6,7 @@ Stages that load no model use these too, so nothing here imports torch.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -38,6 +38,19 @@ class Example:
     token_types: np.ndarray | None = None  # a pair's `token_type_ids`, if the model takes them
     pair_start: int | None = None  # where a pair's second text starts in `text`
     answer: Answer | None = None  # for a generative model
+
+    @classmethod
+    def of(
+        cls,
+        texts: Sequence[str],
+        token_ids: np.ndarray,
+        offsets: np.ndarray,
+        segments: np.ndarray,
+        **others: Any,
+    ) -> Self:
+        """A text or a pair, with no targets."""
+        start = text_starts(texts)[1] if texts[1:] else None
+        return cls(token_ids, "\n".join(texts), offsets, segments, (), pair_start=start, **others)
 
     @property
     def is_text(self) -> np.ndarray:

@@ -39,7 +39,7 @@ class Network(Runner):
     """
 
     def _try_out(self) -> None:
-        self._arguments = inspect.signature(type(self.inner).forward).parameters
+        self._arguments = set(inspect.signature(type(self.inner).forward).parameters)
         self.takes_types = self.tokens.has_types and "token_type_ids" in self._arguments
         self._batch_config = _with_pad_id(self.inner.config)
         self._words = self.tokens.encode([PROBE])[0].token_ids[
@@ -136,7 +136,7 @@ class Network(Runner):
             for name, values in encoded.items()
             if name in self._arguments
         }
-        return model(**inputs).logits.float()
+        return _logits_in(model(**inputs)).float()
 
     def _from_ids(
         self, ids: np.ndarray, types: np.ndarray | None, lengths: np.ndarray | None = None
@@ -146,7 +146,7 @@ class Network(Runner):
     def _in_batch(self, **inputs: torch.Tensor) -> torch.Tensor:
         own, self.inner.config = self.inner.config, self._batch_config
         try:
-            return self.model(**inputs).logits
+            return _logits_in(self.model(**inputs))
         finally:
             self.inner.config = own
 
@@ -277,6 +277,11 @@ class Network(Runner):
         first, second, short = map(self.embed, probes)
         steps = torch.arange(2.0, device=first.device)[:, None].expand(2, len(first))
         return [Line(first, second - first, steps), Line(0 * short, short, steps[1:, : len(short)])]
+
+
+def _logits_in(result: Any) -> torch.Tensor:
+    """A config with `return_dict: false`, as saved for export, makes the result a tuple."""
+    return result[0] if isinstance(result, tuple) else result.logits
 
 
 def _is_token(lengths: np.ndarray, padded_length: int) -> np.ndarray:

@@ -87,7 +87,8 @@ class Runner:
 
     def embed(self, token_ids: np.ndarray) -> Tensor:
         with self.in_use():
-            return self.inner.get_input_embeddings()(self._tensor(token_ids))
+            # In training, `enable_input_require_grads` hooks the table to ask for a gradient.
+            return self.inner.get_input_embeddings()(self._tensor(token_ids)).detach()
 
     def _confirm(self, logits: Tensor, stock_logits: Callable[[Any], Tensor]) -> None:
         """Refuses our logits unless `stock_logits` gets the same from the caller's own object."""

@@ -1,7 +1,6 @@
 """Texts to tokens, and the special tokens that go around and between them."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
@@ -22,6 +21,7 @@ _SUBSTITUTES = {
     "cls": ("bos", "eos", "sep"),
     "sep": ("eos", "cls", "bos"),
 }
+_PLAIN_FILLERS = (("space", "Ġ"), ("space", "▁"), ("space", " "), ("dot", "."))
 _MANY_UNKNOWN = 0.2
 
 
@@ -65,6 +65,8 @@ class Tokens:
         self.has_types = "token_type_ids" in tokenizer.model_input_names
         self._templates = {1: self._template("a"), 2: self._template("a", "b")}
         self.frame = self._find_frame(max_tokens)
+        # What may stand in for an absent token. BERT's tokenizer drops white space, so has none.
+        self.fillers = self.frame.special_ids | self._plain_fillers()
         named = (getattr(tokenizer, f"{name}_token_id", None) for name in _STRUCTURAL)
         framing = (i for run in self._templates[2].special_runs() for i in run)
         added = {i: t.content for i, t in tokenizer.added_tokens_decoder.items() if t.special}
@@ -96,16 +98,7 @@ class Tokens:
             token_ids[segments == segment] = text.token_ids
             offsets[segments == segment] = text.offsets + start
         token_types = types if with_types and len(texts) > 1 else None
-        pair_start = text_starts(texts)[1] if texts[1:] else None
-        return Example(
-            token_ids,
-            "\n".join(texts),
-            offsets,
-            segments,
-            (),
-            token_types=token_types,
-            pair_start=pair_start,
-        )
+        return Example.of(texts, token_ids, offsets, segments, token_types=token_types)
 
     def special_count(self, texts: int) -> int:
         """How many special tokens the tokenizer adds to one text (1) or to a pair (2)."""
@@ -134,14 +127,25 @@ class Tokens:
             )
         return notes
 
-    def substitute(self, names: Sequence[SpecialToken], token_id: int) -> None:
-        """Let this token stand in for those special ones."""
-        token = self._readable(token_id)
-        special_ids = self.frame.special_ids | dict.fromkeys(names, token_id)
-        substitutes = self.frame.substitutes | dict.fromkeys(names, token)
-        self.frame = self.frame.model_copy(
-            update={"special_ids": special_ids, "substitutes": substitutes}
-        )
+    def special_id(self, name: Filler) -> int:
+        """The id of this token, or of its substitute if the tokenizer lacks a special one."""
+        if name not in self.fillers:
+            raise TextFocusError(
+                f"the tokenizer has no {name.upper()} token and no substitute for it. "
+                f"Choose one of: {', '.join(self.fillers) or 'none'}."
+            )
+        return self.fillers[name]
+
+    def describe(self, name: Filler) -> str:
+        """This token as a reader knows it, such as `[MASK]`."""
+        token = self.tokenizer.decode([self.special_id(name)]).strip()
+        return {"": "a space", ".": "a full stop"}.get(token, token)
+
+    def encode_cut(self, text: str, cuts: Iterable[int]) -> EncodedText:
+        """The text with its special tokens read as such, and no token across one of `cuts`."""
+        bounds = [0, *sorted(cuts), len(text)]
+        parts = [text[start:end] for start, end in pairwise(bounds)]
+        return _joined(self._encode(parts, split_special_tokens=False), bounds)
 
     def _encode(self, texts: Sequence[str], split_special_tokens: bool) -> list[EncodedText]:
         batch = self.tokenizer(
@@ -163,40 +167,15 @@ class Tokens:
         if len(cuts) == 2:
             return encoded
         parts = self.encode([text[start:end] for start, end in pairwise(cuts)])
-        return EncodedText(
-            np.concatenate([part.token_ids for part in parts]),
-            np.concatenate([part.offsets + cut for part, cut in zip(parts, cuts, strict=False)]),
-        )
+        return _joined(parts, cuts)
 
-    def special_id(self, name: Filler) -> int:
-        """The id of this token, or of its substitute if the tokenizer lacks a special one."""
-        if not self.has(name):
-            raise TextFocusError(
-                f"the tokenizer has no {name.upper()} token and no substitute for it. "
-                f"Choose one of: {', '.join(filter(self.has, get_args(Filler))) or 'none'}."
-            )
-        return (self.frame.special_ids if name in self.frame.special_ids else self._plain_ids)[name]
-
-    def has(self, name: Filler) -> bool:
-        return name in self.frame.special_ids or name in self._plain_ids
-
-    def describe(self, name: Filler) -> str:
-        """This token as a reader knows it, such as `[MASK]`."""
-        return self._readable(self.special_id(name))
-
-    @cached_property
-    def _plain_ids(self) -> dict[str, int]:
-        """A tokenizer that drops white space, as BERT's does, has no `space`."""
-        spellings = {"space": ("Ġ", "▁", " "), "dot": (".",)}
-        vocabulary = self.tokenizer.get_vocab()
-        return {
-            name: vocabulary[known[0]]
-            for name, pieces in spellings.items()
-            if (known := [piece for piece in pieces if piece in vocabulary])
-        }
-
-    def _readable(self, token_id: int) -> str:
-        return self.tokenizer.decode([token_id]).strip() or "a space"
+    def _plain_fillers(self) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for name, piece in _PLAIN_FILLERS:
+            token_id = self.tokenizer.convert_tokens_to_ids(piece)
+            if token_id not in (None, self.tokenizer.unk_token_id):
+                found.setdefault(name, token_id)
+        return found
 
     def _find_frame(self, max_tokens: int) -> Frame:
         special_ids, substitutes = {}, {}
@@ -228,3 +207,11 @@ class Tokens:
         kept = (segments < 0) | (np.diff(segments, prepend=-1) != 0)
         columns = (encoded["input_ids"], segments, encoded["token_type_ids"])
         return _Template(*(np.array(column, np.int64)[kept] for column in columns))
+
+
+def _joined(parts: Sequence[EncodedText], starts: Sequence[int]) -> EncodedText:
+    """The parts of one text, which start at these characters, as that text."""
+    return EncodedText(
+        np.concatenate([part.token_ids for part in parts]),
+        np.concatenate([part.offsets + start for part, start in zip(parts, starts, strict=False)]),
+    )

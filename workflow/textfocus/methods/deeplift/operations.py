@@ -23,6 +23,7 @@ _LINEAR = {
     *("as_strided", "avg_pool1d", "avg_pool2d", "adaptive_avg_pool1d", "interpolate"),
     *("contiguous", "clone", "copy", "to", "cpu", "float", "double", "half", "bfloat16", "type"),
     *("type_as", "view_as_complex", "view_as_real", "real", "fft_fftn", "topk", "sort"),
+    "requires_grad",
 }
 # Linear in each argument, and of degree two at most in all of them.
 _QUADRATIC = {

@@ -18,7 +18,6 @@ from textfocus.models.generative.prompts import (
     Prompt,
     Template,
     after_thought,
-    has_chat,
     has_turns,
     stops_in_mid_line,
 )
@@ -42,7 +41,7 @@ class AnsweringModel(PromptedModel):
     task = "answering"
 
     def __init__(self, generator: Generator, template: str | None = None):
-        is_chat_model = has_chat(generator.tokenizer)
+        is_chat_model = bool(generator.tokenizer.chat_template)
         if template is None and is_chat_model:
             super().__init__(generator, Template.in_chat(generator, _QUESTION))
         else:

@@ -41,12 +41,12 @@ class Generator(Runner):
         adapter = getattr(self.model, "active_peft_config", None)
         self._has_learnt_prompt = getattr(adapter, "is_prompt_learning", False)
 
-        # The tokenizer's own special tokens, since the blank below is only a baseline.
+        # A mosaic's separator must be the tokenizer's own UNK, and not the blank below.
         frame = self.tokens.frame
         ids = {name: one for name, one in frame.special_ids.items() if name != "unk"}
         ids |= {} if tokenizer.unk_token_id is None else {"unk": tokenizer.unk_token_id}
         self.frame = frame.model_copy(update={"special_ids": ids, "substitutes": {}})
-        self.tokens.substitute(["unk", "mask"], self._blank())
+        self.tokens.fillers |= dict.fromkeys(["unk", "mask"], self._blank())
 
         ends = np.ravel(self.model.generation_config.eos_token_id).tolist()
         self._ends: set[int] = {*ends, tokenizer.eos_token_id} - {None}

@@ -17,7 +17,6 @@ from textfocus.models.generative.prompted_model import PromptedModel, PromptSubj
 from textfocus.models.generative.prompts import (
     Prompt,
     Template,
-    has_chat,
     has_turns,
     shared_length,
     stops_in_mid_line,
@@ -77,7 +76,7 @@ class PromptedClassifier(PromptedModel):
             if not usable:
                 raise refusals[0]
             self._read_as(generator, usable[0])
-        self.baselines = list(filter(self.tokens.has, _BASELINES))
+        self.baselines = [name for name in _BASELINES if name in self.tokens.fillers]
         self.classes = list(label_words)
         # A mosaic's texts go where the template has its one text.
         trial = self._trial(_TRIAL_TEXTS[0])
@@ -177,7 +176,7 @@ def _readings(generator: Generator, text: str) -> Iterator[Template]:
     mid-line, as `Sentiment:` does, is for it to continue. One with turns of its own stays as it is.
     """
     readings = [partial(Template, generator), partial(Template.in_chat, generator)]
-    if not has_chat(generator.tokenizer) or has_turns(generator, text):
+    if not generator.tokenizer.chat_template or has_turns(generator, text):
         readings.pop()
     elif not stops_in_mid_line(text):
         readings.reverse()

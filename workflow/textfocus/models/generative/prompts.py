@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -108,9 +107,7 @@ class Template:
             first, last = starts[2 * self.fields.index(name) + 1 :][:2]
             own = [_is_within(whole, span, first, last) for span in spans.tolist()]
             segments[own], offsets[own] = segment, spans[own].clip(first, last) - first + shift
-        pair_start = text_starts(texts)[1] if texts[1:] else None
-        text = "\n".join(texts)
-        return Prompt(token_ids, text, offsets, segments, (), pair_start=pair_start, pieces=pieces)
+        return Prompt.of(texts, token_ids, offsets, segments, pieces=pieces)
 
     def continued(self, prompt: Prompt, text: str) -> tuple[Prompt, EncodedText]:
         """The prompt's tokens and those of `text`, as they are when the model writes `text` next.
@@ -144,20 +141,11 @@ class Template:
             for token in self._tokens.structural_tokens_in(value)
             for match in re.finditer(re.escape(token), value)
         }
-        bounds = list(pairwise([0, *sorted(cuts), len(whole)]))
-        found = self._tokens.tokenizer(
-            [whole[start:end] for start, end in bounds],
-            add_special_tokens=False,
-            return_offsets_mapping=True,
-            verbose=False,
+        token_ids, offsets = self._tokens.encode_cut(whole, cuts)
+        return EncodedText(
+            np.array([*prefix, *token_ids, *suffix], np.int64),
+            np.pad(offsets, ((len(prefix), len(suffix)), (0, 0))),
         )
-        token_ids = [*prefix, *(one for part in found["input_ids"] for one in part), *suffix]
-        spans = [
-            np.array(part, np.int64).reshape(-1, 2) + start
-            for part, (start, _) in zip(found["offset_mapping"], bounds, strict=True)
-        ]
-        offsets = np.pad(np.concatenate(spans), ((len(prefix), len(suffix)), (0, 0)))
-        return EncodedText(np.array(token_ids, np.int64), offsets)
 
     def _past_thought(self) -> str:
         """The text with an empty thought, if the template starts a thought or the model would."""
@@ -185,10 +173,6 @@ class Template:
         opens = unicodedata.category(line[-1]) in ("Ps", "Pi", "Sc")  # as do `(`, `“` and `$`
         is_wide = unicodedata.east_asian_width(line[-1]) in ("W", "F")
         return not (opens or is_wide or re.search(r"<\w+>$", line))
-
-
-def has_chat(tokenizer: Any) -> bool:
-    return bool(tokenizer.chat_template)
 
 
 def has_turns(generator: Generator, text: str) -> bool:
