@@ -6,7 +6,8 @@ from unittest import mock
 import pytest
 from transformers import AutoModelForSequenceClassification
 
-from textfocus import Classifier, TextFocusError
+from textfocus import Classifier, TextFocusError, explain
+from textfocus.data.hub import locate_model
 from textfocus.models.trainer import new_classifier
 from tiny_models import random_model
 
@@ -36,6 +37,16 @@ def test_code_of_another_repository_is_refused_and_the_remedy_works(folder):
     (folder / "code.py").write_text(CODE)
     config.write_text(config.read_text().replace("o/r--", ""))
     assert type(Classifier.load(folder, trust_remote_code=True).model).__name__ == "Model"
+
+
+def test_explain_takes_a_revision_and_trust_as_the_command_does(folder):
+    classes = {"AutoConfig": "code.Config", "AutoModelForSequenceClassification": "code.Model"}
+    update(folder / "config.json", model_type="borrowed", auto_map=classes)
+    (folder / "code.py").write_text(CODE)
+    located = locate_model(str(folder), None, True)
+    with mock.patch("textfocus.models.checkpoints.locate_model", return_value=located) as locate:
+        assert explain("org/model", "a film", revision="v2", trust_remote_code=True).levels
+        locate.assert_called_once_with("org/model", "v2", True)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,11 @@ from transformers import AutoModelForCausalLM, AutoModelForSequenceClassificatio
 import textfocus
 from random_generators import random_generator, stock_prompt
 from textfocus import Classifier, TextFocusError
+from textfocus.core.files import read_json
 from textfocus.models.wrappers import as_model
+from textfocus.pipeline.steps.fetch_model import fetch_model
+from textfocus.ranking.task_models import load_model
+from textfocus.tasks.model_files import Hardware
 from tiny_models import random_model, stock_logits, values
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -191,6 +195,21 @@ def test_an_adapter_over_a_half_precision_base_is_not_rounded(adapter, writes, t
         found = textfocus.explain(tmp_path / "adapter", TEXT, "occlusion", target=1)
         expected = stock_logits(model, tokenizer, TEXT)[1].item()
     assert found.output == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_run_pins_an_adapters_base_and_takes_it_from_the_mirror(tmp_path):
+    model, tokenizer = random_model("bert")
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path / "mirror/org/base")
+    model = CLASSIFIERS["lora"](model)
+    model.active_peft_config.base_model_name_or_path = "org/base"
+    model.save_pretrained(tmp_path / "adapter", save_embedding_layers=False)
+    file, mirror = tmp_path / "model.json", str(tmp_path / "mirror")
+    fetch_model("mine", str(tmp_path / "adapter"), None, False, file, mirror=mirror)
+    assert read_json(file)["base"].keys() == {"source", "sha256"}
+    loaded = load_model(file, Hardware(device="cpu", threads=torch.get_num_threads()))
+    expected = stock_logits(model, tokenizer, TEXT)[1].item()
+    assert textfocus.explain(loaded, TEXT, target=1).output == pytest.approx(expected, abs=1e-4)
 
 
 def test_naming_the_classes_leaves_the_callers_classifier_alone():
