@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from textfocus.explanations.explanation import Explanation
-from textfocus.methods.baselines import chance_of
+from textfocus.methods.baselines import chance_of, logits_without_words
 from textfocus.methods.game import Game
 from textfocus.models.base import Model, Removal
 
@@ -80,9 +80,8 @@ class BaselineCheck:
         subjects = [self._model.bind(game.subject.example) for game in games]
         for subject in subjects:
             subject.known = self._known
-        empty = [~subject.example.is_text[None] for subject in subjects]
-        logits = subjects[0].evaluate_together(subjects, empty, removal, "logit")
-        return cast(np.ndarray, subjects[0].probabilities(np.mean(logits, 0), "logit"))[0]
+        logits = logits_without_words(subjects, removal).mean(0, keepdims=True)
+        return cast(np.ndarray, subjects[0].probabilities(logits, "logit"))[0]
 
 
 def warn(explanations: Sequence[Explanation]) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from textfocus.core.errors import TextFocusError
 from textfocus.methods.options import AUTO, MethodSettings
-from textfocus.models.base import Model
+from textfocus.models.base import Model, Removal, Subject
 from textfocus.models.embedded import EmbeddedSubject
 from textfocus.models.fillers import Filler
 from textfocus.text.words import whole_words
@@ -61,12 +61,16 @@ def chance_of(model: Model) -> float:
     return 1 / len(model.classes) if model.is_exclusive else 0.5
 
 
+def logits_without_words(subjects: Sequence[Subject], removal: Removal) -> np.ndarray:
+    """Return subjects × classes: the logits when every word is removed in this way."""
+    empty = [~subject.example.is_text[None] for subject in subjects]
+    return np.concatenate(subjects[0].evaluate_together(subjects, empty, removal, "logit"))
+
+
 def _lean(subjects: Sequence[EmbeddedSubject], token: Filler) -> float:
     """Return how far texts of this token take their likeliest class from chance to certainty."""
-    first, chance = subjects[0], chance_of(subjects[0].model)
-    empty = [~subject.example.is_text[None] for subject in subjects]
-    logits = np.concatenate(first.evaluate_together(subjects, empty, token, "logit"))
-    if (probabilities := first.probabilities(logits, "logit")) is None:
+    logits, chance = logits_without_words(subjects, token), chance_of(subjects[0].model)
+    if (probabilities := subjects[0].probabilities(logits, "logit")) is None:
         return 0
     return float((probabilities.max(1) - chance).clip(min=0).mean() / (1 - chance))
 

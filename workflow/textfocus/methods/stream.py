@@ -90,6 +90,8 @@ def stream(
 
     The model and the settings are those that `prepare` returns.
     """
+    if not subjects:
+        return
     takes_gradients = "gradients" in model.offers and method.entry.needs != "coalitions"
     with model.in_use():
         kernels = layers_with_kernels(subjects) if takes_gradients else []

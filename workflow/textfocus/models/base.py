@@ -223,11 +223,12 @@ class Model(ABC):
 
     def afresh(self) -> "Model":
         """The model without what it remembers of earlier inputs."""
-        return self
+        return self.relayed(lambda name, function: function)
 
     def relayed(self, relay: Relay) -> "Model":
         """A copy that calls `relay(name, function)` in place of each of the user's functions, so
-        that paid calls can be counted and stored. A network has no such function."""
+        that paid calls can be counted and stored. It remembers no outputs. A network has no such
+        function."""
         return self
 
     def in_use(self) -> AbstractContextManager[Any]:

@@ -176,8 +176,6 @@ def over_batches(
 
     `work` gets a Batch and its subjects' indices, and returns a result for each.
     """
-    if not subjects:
-        return []
     return in_batches(
         lambda rows: work(Batch([subjects[row] for row in rows], output), rows),
         [len(subject.example.token_ids) for subject in subjects],

@@ -62,13 +62,9 @@ class FunctionModel(Model):
         deleted = super().describe_removal(removal)
         return deleted if self.mask is None else f"replaced by “{self.mask}”"
 
-    def afresh(self) -> "FunctionModel":
-        forgetful = copy(self)
-        forgetful.known = {}
-        return forgetful
-
     def relayed(self, relay: Relay) -> "FunctionModel":
-        relayed = self.afresh()
+        relayed = copy(self)
+        relayed.known = {}
         relayed.functions = {name: relay(name, one) for name, one in self.functions.items()}
         return relayed
 

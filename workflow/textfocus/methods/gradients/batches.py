@@ -13,12 +13,13 @@ from textfocus.models.memory import batches
 _BATCHES_SORTED_TOGETHER = 32
 
 
-def in_runs(subjects: Sequence[EmbeddedSubject]) -> Iterator[Sequence[EmbeddedSubject]]:
-    """Yield the subjects in order, as many at a time as fill some batches."""
-    if subjects:
-        lengths = np.array([len(subject.example.token_ids) for subject in subjects])
-        budget = _BATCHES_SORTED_TOGETHER * subjects[0].runner.batch_tokens
-        yield from (subjects[run] for run in batches(lengths, budget))
+def in_runs(
+    subjects: Sequence[EmbeddedSubject], batch_count: int = _BATCHES_SORTED_TOGETHER
+) -> Iterator[Sequence[EmbeddedSubject]]:
+    """Return the subjects in order, as many at a time as fill so many batches."""
+    lengths = np.array([len(subject.example.token_ids) for subject in subjects])
+    budget = batch_count * subjects[0].runner.batch_tokens
+    return (subjects[run] for run in batches(lengths, budget))
 
 
 def for_each_target(

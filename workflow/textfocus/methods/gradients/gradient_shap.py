@@ -27,7 +27,7 @@ class _Sample(NamedTuple):
 def gradient_shap(
     subjects: Sequence[EmbeddedSubject], settings: GradientShapSettings
 ) -> Iterator[Attribution]:
-    noise = settings.noise * subjects[0].embedding_spread() if subjects else 0
+    noise = settings.noise * subjects[0].embedding_spread()
     for run in in_runs(subjects):
         yield from _until_complete(run, noise, settings)
 

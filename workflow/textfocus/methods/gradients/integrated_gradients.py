@@ -11,6 +11,7 @@ from captum.attr import IntegratedGradients
 from torch.nn.utils.rnn import pad_sequence
 
 from textfocus.methods.attribution import Attribution
+from textfocus.methods.gradients.batches import in_runs
 from textfocus.methods.gradients.completeness import allowed_error, changes, is_complete, with_error
 from textfocus.methods.gradients.quadrature import Values, integrate
 from textfocus.methods.options import IntegratedGradientsSettings
@@ -46,9 +47,8 @@ def integrated_gradients(
     if settings.implementation == "captum":
         yield from (_with_captum(subject, settings) for subject in subjects)
         return
-    lengths = np.array([len(subject.example.token_ids) for subject in subjects])
-    for group in batches(lengths, subjects[0].runner.batch_tokens) if subjects else ():
-        paths = [BaselinePath(subject, settings) for subject in subjects[group]]
+    for run in in_runs(subjects, batch_count=1):
+        paths = [BaselinePath(subject, settings) for subject in run]
         allowed = partial(allowed_error, settings=settings)
         integrals = integrate(partial(along_paths, paths), len(paths), allowed, settings.max_nodes)
         for path, (terms, change, converged) in zip(paths, integrals, strict=True):

@@ -32,7 +32,7 @@ def layers_with_kernels(subjects: Sequence[Subject]) -> list[Module]:
     must one that was patched into the class itself. Either is refused if it passes no gradient on.
     """
     embedded = cast(Sequence[EmbeddedSubject], subjects)
-    layers = _within(embedded[0].runner.model) if subjects else []
+    layers = _within(embedded[0].runner.model)
     replaced = {layer: layer.forward for layer in layers if _is_replaced(layer)}
     differing = set[Module]()
 
