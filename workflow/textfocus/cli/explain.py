@@ -74,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--baseline",
         metavar="TOKEN",
-        help="what replaces an absent word: unk, mask, pad, cls, sep; "
+        help="what replaces an absent word: unk, mask, pad, cls, sep, space, dot; "
         "for deeplift_full also auto, its default",
     )
     add("--output", help="what is explained: logit (the default) or probability")

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_
 from textfocus.core.errors import TextFocusError, unknown
 
 SpecialToken = Literal["unk", "mask", "pad", "cls", "sep"]
+# What can stand in for an absent token. A model that writes text has no special one for a gap.
+Filler = Literal[SpecialToken, "space", "dot"]
 Output = Literal["logit", "probability"]
 Precision = Literal["float32", "bfloat16", "float16"]
 # One number for all tasks, or a number for each of some.

@@ -14,10 +14,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
+from textfocus.core.settings import Filler
 from textfocus.methods.options import AUTO, MethodSettings
 from textfocus.models.base import Model, Removal, Subject
 from textfocus.models.embedded import EmbeddedSubject
-from textfocus.models.fillers import Filler
 from textfocus.text.words import whole_words
 
 # The words in each probe. No model says whether it is for texts or pairs, so it gets both.

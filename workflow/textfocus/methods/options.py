@@ -4,8 +4,7 @@ from typing import Any, Final, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from textfocus.core.settings import Output, Precision, Settings
-from textfocus.models.fillers import Filler
+from textfocus.core.settings import Filler, Output, Precision, Settings
 
 _BASELINE = "The token that replaces each of the text's tokens."
 AUTO: Final = "auto"

@@ -83,7 +83,7 @@ def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
 def load_own(reference: str, kind: str = "method") -> Any:
     """Import the module, and return its method or model of that name."""
     module_name, _, function = reference.rpartition(":")
-    with user_code(f"importing the {kind} {function}"):
+    with user_code(f"importing the {kind} {function}", of_model=kind == "model"):
         try:
             module = _import(module_name)
         except ModuleNotFoundError as error:

@@ -28,9 +28,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import Output, Precision
+from textfocus.core.settings import Filler, Output, Precision
 from textfocus.models.example import Example, Frame, text_starts
-from textfocus.models.fillers import Filler
 from textfocus.text.tree import Node, Span
 
 Texts = tuple[str, ...]  # one text, or a pair

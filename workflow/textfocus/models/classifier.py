@@ -9,13 +9,12 @@ import numpy as np
 import torch
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import Output
+from textfocus.core.settings import Filler, Output
 from textfocus.models import packed_encoder
 from textfocus.models.base import Background, Parse, Removal, Texts, Variant
 from textfocus.models.checkpoints import Checkpoint
 from textfocus.models.embedded import EmbeddedSubject, Line
 from textfocus.models.example import Example
-from textfocus.models.fillers import Filler
 from textfocus.models.heads import head_of, link
 from textfocus.models.kinds import kind_of_object, require_classifier
 from textfocus.models.network import Network, PairTypes

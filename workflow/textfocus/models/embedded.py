@@ -12,10 +12,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.progress import with_progress
-from textfocus.core.settings import Output
+from textfocus.core.settings import Filler, Output
 from textfocus.models.base import Removal, Subject
 from textfocus.models.example import Example
-from textfocus.models.fillers import Filler
 from textfocus.models.heads import link
 from textfocus.models.memory import in_batches, padded
 

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import SpecialToken
+from textfocus.core.settings import Filler, SpecialToken
 from textfocus.models.example import Example, Frame, text_starts
-from textfocus.models.fillers import Filler
 
 # The special tokens that give an input its structure, and that no text may therefore hold.
 _STRUCTURAL = ("cls", "sep", "mask", "pad", "bos", "eos")

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 
 from textfocus.core.errors import TextFocusError
-from textfocus.core.settings import Output
+from textfocus.core.settings import Filler, Output
 from textfocus.models.base import Parse, Texts
 from textfocus.models.example import Example
-from textfocus.models.fillers import Filler
 from textfocus.models.generative.generator import Generator
 from textfocus.models.generative.prompted_model import PromptedModel, PromptSubject
 from textfocus.models.generative.prompts import (

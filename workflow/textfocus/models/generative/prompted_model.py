@@ -7,11 +7,10 @@ from typing import Self, cast
 import numpy as np
 import torch
 
-from textfocus.core.settings import Output
+from textfocus.core.settings import Filler, Output
 from textfocus.models.base import Background, Removal, Variant
 from textfocus.models.embedded import EmbeddedSubject
 from textfocus.models.example import Example
-from textfocus.models.fillers import Filler
 from textfocus.models.generative.generator import Generator
 from textfocus.models.generative.prompts import Template
 from textfocus.models.memory import in_batches
@@ -31,10 +30,6 @@ class PromptedModel(TransformersModel):
     def __init__(self, generator: Generator, template: Template):
         super().__init__(generator, generator.takes_embeddings)
         self.template, self.frame = template, generator.frame
-
-    @property
-    def generator(self) -> Generator:
-        return self.runner
 
     def provenance(self) -> dict[str, str]:
         return {"prompt": self.template.text, "weights": self.runner.weights_kind}

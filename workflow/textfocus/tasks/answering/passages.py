@@ -94,7 +94,7 @@ def answer_block(
     seconds = time.perf_counter() - started
     columns = [_columns(*one, example) for one, example in zip(laid, examples, strict=True)]
     kinds = PREDICTED | {name: MOSAIC[name] for name in ("segments", "rows", "classes")} | ASKED
-    unknown = model.generator.tokenizer.unk_token_id
+    unknown = model.tokenizer.unk_token_id
     notes = {
         "seconds": seconds,
         "passages": passages,
