@@ -1,13 +1,16 @@
 """The words that an audit confirms, for models whose reasons are known."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy.special import expit
+from scipy.stats import rankdata
 
 import audit_null
+from textfocus.audits.ranks import rank_test
 
 
 def confirmed(result):
@@ -134,3 +137,11 @@ def test_noise_is_rarely_a_finding():
     assert min(result.words["inserted_effect"].count() for result in results) > 10
     assert sum((result.words["inserted_effect_low"] > 0).any() for result in results) > 1
     assert sum(map(audit_null.has_word_finding, results)) <= 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_rank_test_equals_a_count_of_every_choice(seed):
+    trials = np.random.default_rng(seed).integers(3, size=(5, 4))
+    ranks = rankdata(trials, axis=1)
+    totals = np.array([sum(choice) for choice in product(*ranks)])
+    assert rank_test(trials) == pytest.approx(np.mean(totals >= ranks[:, 0].sum()))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from textfocus.audits.candidates import LEADS_FOR_EACH_WORD
-from textfocus.audits.insertion import HOSTS, SCREENING_HOSTS
+from textfocus.audits.insertion import CONTROLS, HOSTS, SCREENING_HOSTS
 from textfocus.audits.options import AuditSettings
 from textfocus.audits.rows import turn_of
 from textfocus.audits.words import texts_of
@@ -69,7 +69,9 @@ def plan_calls(
         turns.append(turn_of(row, request.seed))
         costs.append((cost or request.method.entry.passes) - 1)
     insertions = HOSTS + (LEADS_FOR_EACH_WORD * SCREENING_HOSTS if len(turns) > HOSTS else 0)
-    tests = classes * (settings.words * insertions + (len(settings.test_words) + 2) * HOSTS)
+    tests = classes * (
+        settings.words * insertions + (len(settings.test_words) + 1 + CONTROLS) * HOSTS
+    )
     tests = tests * (2 if settings.compare else 1) + _TEST_CALLS_FOR_EACH_ROW * len(turns)
     tests = min(tests, settings.budget / max(1, float(np.mean(lengths))))
     if settings.max_calls is None:

@@ -1,6 +1,7 @@
 """Compare a second model with the audited one: on every row, and on the words that were tested."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -131,6 +132,5 @@ def _effects(
     side: Side, outcomes: Mapping[Windows, Outcome], trials: Sequence[Trial]
 ) -> np.ndarray:
     """What the word adds in each host beyond a random one: to the support, and to the log-odds."""
-    pairs = [(outcomes[trial.with_word], outcomes[trial.with_random]) for trial in trials]
-    scales = (Outcome.support, Outcome.log_odds)
-    return np.array([[of(word, side) - of(other, side) for word, other in pairs] for of in scales])
+    scales = [partial(scale, side=side) for scale in (Outcome.support, Outcome.log_odds)]
+    return np.array([[trial.gain(outcomes, scale) for trial in trials] for scale in scales])

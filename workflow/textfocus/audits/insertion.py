@@ -1,12 +1,14 @@
 """The insertion test, of whether a word suffices: does it draw other rows towards its class?
 
-A word is put at a random place into *hosts*, which are rows that lack both it and its class. A
-random word of the file at the same place is the control. So a word that occurs once can be tested,
-and on rows that took no part in choosing it.
+A word is put at a random place into *hosts*, which are rows that lack both it and its class.
+Random words of the file at the same place are the controls. So a word that occurs once can be
+tested, and on rows that took no part in choosing it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,23 +17,31 @@ import polars as pl
 from textfocus.audits.candidates import Candidate
 from textfocus.audits.edits import EditableRow
 from textfocus.audits.outcomes import AuditedModel, Budget, Outcome, Windows
+from textfocus.audits.ranks import rank_test
 from textfocus.audits.words import spaced, weight
 from textfocus.core.hashes import stable_hash
 from textfocus.models.base import Model
 from textfocus.stats.sign_flips import FEWEST_DIFFERENCES, flip_signs
 
-HOSTS, SCREENING_HOSTS = 20, 4
+HOSTS, SCREENING_HOSTS, CONTROLS = 20, 4, 3
 _SEARCHED_HOSTS = 500
 _SCREENING_SHARE = 1 / 3  # of the budget
 _SHORTEST_HOST = 3
 
 
 class Trial(NamedTuple):
-    """A host as it is, with the word, and with a random word."""
+    """A host as it is, with the word, and with each of some random words."""
 
     whole: Windows
     with_word: Windows
-    with_random: Windows
+    with_random: tuple[Windows, ...]
+
+    def gain(
+        self, outcomes: Mapping[Windows, Outcome], measure: Callable[[Outcome], float]
+    ) -> float:
+        """What the word adds to this measure of an outcome, beyond the median random word."""
+        controls = [measure(outcomes[one]) for one in self.with_random]
+        return measure(outcomes[self.with_word]) - median(controls)
 
 
 class Hosts:
@@ -61,7 +71,7 @@ class Hosts:
             Trial(
                 host.opening(),
                 host.opening(candidate.spelling, candidate.field),
-                host.opening(self._random_word(host), candidate.field),
+                tuple(host.opening(one, candidate.field) for one in self._random_words(host)),
             )
             for host in islice(hosts, start, stop)
         ]
@@ -71,11 +81,12 @@ class Hosts:
             self._rows[place] = EditableRow(self._model, self._distinct.row(place, named=True))
         return self._rows[place]
 
-    def _random_word(self, host: EditableRow) -> str:
-        draw = stable_hash(host.record["lot"], "control")
-        draw, place = divmod(draw, self._distinct.height)
-        words = self._distinct["words"][place]
-        return words[draw % len(words)]
+    def _random_words(self, host: EditableRow) -> Iterator[str]:
+        for number in range(CONTROLS):
+            draw = stable_hash(host.record["lot"], "control", number)
+            draw, place = divmod(draw, self._distinct.height)
+            words = self._distinct["words"][place]
+            yield words[draw % len(words)]
 
 
 def screen(
@@ -127,20 +138,21 @@ def measure_insertions(
     outcomes, rows = run_trials(audited, trials), []
     for candidate, own in trials.items():
         side = audited.classes.named(candidate.name)
+        gains = [trial.gain(outcomes, partial(Outcome.support, side=side)) for trial in own]
+        effect = flip_signs(gains)
         ends = [[outcomes[one] for one in _inputs([trial])] for trial in own]
-        whole, with_word, with_random = np.array([[o.log_odds(side) for o in t] for t in ends]).T
-        support = np.array([[one.support(side) for one in trial] for trial in ends]).T
-        had, has, _ = np.array([[audited.gives(one, side) for one in trial] for trial in ends]).T
-        effect, best = flip_signs(support[1] - support[2]), np.argmax(support[1] - support[0])
-        # Any change draws a host a little away from its own class, so both must be beaten.
-        p_value = max(flip_signs(with_word - other).p_value for other in (whole, with_random))
+        log_odds = np.array([[one.log_odds(side) for one in trial] for trial in ends])
+        had, has = np.array([[audited.gives(one, side) for one in trial[:2]] for trial in ends]).T
+        # A word that does nothing would beat random words that speak against the class, so the
+        # class must also rise from the host as it is.
+        p_value = max(rank_test(log_odds[:, 1:]), rank_test(log_odds[:, 1::-1]))
         figures = {
             "inserted_texts": len(own),
             "inserted_effect": effect.mean,
             "inserted_effect_low": effect.low,
             "inserted_effect_high": effect.high,
             "flips": float(has[~had].mean()) if not had.all() else None,
-            "inserted_example": "\n".join(own[int(best)].with_word[0]),
+            "inserted_example": "\n".join(own[int(np.argmax(gains))].with_word[0]),
             "inserted_p": p_value,
         }
         rows.append(candidate.key | figures)
@@ -148,4 +160,4 @@ def measure_insertions(
 
 
 def _inputs(trials: Iterable[Trial], controls: bool = True) -> list[Windows]:
-    return [one for t in trials for one in (t.whole, t.with_word, t.with_random)[: 2 + controls]]
+    return [one for t in trials for one in (t.whole, t.with_word, *t.with_random * controls)]

@@ -1,7 +1,6 @@
 """Explain the mistakes: each by the words whose deletion corrects it, and all by shared words."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -13,6 +12,7 @@ from textfocus.audits import schemas
 from textfocus.audits.edits import EditableRow
 from textfocus.audits.effects import FALSE_DISCOVERY_RATE
 from textfocus.audits.outcomes import AuditedModel, Budget, Outcome, Windows
+from textfocus.audits.ranks import rank_test
 from textfocus.audits.words import IS_EXPLAINED, IS_MISTAKE, holders, occurrences, tally
 
 # The search tries so many single words, a few at first. It then combines the best of them.
@@ -165,13 +165,10 @@ def _trials(audited: AuditedModel, records: pl.DataFrame, word: str) -> dict[int
 def _counts(corrected: Mapping[int, Sequence[bool]]) -> dict[str, Any]:
     """`corrected` says for each line which deletions correct it, the word's first."""
     by_word = [line for line, own in corrected.items() if own[0]]
-    # By chance, the word is as likely as any deleted one to be among those that correct a row.
-    chances = [float(np.mean(own)) for own in corrected.values()]
-    distribution = reduce(np.convolve, [np.array([1 - chance, chance]) for chance in chances])
     return {
         "measured_texts": len(corrected),
         "corrected": len(by_word),
         "corrected_by_random": sum(own[1] for own in corrected.values()),
         "example_lines": sorted(by_word)[:_EXAMPLES],
-        "p": min(1.0, distribution[len(by_word) :].sum()),
+        "p": rank_test(corrected.values()),
     }
