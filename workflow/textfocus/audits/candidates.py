@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from textfocus.audits.words import SHRINKAGE, holders, occurrences, tally
+from textfocus.audits.words import SHRINKAGE, holders, occurrences, tally, weight
 from textfocus.stats.sign_flips import FEWEST_DIFFERENCES
 from textfocus.text.words import whole_words
 
@@ -96,7 +96,9 @@ def unless_among(candidates: Iterable[Candidate], others: Iterable[Candidate]) -
 
 def _leads(words: pl.DataFrame, names: Sequence[str], count: int) -> pl.DataFrame:
     positive = words.filter(pl.col("attribution") > 0, pl.col("class").is_in(names))
-    ranked = positive.with_columns(rank=pl.int_range(pl.len()).over("class"))
+    lead = weight(pl.col("total") / pl.col("explained"), pl.col("explained")).round_sig_figs(9)
+    ordered = positive.sort(lead, descending=True, maintain_order=True)
+    ranked = ordered.with_columns(rank=pl.int_range(pl.len()).over("class"))
     return ranked.filter(pl.col("rank") < LEADS_FOR_EACH_WORD * count)
 
 

@@ -16,7 +16,7 @@ from textfocus.audits.ranks import rank_test
 from textfocus.audits.words import IS_EXPLAINED, IS_MISTAKE, holders, occurrences, tally
 
 # The search tries so many single words, a few at first. It then combines the best of them.
-_FIRST_WORDS, _SINGLE_WORDS, _COMBINED_WORDS, MOST_DELETED = 3, 30, 4, 6
+_FIRST_WORDS, _SINGLE_WORDS, _COMBINED_WORDS, MOST_DELETED = 2, 12, 4, 6
 # Every pair and triple of the combined words, and then one set of each larger size.
 _LARGER_SETS = 6 + 4 + MOST_DELETED - 3
 
@@ -129,10 +129,25 @@ def words_behind_mistakes(
     for row in chosen.to_dicts():
         records = wrong[places[row["class"], row["rather_than"], row["word"]]]
         trials = _trials(audited, records, row["word"])
-        if trials and budget.pay(one for trial in trials.values() for one in trial):
+        if budget.pay(trial[0] for trial in trials.values()):
             tried.append((row, trials))
+    what = "deleting words from mistakes"
+    outcomes = audited.ask((trial[0] for _, trials in tried for trial in trials.values()), what)
+
+    def may_pass(row: Mapping[str, Any], trials: Mapping[int, list[Windows]]) -> bool:
+        true = audited.classes.named(row["rather_than"])
+        return (
+            sum(audited.gives(outcomes[own[0]], true) for own in trials.values()) >= _FEWEST_TEXTS
+        )
+
+    # Only a word that corrects enough rows is worth the calls for its controls.
+    tried = [
+        (row, trials)
+        for row, trials in tried
+        if may_pass(row, trials) and budget.pay(one for own in trials.values() for one in own)
+    ]
     inputs = (one for _, trials in tried for trial in trials.values() for one in trial)
-    outcomes, rows = audited.ask(inputs, "deleting words from mistakes"), []
+    outcomes, rows = audited.ask(inputs, what), []
     for row, trials in tried:
         true = audited.classes.named(row["rather_than"])
         corrected = {
