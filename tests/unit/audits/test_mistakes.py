@@ -56,4 +56,4 @@ def test_confident_mistakes_are_called_so(audit):
     result = audit({"text": ["superb", "good", "awful"], "label": "neg"})
     flags = result.predictions.select(pl.col("confident_mistake", "check_label"))
     assert flags.rows() == [(True, True), (False, False), (False, False)]
-    assert "Confident mistakes, where it is at least 95% sure: 1." in str(result)
+    assert "In 1 confident mistake, it is at least 95% sure." in str(result)

@@ -201,20 +201,18 @@ def _mistakes(audit: "Audit") -> Iterator[Finding]:
         return
     [((predicted, true), count), *_] = audit.confusions.items()
     detail = [f"The commonest is {predicted} rather than {true}, on {_counted(count, 'row')}."]
-    if confident := audit.predictions["confident_mistake"].sum():
-        detail.append(
-            f"Confident mistakes, where it is at least {CONFIDENT:.0%} sure: {confident:,}."
-        )
     if (sizes := audit.corrections["correcting_words"].list.len()).len():
-        searched = (
-            "them" if sizes.len() == sum(audit.confusions.values()) else f"{sizes.len():,} tried"
+        tried = "" if sizes.len() == sum(audit.confusions.values()) else " that were tried"
+        larger = (
+            f", and deleting a few corrects {more:,} more" if (more := sizes.gt(1).sum()) else ""
         )
-        larger = f", and deleting a few {more:,} more" if (more := (sizes > 1).sum()) else ""
-        detail.append(f"Deleting one word corrects {(sizes == 1).sum():,} of {searched}{larger}.")
-    headline = (
-        f"It makes a mistake on {_counted(int(audit.predictions['mistake'].count()), 'row')}."
-    )
-    yield Finding(headline, " ".join(detail), "mistakes")
+        single = f"{sizes.eq(1).sum():,} of the {sizes.len():,}{tried}"
+        detail.append(f"Deleting one word corrects {single}{larger}.")
+    if confident := audit.predictions["confident_mistake"].sum():
+        counted = _counted(int(confident), "confident mistake")
+        detail.append(f"In {counted}, it is at least {CONFIDENT:.0%} sure.")
+    wrong = audit.predictions["mistake"].count()
+    yield Finding(f"It makes a mistake on {_counted(wrong, 'row')}.", " ".join(detail), "mistakes")
     pairs = audit.mistakes.group_by("predicted", "rather_than", maintain_order=True)
     for (predicted, true), words in list(pairs)[:_NAMED]:
         counts = _corrected(words.iter_rows(named=True))
