@@ -41,7 +41,7 @@ WRITING = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 def architectures():
     for prefix, family in FAMILIES.items():
         module = getattr(transformers.models, family.replace("-", "_"))
-        for name in module.__all__:
+        for name in sorted(module.__all__):
             is_model = name.endswith("Model") or "For" in name
             if is_model and name.startswith(prefix) and "PreTrainedModel" not in name:
                 yield pytest.param(name, family, name.removeprefix(prefix), id=name)

@@ -64,9 +64,9 @@ def _place(frame: traceback.FrameSummary) -> str:
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> TextFocusError:
-    """An error for a name that does not exist, with the nearest one that does."""
+    """An error for a name that does not exist, with one that does if it is spelt alike."""
     by_lower_case = {choice.lower(): choice for choice in valid}
     message = f"unknown {kind} {name!r}."
-    for nearest in get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0):
+    for nearest in get_close_matches(str(name).lower(), by_lower_case, n=1):
         message += f" Did you mean {by_lower_case[nearest]!r}?"
     return TextFocusError(f"{message} Valid: {', '.join(by_lower_case.values()) or 'none'}.")

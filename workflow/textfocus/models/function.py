@@ -113,7 +113,7 @@ class _CheckedFunction:
         if scores.ndim not in (1, 2) or len(scores) != len(inputs) or not scores.size:
             raise fault(f"{wanted} It returned {_describe(returned)}, of shape {scores.shape}.")
         if not np.isfinite(scores).all():
-            raise TextFocusError(f"{wanted} It returned NaN, None or infinity among them.")
+            raise fault(f"{wanted} It returned NaN, None or infinity among them. {hint}".strip())
         self._has_answered = True
         return scores.reshape(len(inputs), -1)
 
