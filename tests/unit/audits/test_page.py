@@ -42,7 +42,8 @@ def test_markup_stays_text_and_nothing_is_cut_on_a_phone(reviewed, full, open_pa
     for file in (full, reviewed.page):
         page = open_page(file)
         page.set_viewport_size({"width": 360, "height": 800})
-        page.wait_for_function(f"{OVERFLOW} == 0 && {CUT_CELLS}.length == 0")
+        page.reload()
+        assert page.evaluate(f"[{OVERFLOW}, {CUT_CELLS}.length]") == [0, 0]
         assert page.locator("img, u, s, q, :is(b, i):not(.colour-key *)").count() == 0
     assert page.locator(".row .line").first.inner_text() == reviewed.rows[0]["text"]
 

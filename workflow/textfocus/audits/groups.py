@@ -81,8 +81,9 @@ def group_table(records: pl.DataFrame, groups: pl.DataFrame, names: Sequence[str
         "rows": pl.Int64,
         "labelled": pl.Int64,
     }
-    verdict = {"p_value": pl.Float64, "differs": pl.Boolean, "differs_in": pl.List(pl.String)}
-    return pl.DataFrame(rows, schema=schema | figures | verdict)
+    schema |= figures
+    schema |= {"p_value": pl.Float64, "differs": pl.Boolean, "differs_in": pl.List(pl.String)}
+    return pl.DataFrame(rows, schema=schema)
 
 
 def _tests_among(count: int) -> int:

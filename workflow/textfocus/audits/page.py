@@ -38,7 +38,7 @@ def audit_page(audit: "Audit") -> str:
     directions, patterns = swap_directions(audit.swaps), unsteady_patterns(audit.swaps)
     lists = {
         "surest": wrong.head(_SHOWN),
-        "directions": directions.head(2 * _SHOWN),
+        "directions": directions.head(_SHOWN),
         "patterns": patterns.head(2 * _SHOWN),
         "changes": audit.changes.group_by("outcome").head(_SHOWN // 2).sort("outcome", "line"),
     }
