@@ -11,6 +11,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from textfocus.core.locks import try_lock
+from textfocus.core.progress import log
 from textfocus.pipeline import fork_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -46,6 +47,12 @@ def own_modules_forgotten(monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     yield
     sys.modules.pop("mine", None)
+
+
+@pytest.fixture(autouse=True)
+def log_handlers_forgotten(monkeypatch):
+    """The command logs to the standard error of its test, which is closed afterwards."""
+    monkeypatch.setattr(log, "handlers", [])
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 
 from textfocus.experiments.base import analysis_of
 from textfocus.experiments.registry import EXPERIMENTS
-from textfocus.pipeline import LIBRARY
+from textfocus.pipeline import LIBRARY, fork_server
 from textfocus.ranking.arm_catalogue import shard_ranges
 
 LIGHT_STEPS = ("fetch_data", "fetch_model", "mosaics", "rank", "conclusion", "migrate")
@@ -46,7 +46,8 @@ def test_light_code_stays_light(modules, heavy):
     assert subprocess.run([sys.executable, "-c", code], cwd=LIBRARY.parent).returncode == 0
 
 
-def test_a_job_loads_its_environments_cpp_runtime_before_any_step(tmp_path):
+def test_a_job_loads_its_environments_cpp_runtime_before_any_step(tmp_path, monkeypatch):
+    monkeypatch.delenv(fork_server.FOLDER, raising=False)  # which the workflow's tests set
     runtime = Path(sys.prefix, "lib", "libstdc++.so.6")
     if not runtime.exists():
         pytest.skip("only a conda environment on Linux has its own")
