@@ -3,9 +3,11 @@
 For words, the model's output is noise that follows from the whole text, so any edit draws it anew.
 Its attributions are real, and so some words look important by chance. The files and the noise vary:
 mild or saturated probabilities, a score, repeated rows, templates and few texts. Labels are random.
-For groups and for two models, each row is right by the same chance in all.
+For groups and for two models, each row is right by the same chance in all. The reseeded
+copies are real: linear models of SST-2 that differ only in the seed of their training.
 """
 
+import argparse
 import hashlib
 import logging
 from collections.abc import Callable, Iterator
@@ -14,6 +16,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 from scipy.special import expit, ndtri
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import SGDClassifier
 
 import harness
 from textfocus.audits.audit import Audit
@@ -21,6 +25,7 @@ from textfocus.audits.comparison import paired_test
 from textfocus.audits.groups import group_table
 from textfocus.audits.in_memory import audit
 from textfocus.core.hashes import stable_hash
+from textfocus.data.hub import locate_data
 from textfocus.stats.intervals import share_interval
 
 VOCABULARY = np.array([f"w{number}" for number in range(60)])
@@ -89,8 +94,30 @@ def groups_differ(seed: int) -> bool:
 def models_differ(seed: int) -> bool:
     """For 600 rows, on each of which both models have the same chance to be right."""
     random = np.random.default_rng(seed)
-    first, second = random.random((2, 600)) < random.beta(4, 1, 600)
-    rows = pl.DataFrame({"text": range(600), "outcome": np.where(second, "mended", "broken")})
+    return are_called_different(*(random.random((2, 600)) < random.beta(4, 1, 600)))
+
+
+def reseeded_copies_differ(options: argparse.Namespace) -> Iterator[bool]:
+    file = locate_data(
+        "stanfordnlp/sst2", "data/train-00000-of-00001.parquet", None, options.mirror
+    )
+    seen, unseen = pl.read_parquet(file).head(8000), pl.read_parquet(harness.sst2_file(options))
+    words = TfidfVectorizer().fit(seen["sentence"])
+    inputs, tested = (words.transform(rows["sentence"]) for rows in (seen, unseen))
+
+    def is_right(seed: int) -> np.ndarray:
+        model = SGDClassifier(random_state=seed).fit(inputs, seen["label"])
+        return model.predict(tested) == unseen["label"].to_numpy()
+
+    for pair in range(options.draws):
+        yield are_called_different(is_right(2 * pair), is_right(2 * pair + 1))
+
+
+def are_called_different(first: np.ndarray, second: np.ndarray) -> bool:
+    """Each says for every row whether a model is right."""
+    rows = pl.DataFrame(
+        {"text": range(len(first)), "outcome": np.where(second, "mended", "broken")}
+    )
     return paired_test(rows.filter(first != second).with_columns(label=None)).differs
 
 
@@ -99,16 +126,18 @@ def rate(case: str, found: list[bool]) -> dict[str, Any]:
     return counts | share_interval(sum(found), len(found)).columns("share")
 
 
-def rates(audits: int, draws: int) -> Iterator[dict[str, Any]]:
+def rates(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    audits, draws = options.audits, options.draws
     for number, case in enumerate(CASES):
         seeds = (stable_hash(number, seed) for seed in range(audits))
         yield rate(case, [has_word_finding(audit_of_noise(case, seed)) for seed in seeds])
     yield rate("equal groups", list(map(groups_differ, range(draws))))
     yield rate("equal models", list(map(models_differ, range(draws))))
+    yield rate("reseeded copies", list(reseeded_copies_differ(options)))
 
 
 if __name__ == "__main__":
     options = harness.parse_options(__doc__, "audit_null", audits=100, draws=1000)
     logging.basicConfig()  # which keeps each audit's progress out of the output
-    words = harness.collect(rates(options.audits, options.draws), options.out / "null.csv")[:-2]
+    words = harness.collect(rates(options), options.out / "null.csv")[: len(CASES)]
     print(f"{words['with_a_finding'].sum()} of {words['audits'].sum()} audits found any word.")
