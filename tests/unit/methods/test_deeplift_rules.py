@@ -9,7 +9,8 @@ from torch.nn import functional as F
 from transformers.activations import ACT2FN
 
 from textfocus import TextFocusError
-from textfocus.methods.deeplift import rules
+from textfocus.methods.deeplift import attention
+from textfocus.methods.deeplift.pairs import Pair
 from textfocus.methods.deeplift.passes import contributions
 from tiny_models import random_model
 
@@ -217,7 +218,7 @@ def test_softmax_keeps_its_type_and_ignores_masked_scores():
     mask = torch.tensor([0, 0, 0, 0, -torch.inf, torch.finfo(torch.float32).min])
     masked = shared_out(lambda x: (x + mask).softmax(-1)[..., :4])
     torch.testing.assert_close(masked, shared_out(lambda x: x[..., :4].softmax(-1)))
-    assert rules.softmax(rules.Pair(POINT.half(), BASELINE.half())).value.dtype == torch.half
+    assert attention.softmax(Pair(POINT.half(), BASELINE.half())).value.dtype == torch.half
 
 
 @pytest.fixture(scope="module")
@@ -301,7 +302,7 @@ def test_attention_in_parts_gives_what_it_gives_whole(mask, monkeypatch):
         return F.scaled_dot_product_attention(heads, heads.flip(2), heads, **mask)
 
     whole = shared_out(attend)
-    monkeypatch.setattr(rules, "_SCORES_AT_ONCE", 32)
+    monkeypatch.setattr(attention, "_SCORES_AT_ONCE", 32)
     torch.testing.assert_close(shared_out(attend), whole)
 
 

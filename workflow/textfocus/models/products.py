@@ -64,7 +64,7 @@ def project(layer: Linear, hidden: Tensor) -> Tensor:
         is_large
         and _MATRICES.get() is not None
         and weight.is_cpu
-        and has_onednn_product(_type_for(hidden))
+        and has_onednn_product(_type_for(weight))
     ):
         return linear(hidden, weight, layer.bias)
     return layer(hidden)

@@ -83,9 +83,11 @@ def _serve(listener: socket.socket, address: Path) -> None:
     signal.signal(signal.SIGALRM, lambda *_: _is_locked(address.with_name(OWNER)) or os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, 1, 1)
     runpy.run_path(str(Path(__file__).with_name("launch.py")))["load_cpp_runtime"]()
+    # CUDA does not survive a fork. With this, torch looks for a GPU without starting it.
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     for name in _HEAVY:
         import_module(name)
-    can_fork = not sys.modules["torch"].cuda.is_available()  # CUDA does not survive a fork
+    can_fork = not sys.modules["torch"].cuda.is_available() or _fork_starts_cuda()
     address.with_suffix(".ready").touch()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # which reaps the finished jobs
     while True:
@@ -96,6 +98,17 @@ def _serve(listener: socket.socket, address: Path) -> None:
                     _run(client)
                 finally:
                     os._exit(0)
+
+
+def _fork_starts_cuda() -> bool:
+    """It cannot if one of the imports has started CUDA in this process."""
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    try:
+        sys.modules["torch"].cuda.init()
+        os._exit(0)
+    finally:
+        os._exit(1)
 
 
 def _is_locked(path: Path) -> bool:

@@ -18,7 +18,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode, wrap_torch_function
 
 from textfocus.methods.deeplift.operations import varies
-from textfocus.methods.deeplift.rules import Pair, with_multipliers
+from textfocus.methods.deeplift.pairs import Pair, with_backward, with_multipliers
 from textfocus.models.recomputation import with_forwards
 from textfocus.models.torch_private import tree_flatten, tree_leaves, tree_map, tree_unflatten
 
@@ -96,7 +96,7 @@ def recomputed_rule(
     places = [place for place, leaf in enumerate(leaves) if varies(leaf)]
 
     @torch.enable_grad()
-    def backward(gradients: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    def backward(*gradients: Tensor) -> tuple[Tensor, ...]:
         pairs = [Pair(value.requires_grad_(), baseline) for value, baseline in fixed]
         results = tree_leaves(both_passes(layer, *pairs).value)
         ends = [pair.value for pair in pairs]
@@ -104,18 +104,7 @@ def recomputed_rule(
 
     fixed = [(x.value.detach().clone(), x.baseline) for x in inputs]
     results = [leaves[place] for place in places]
-    joined = _WithBackward.apply(results, backward, *(x.value for x in inputs))
+    joined = with_backward(results, backward, *(x.value for x in inputs))
     for place, result in zip(places, joined, strict=True):
         leaves[place] = result
     return Pair(tree_unflatten(leaves, structure), torch.empty(0))
-
-
-class _WithBackward(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, results: list[Tensor], backward: Any, *inputs: Tensor) -> Any:
-        context.own_backward = backward
-        return tuple(result.detach() for result in results)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> Any:
-        return None, None, *context.own_backward(gradients)

@@ -6,8 +6,8 @@ from typing import Any
 
 from torch import Tensor
 
-from textfocus.methods.deeplift import rules
-from textfocus.methods.deeplift.rules import Pair
+from textfocus.methods.deeplift import attention, rules
+from textfocus.methods.deeplift.pairs import Pair
 from textfocus.models.torch_private import tree_flatten, tree_unflatten
 
 # Linear in all their arguments at once. Those that also return positions, such as topk, are
@@ -39,8 +39,8 @@ _ELEMENTWISE = {
 }
 # Only their first argument may depend on the text.
 _COMPOSITE: dict[str, Callable[..., Pair]] = {
-    "softmax": rules.softmax,
-    "log_softmax": rules.log_softmax,
+    "softmax": attention.softmax,
+    "log_softmax": attention.log_softmax,
     "layer_norm": rules.layer_norm,
     "rms_norm": rules.rms_norm,
     "normalize": rules.normalize,
@@ -92,7 +92,7 @@ class Call:
         if name in _DIVISION and count == 2 and self._first_varies():
             return rules.divide
         if name == "scaled_dot_product_attention":
-            return partial(self.through, rules.attention)
+            return partial(self.through, attention.attention)
         if name == "linalg_solve_triangular" and count == 2:
             return partial(self.through, rules.solve_triangular)
         if count > 1:

@@ -21,7 +21,7 @@ from textfocus.methods.deeplift.layers import (
     without_graph,
 )
 from textfocus.methods.deeplift.operations import Call, varies
-from textfocus.methods.deeplift.rules import Pair
+from textfocus.methods.deeplift.pairs import Pair
 from textfocus.models.torch_private import tree_leaves, tree_map_only
 
 # Their results may differ between the passes, and say nothing of the values.

@@ -7,53 +7,18 @@ its arguments to the change of its result. The rules take the arguments of torch
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
+
+from textfocus.methods.deeplift.pairs import Pair, linear, with_backward, with_multipliers
 
 # Below this relative change, the slope Δy/Δx is mostly rounding error.
 _SMALLEST_STEP = 1e-5
 # A vector this much shorter than its counterpart in the other pass counts as zero.
 _NEGLIGIBLE = 1e-4
-_SCORES_AT_ONCE = 2**18
-
-
-class Pair(NamedTuple):
-    """A tensor of the input's pass, and its counterpart in the baseline's."""
-
-    value: Tensor
-    baseline: Tensor
-
-    def fixed(self) -> tuple[Tensor, Tensor]:
-        """Return both sides without a gradient."""
-        return self.value.detach(), self.baseline
-
-
-def linear(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
-    """A linear operation's gradient is already its multiplier. Arguments may be constants."""
-    sides = zip(*(x if isinstance(x, Pair) else (x, x) for x in arguments), strict=True)
-    return Pair(*(operation(*side) for side in sides))
-
-
-class _WithGradientOf(torch.autograd.Function):
-    """`apply([result], stand_in)` has the value of `result` and the gradient of `stand_in`.
-
-    The list hides `result` from autograd, which would forbid changing an input's view in place.
-    """
-
-    @staticmethod
-    def forward(context: Any, result: list[Tensor], stand_in: Tensor) -> Tensor:
-        return result[0].detach()
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> Any:
-        return None, gradients[0]
-
-
-def with_multipliers(result: Tensor, at_baseline: Tensor, stand_in: Tensor) -> Pair:
-    """Pair the two results, and give the input's the gradient of `stand_in`."""
-    return Pair(_WithGradientOf.apply([result], stand_in), at_baseline)
 
 
 def rescale(function: Callable[[Tensor], Tensor], x: Pair) -> Pair:
@@ -61,13 +26,13 @@ def rescale(function: Callable[[Tensor], Tensor], x: Pair) -> Pair:
     at_baseline = function(x.baseline)
     point = x.value.detach().expand_as(at_baseline).requires_grad_()
     result = function(point)
-    [derivative] = torch.autograd.grad(result.sum(), point)
+    [derivative] = torch.autograd.grad(result, point, torch.ones_like(result))
     result, step = result.detach(), point.detach() - x.baseline
     # With numbers for a mask, since `where` takes a CPU as long as a dozen products.
     moved = step.abs().gt_(point.detach().abs().mul_(_SMALLEST_STEP))
     secant = (result - at_baseline).div_(step).nan_to_num_(0, 0, 0)
-    slope = derivative.nan_to_num(0, 0, 0).lerp_(secant, moved)
-    return with_multipliers(result, at_baseline, slope * x.value)
+    slope = derivative.nan_to_num_(0, 0, 0).lerp_(secant, moved)
+    return Pair(*with_backward([result], slope.mul, x.value), at_baseline)
 
 
 def quadratic(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
@@ -79,21 +44,25 @@ def quadratic(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
 
 
 def multiply(a: Pair, b: Pair) -> Pair:
-    """The elementwise product: `quadratic`, unless a vector that is zero in one pass is scaled.
-
-    A normalisation scales a zero vector by 1/√ε. The mean of the two scales would magnify the
-    multipliers some hundredfold in each layer, so the other pass's scale is taken instead.
-    """
+    """The elementwise product: `quadratic`, unless a vector that is zero in one pass is scaled."""
     vector, scale = (b, a) if a.value.shape[-1:] == (1,) else (a, b)
     if scale.value.shape[-1:] != (1,) or vector.value.shape[-1:] == (1,):
         return quadratic(torch.mul, a, b)
     (v, v0), (s, s0) = vector.fixed(), scale.fixed()
-    size, size0 = (side.abs().amax(-1, keepdim=True) for side in (v, v0))
-    from_zero, to_zero = size0 <= _NEGLIGIBLE * size, size <= _NEGLIGIBLE * size0
-    share = (1 + from_zero.to(v) - to_zero.to(v)) / 2
-    mean_scale = (share * s + (1 - share) * s0).masked_fill(from_zero & to_zero, 0)
+    mean_scale, share = _mean_scale(s, s0, *(side.abs().amax(-1, True) for side in (v, v0)))
     stand_in = vector.value * mean_scale + scale.value * ((1 - share) * v + share * v0)
     return with_multipliers(v * s, v0 * s0, stand_in)
+
+
+def _mean_scale(s: Tensor, s0: Tensor, size: Tensor, size0: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the multiplier of a vector with these scales and sizes, and the input's share in it.
+
+    A normalisation scales a zero vector by 1/√ε. The mean of the two scales would magnify the
+    multipliers some hundredfold in each layer, so the other pass's scale is taken instead.
+    """
+    from_zero, to_zero = size0 <= _NEGLIGIBLE * size, size <= _NEGLIGIBLE * size0
+    share = (1 + from_zero.to(size) - to_zero.to(size)) / 2
+    return (share * s + (1 - share) * s0).masked_fill(from_zero & to_zero, 0), share
 
 
 def divide(a: Pair, b: Pair) -> Pair:
@@ -131,41 +100,12 @@ def largest(x: Pair, dim: int, keepdim: bool = False) -> Pair:
     return result if keepdim else linear(torch.squeeze, result, dim)
 
 
-def _exp_slope(a: Tensor, b: Tensor) -> Tensor:
-    """(eᵃ − eᵇ) / (a − b), as a share of the larger power, so that it cannot overflow."""
-    gap = (a - b).abs()
-    return torch.where(gap > 0, -torch.expm1(-gap) / gap, 1)
-
-
-def log_softmax(x: Pair, dim: int = -1, _stacklevel: int = 0, dtype: Any = None) -> Pair:
-    """x − log Σ exp x, with the slopes of exp and of log multiplied before they are evaluated."""
-    kind = dtype or x.value.dtype
-    x = linear(torch.Tensor.to, x, torch.promote_types(kind, torch.float32))
-    highest = torch.maximum(*x.fixed())
-    shift = highest.amax(dim, keepdim=True)
-    totals = [(side - shift).logsumexp(dim, keepdim=True) for side in x.fixed()]
-    shares = (highest - shift - torch.maximum(*totals)).exp()
-    shares *= _exp_slope(*x.fixed()) / _exp_slope(*totals)
-    result, at_baseline = (side.log_softmax(dim) for side in x.fixed())
-    return with_multipliers(result, at_baseline, x.value - (shares * x.value).sum(dim, True))
-
-
-def softmax(x: Pair, dim: int = -1, _stacklevel: int = 0, dtype: Any = None) -> Pair:
-    logs = log_softmax(x, dim, dtype=dtype)
-    result, at_baseline = (side.exp() for side in logs.fixed())
-    slope = torch.maximum(result, at_baseline) * _exp_slope(*logs.fixed())
-    weights = with_multipliers(result, at_baseline, slope * logs.value)
-    return linear(torch.Tensor.to, weights, dtype or x.value.dtype)
-
-
 def rms_norm(
     x: Pair, normalized_shape: Sequence[int], weight: Any = None, eps: float | None = None
 ) -> Pair:
-    dims = list(range(-len(normalized_shape), 0))
     eps = torch.finfo(x.value.dtype).eps if eps is None else eps
-    variance = linear(lambda squares: squares.mean(dims, True) + eps, quadratic(torch.mul, x, x))
-    normal = multiply(x, rescale(torch.rsqrt, variance))
-    return normal if weight is None else linear(torch.mul, normal, weight)
+    stock = linear(functional.rms_norm, Pair(*x.fixed()), normalized_shape, weight, eps)
+    return _scaled_to_unit(x, stock, normalized_shape, weight, eps)
 
 
 def layer_norm(
@@ -177,9 +117,28 @@ def layer_norm(
     cudnn_enable: bool = True,
 ) -> Pair:
     dims = list(range(-len(normalized_shape), 0))
+    stock = linear(functional.layer_norm, Pair(*x.fixed()), normalized_shape, weight, bias, eps)
     centred = linear(lambda values: values - values.mean(dims, True), x)
-    normal = rms_norm(centred, normalized_shape, weight, eps)
-    return normal if bias is None else linear(torch.add, normal, bias)
+    return _scaled_to_unit(centred, stock, normalized_shape, weight, eps)
+
+
+def _scaled_to_unit(x: Pair, stock: Pair, shape: Sequence[int], weight: Any, eps: float) -> Pair:
+    """Give `stock` the multipliers of weight × x / √(mean(x²) + eps), by the rules of its steps."""
+    dims, count = list(range(-len(shape), 0)), prod(shape)
+    v, v0 = x.widened()
+    size, size0 = (torch.linalg.vector_norm(side, 2, dims, True) for side in (v, v0))
+    s, s0 = ((length.square() / count + eps).rsqrt() for length in (size, size0))
+    mean_scale, share = _mean_scale(s, s0, size, size0)
+    mean_vector = torch.lerp(v, v0, share)
+    # The slope of rsqrt between the two mean squares, times their multipliers.
+    to_scale = (v + v0).mul_(-(s * s0 / (s + s0)) * s * s0 / count)
+
+    def backward(gradient: Tensor) -> Tensor:
+        gradient = gradient if weight is None else gradient * weight
+        of_scale = (gradient * mean_vector).sum(dims, True)
+        return (gradient * mean_scale).addcmul_(to_scale, of_scale)
+
+    return Pair(*with_backward([stock.value], backward, x.value), stock.baseline)
 
 
 def vector_norm(x: Pair, ord: float = 2, dim: Any = None, keepdim: bool = False) -> Pair:
@@ -190,42 +149,3 @@ def vector_norm(x: Pair, ord: float = 2, dim: Any = None, keepdim: bool = False)
 def normalize(x: Pair, p: float = 2, dim: int = 1, eps: float = 1e-12, out: None = None) -> Pair:
     total = linear(lambda powers: powers.sum(dim, True), rescale(lambda v: v.abs() ** p, x))
     return multiply(x, rescale(lambda v: 1 / (v ** (1 / p)).clamp_min(eps), total))
-
-
-def attention(
-    query: Pair | Tensor,
-    key: Pair | Tensor,
-    value: Pair | Tensor,
-    attn_mask: Pair | Tensor | None = None,
-    dropout_p: float = 0,
-    is_causal: bool = False,
-    scale: float | None = None,
-    enable_gqa: bool = False,
-) -> Pair:
-    """torch's `scaled_dot_product_attention`, written out."""
-    q, k, v = (x if isinstance(x, Pair) else Pair(x, x) for x in (query, key, value))
-    if enable_gqa:
-        copies = q.value.shape[-3] // k.value.shape[-3]
-        k, v = (linear(torch.repeat_interleave, x, copies, -3) for x in (k, v))
-    factor = q.value.shape[-1] ** -0.5 if scale is None else scale
-    shape = (q.value.shape[-2], k.value.shape[-2])
-    if is_causal:
-        attn_mask = torch.ones(shape, dtype=torch.bool, device=q.value.device).tril()
-    if isinstance(attn_mask, Tensor) and attn_mask.dtype == torch.bool:
-        # Finite, since padding on the left may see no token at all.
-        attn_mask = ~attn_mask * q.value.new_tensor(torch.finfo(q.value.dtype).min / 2)
-    leading = torch.broadcast_shapes(*(x.value.shape[:-2] for x in (q, k, v)))
-
-    def attend(heads: slice) -> Pair:
-        def of_heads(x: Pair | Tensor) -> Pair:
-            return linear(lambda t: t.expand(*leading, *t.shape[-2:])[..., heads, :, :], x)
-
-        scores = quadratic(lambda a, b: a @ b.mT * factor, of_heads(q), of_heads(k))
-        if attn_mask is not None:
-            scores = linear(torch.add, scores, of_heads(attn_mask))
-        return quadratic(torch.matmul, softmax(scores), of_heads(v))
-
-    # The softmax's rule makes many tensors of the scores' size, so a long text's heads take turns.
-    step = max(1, _SCORES_AT_ONCE // (prod(leading[:-1]) * prod(shape)))
-    parts = [attend(slice(first, first + step)) for first in range(0, leading[-1], step)]
-    return linear(lambda *results: torch.cat(results, -3), *parts)
