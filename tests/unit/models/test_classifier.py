@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from textfocus import Classifier, TextFocusError
 from textfocus.data.files import read_table
-from textfocus.models import packed_encoder
+from textfocus.models import network
 from textfocus.models.base import Background
 from textfocus.models.encoders import Encoder
 from textfocus.models.wrappers import as_model
@@ -62,13 +62,11 @@ def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
     deep_encoder, sequences, budget
 ):
     deep_encoder.runner.batch_tokens = budget
-    with mock.patch.object(
-        packed_encoder, "packed_logits", wraps=packed_encoder.packed_logits
-    ) as packed:
+    with mock.patch.object(network, "packed_logits", wraps=network.packed_logits) as packed:
         found = deep_encoder.outputs(sequences)
     for logits, sequence in zip(found, sequences, strict=True):
         assert logits == pytest.approx(stock_logits(deep_encoder, sequence), abs=1e-4)
-    batches = [call.args[1] for call in packed.call_args_list]
+    batches = [[row for run in call.args[1] for row in run] for call in packed.call_args_list]
     assert sum(map(len, batches)) == len(sequences)
     assert all(len(batch) == 1 or sum(map(len, batch)) <= budget for batch in batches)
 
@@ -76,7 +74,7 @@ def test_packed_batches_match_the_stock_model_and_keep_to_the_budget(
 def test_a_fast_path_that_disagrees_is_not_used(monkeypatch):
     monkeypatch.setattr(Encoder, "logits", lambda self, words, *_: words[:, 0, :2])
     monkeypatch.setattr(
-        packed_encoder, "packed_logits", lambda encoder, ids, _: torch.ones(len(ids), 2)
+        network, "packed_logits", lambda _, runs: torch.ones(sum(map(len, runs)), 2)
     )
     classifier = Classifier(*random_model("distilbert"), device="cpu")
     expected = stock_logits(classifier, [2, 9, 3])

@@ -1,10 +1,14 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import textfocus
 from textfocus import Classifier
+from textfocus.methods.deeplift import full
 from textfocus.models import products
 from textfocus.models.products import fast_products, project
 from tiny_models import ENCODERS, attribute, example_of, random_model
@@ -16,18 +20,11 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture
 def products_made(monkeypatch):
-    """Tiny layers take the kernel too. The list has, for each product, whether it used a copy."""
-    made, times = [], products._Matrix.times
-    for name, value in {"FEWEST_ROWS": 1, "FEWEST_WEIGHTS": 1, "ROWS_BEFORE_COPYING": 30}.items():
-        monkeypatch.setattr(products, f"_{name}", value)
-
-    def noted(matrix, *arguments):
-        product = times(matrix, *arguments)
-        made.append(matrix._copy is not None)
-        return product
-
-    monkeypatch.setattr(products._Matrix, "times", noted)
-    return made
+    """Tiny layers take the kernel too."""
+    for name in ("_FEWEST_ROWS", "_FEWEST_WEIGHTS"):
+        monkeypatch.setattr(products, name, 1)
+    monkeypatch.setattr(products, "onednn_product", kernel := Mock(wraps=products.onednn_product))
+    return kernel
 
 
 @settings(max_examples=10)
@@ -46,13 +43,15 @@ def test_products_and_gradients_equal_torchs(sizes, has_bias):
             torch.testing.assert_close(*(torch.autograd.grad(one, hidden, slopes) for one in both))
 
 
-def test_weights_that_change_between_two_uses_are_read_anew(products_made):
-    layer, hidden = torch.nn.Linear(8, 8).requires_grad_(False), torch.randn(40, 8)
-    for _ in range(2):
-        with fast_products():
-            torch.testing.assert_close(project(layer, hidden), layer(hidden))
-        layer.weight.mul_(2)
-    assert products_made == [True, True]
+def test_a_batch_stays_whole_where_its_baseline_is_too_small_for_the_kernel(
+    products_made, monkeypatch
+):
+    monkeypatch.setattr(products, "_FEWEST_ROWS", 20)
+    monkeypatch.setattr(full, "contributions", passes := Mock(wraps=full.contributions))
+    classifier = Classifier(*random_model("bert"), device="cpu")
+    textfocus.attribute(classifier, ["a warm film"] * 9, "deeplift_full", baseline="unk")
+    assert products_made.called
+    assert passes.call_count == 1
 
 
 @pytest.mark.parametrize("family", ENCODERS)
@@ -61,7 +60,7 @@ def test_methods_give_what_the_stock_model_gives(family, method, products_made):
     classifier = Classifier(*random_model(family), device="cpu")
     example = example_of(classifier, "A warm film.", "Dull soup.")
     expected = attribute(method, classifier.without_fast_paths(), example).values
-    products_made.clear()
+    products_made.reset_mock()
     found = attribute(method, classifier, example).values
-    assert products_made
+    assert products_made.called
     assert np.linalg.norm(found - expected) < 1e-3 * np.linalg.norm(expected)

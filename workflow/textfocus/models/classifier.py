@@ -10,7 +10,6 @@ import torch
 
 from textfocus.core.errors import TextFocusError
 from textfocus.core.settings import Filler, Output
-from textfocus.models import packed_encoder
 from textfocus.models.base import Background, Parse, Removal, Texts, Variant
 from textfocus.models.checkpoints import Checkpoint
 from textfocus.models.embedded import EmbeddedSubject, Line
@@ -173,14 +172,6 @@ class ClassifierSubject(EmbeddedSubject):
     def token_vectors(self) -> np.ndarray | None:
         return None if self.runner.plain is None else super().token_vectors()
 
-    @property
-    def can_pad(self) -> bool:
-        return self.runner.can_pad
-
-    @property
-    def embedding_block(self) -> torch.nn.Module | None:
-        return self.runner.embedding_block
-
     def forward_together(
         self, subjects: Sequence[Self], embeddings: torch.Tensor, output: Output
     ) -> torch.Tensor:
@@ -194,7 +185,8 @@ class ClassifierSubject(EmbeddedSubject):
             return super().forward_on_lines(subjects, lines, output)
         types = self.runner.types_of(*_lengths_and_types(subjects))
         # Always in float32: Integrated Gradients would take rounding for integration error.
-        logits = packed_encoder.packed_logits_on_lines(encoder, lines, types)
+        with self.runner.in_use():
+            logits = self.runner.forward_packed(encoder, [line.points() for line in lines], types)
         return list(link(logits, self.model.head, output).split([len(one.steps) for one in lines]))
 
     def _sequences(self, present: np.ndarray, removal: Removal) -> Iterator[_Sequence]:

@@ -67,9 +67,9 @@ class EmbeddedSubject(Subject):
         return self.forward_together([self] * len(embeddings), embeddings, output)
 
     @property
-    @abstractmethod
     def can_pad(self) -> bool:
         """Whether it can share a batch with subjects of other lengths."""
+        return self.runner.can_pad
 
     @abstractmethod
     def forward_together(
@@ -84,8 +84,7 @@ class EmbeddedSubject(Subject):
 
     @property
     def embedding_block(self) -> torch.nn.Module | None:
-        """The module that adds positions to the word embeddings, if the model has one."""
-        return None
+        return self.runner.embedding_block
 
     def block_output(self, embeddings: Tensor) -> Tensor:
         """What the embedding block makes of one row of word embeddings."""

@@ -73,14 +73,18 @@ class Encoder:
         parts = [part for layer in encoder.layers for part in layer]
         return encoder if all(type(part) in (Linear, LayerNorm) for part in parts) else None
 
+    def embed(self, embeddings: Tensor, types: Tensor | None) -> Tensor:
+        """The first layer's input, from sequences × tokens × width of word embeddings."""
+        given = {} if types is None else {"token_type_ids": types}
+        hidden = self.block(input_ids=None, inputs_embeds=embeddings, **given)
+        return self.widening(hidden) if self.widening else hidden
+
     def logits(self, embeddings: Tensor, types: Tensor | None, mask: Tensor | None) -> Tensor:
         """The stock model's logits, with most of the last layer's work left out.
 
         `mask` is sequences × tokens, and False for the padding on the right.
         """
-        given = {} if types is None else {"token_type_ids": types}
-        hidden = self.block(input_ids=None, inputs_embeds=embeddings, **given)
-        hidden = self.widening(hidden) if self.widening else hidden
+        hidden = self.embed(embeddings, types)
         for layer in self.layers[:-1]:
             query, key, value = (
                 project(linear, hidden).unflatten(-1, (self.heads, -1)).transpose(1, 2)

@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy, deepcopy
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 
 from textfocus.core.errors import TextFocusError
-from textfocus.models import packed_encoder
-from textfocus.models.embedded import Line
 from textfocus.models.encoders import Encoder
 from textfocus.models.memory import Sharing, in_batches, padded
+from textfocus.models.packed_encoder import packed_logits
 from textfocus.models.placement import TOLERANCE, input_device
 from textfocus.models.products import fast_products
 from textfocus.models.runner import PROBE, Runner
@@ -86,6 +86,16 @@ class Network(Runner):
         ends = np.array(lengths) if min(lengths) < embeddings.shape[1] else None
         return self.forward(embeddings, padded(self.types_of(lengths, types)), ends)
 
+    def forward_packed(
+        self, encoder: Encoder, runs: Sequence[torch.Tensor], types: Sequence[np.ndarray]
+    ) -> torch.Tensor:
+        """The logits for runs of embeddings, each of one length and with its own token types."""
+        embedded = [
+            encoder.embed(run, self._types(run.shape[:2], own).get("token_type_ids"))
+            for run, own in zip(runs, types, strict=True)
+        ]
+        return packed_logits(encoder, embedded)
+
     @property
     def can_pad(self) -> bool:
         return self.route is not None and self.route.can_pad
@@ -121,8 +131,19 @@ class Network(Runner):
         every = self.types_of(lengths, types)
         with self.autocast():
             if self.encoder:
-                return packed_encoder.packed_logits(self.encoder, batch, every).float()
+                return self._packed_ids(self.encoder, batch, every).float()
             return self._from_ids(padded(batch), padded(every)).float()
+
+    def _packed_ids(
+        self, encoder: Encoder, batch: Sequence[np.ndarray], types: Sequence[np.ndarray]
+    ) -> torch.Tensor:
+        runs = [list(run) for _, run in groupby(range(len(batch)), lambda row: len(batch[row]))]
+        words = self.embed(np.concatenate(batch)).split([len(r) * len(batch[r[0]]) for r in runs])
+        return self.forward_packed(
+            encoder,
+            [own.unflatten(0, (len(run), -1)) for own, run in zip(words, runs, strict=True)],
+            [np.stack([types[row] for row in run]) for run in runs],
+        )
 
     def _stock_logits(self, encoded: Mapping[str, Any], model: Any) -> torch.Tensor:
         """For one input, as a user of transformers would get them."""
@@ -250,11 +271,7 @@ class Network(Runner):
         if plain is None or (encoder := Encoder.of(self.inner)) is None:
             return plain, plain, None
         types = self.types_of(list(map(len, probes)))
-        can_pack = matches(
-            lambda: packed_encoder.packed_logits(encoder, probes, types)
-        ) and matches(
-            lambda: packed_encoder.packed_logits_on_lines(encoder, self._lines(probes), types[1:])
-        )
+        can_pack = matches(lambda: self._packed_ids(encoder, probes, types))
         return plain, route(partial(self._pooled, encoder)) or plain, encoder if can_pack else None
 
     @torch.enable_grad()
@@ -266,12 +283,6 @@ class Network(Runner):
         logits = forward(embeddings, types, lengths)
         [slopes] = torch.autograd.grad(logits[:, 0].sum(), embeddings)
         return logits.detach() * (torch.nan if slopes[-1, lengths[-1] :].any() else 1)
-
-    def _lines(self, probes: Sequence[np.ndarray]) -> list[Line]:
-        """Lines whose points are the three probes."""
-        first, second, short = map(self.embed, probes)
-        steps = torch.arange(2.0, device=first.device)[:, None].expand(2, len(first))
-        return [Line(first, second - first, steps), Line(0 * short, short, steps[1:, : len(short)])]
 
 
 def _logits_in(result: Any) -> torch.Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +61,16 @@ class Runner:
 
     def _try_out(self) -> None:
         raise NotImplementedError
+
+    @property
+    def can_pad(self) -> bool:
+        """Whether sequences of different lengths may share a batch."""
+        return False
+
+    @cached_property
+    def embedding_block(self) -> torch.nn.Module | None:
+        """The module that adds positions to the word embeddings, if the model has one."""
+        return None
 
     @property
     def weights_kind(self) -> str:

@@ -36,8 +36,8 @@ class TokenNetwork(Runner):
     """A transformers encoder, with or without a head for each token.
 
     `takes_embeddings` says whether word embeddings give the stock model's vectors. Otherwise it
-    runs on token ids, one sequence at a time, and gives no gradients. `can_pad` says whether
-    sequences of different lengths may share a batch, which convolutions rule out.
+    runs on token ids, one sequence at a time, and gives no gradients. Convolutions rule out
+    padding.
     """
 
     def _try_out(self) -> None:
@@ -53,7 +53,11 @@ class TokenNetwork(Runner):
             self._embeddings_agree([probe], [stock])
             for probe, stock in zip(probes, expected, strict=True)
         )
-        self.can_pad = self.takes_embeddings and self._embeddings_agree(probes, expected)
+        self._can_pad = self.takes_embeddings and self._embeddings_agree(probes, expected)
+
+    @property
+    def can_pad(self) -> bool:
+        return self._can_pad
 
     @torch.no_grad()
     def vectors(self, sequences: Sequence[TokenSequence]) -> list[Tensor]:
@@ -163,14 +167,6 @@ class TokenSubject(EmbeddedSubject):
     @abstractmethod
     def asked(self) -> Hashable:
         """What `read_out` depends on, such as the positions of a span."""
-
-    @property
-    def can_pad(self) -> bool:
-        return self.runner.can_pad
-
-    @property
-    def embedding_block(self) -> torch.nn.Module | None:
-        return self.runner.embedding_block
 
     def token_vectors(self) -> np.ndarray | None:
         return super().token_vectors() if self.runner.takes_embeddings else None

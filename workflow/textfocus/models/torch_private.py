@@ -15,7 +15,6 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_map_on
 
 __all__ = [
     "has_onednn_product",
-    "onednn_layout",
     "onednn_product",
     "tree_flatten",
     "tree_leaves",
@@ -24,29 +23,22 @@ __all__ = [
     "tree_unflatten",
 ]
 
-_USUAL_ROWS = 1024
-
-
-def onednn_layout(weight: Tensor) -> Tensor:
-    """A copy of a linear layer's weight, in the layout on which oneDNN is quickest."""
-    return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _USUAL_ROWS)
-
 
 def onednn_product(hidden: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """`torch.nn.functional.linear` by oneDNN, for a weight in either layout."""
+    """`torch.nn.functional.linear` by oneDNN."""
     return torch.ops.mkldnn._linear_pointwise(hidden, weight, bias, "none", [], "")
 
 
 @cache
 def has_onednn_product(kind: torch.dtype) -> bool:
-    """Whether both functions above work for this type, as on some CPUs and builds they do not."""
+    """Whether the function above works for this type, as on some CPUs and builds they do not."""
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return False
     hidden, weight = torch.arange(6, dtype=kind).view(2, 3), torch.arange(12, dtype=kind).view(4, 3)
     bias = torch.arange(4, dtype=kind)
     expected = torch.nn.functional.linear(hidden.double(), weight.double(), bias.double())
     try:
-        found = [onednn_product(hidden, one, bias) for one in (weight, onednn_layout(weight))]
+        found = [onednn_product(hidden, one, bias) for one in (weight, weight.T.contiguous().T)]
     except (AttributeError, RuntimeError):
         return False
     return all(torch.equal(one.double(), expected) for one in found)
