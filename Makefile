@@ -8,7 +8,7 @@
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
 CORES ?= all
-BENCHMARKS ?= bulk evaluator lime_speed ig_speed scale memory precision grammar_shap
+BENCHMARKS ?= bulk busy evaluator lime_speed ig_speed scale memory precision grammar_shap
 HAS_GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 
 SYSTEM := $(if $(filter Windows_NT,$(OS)),Windows,$(shell uname -sm))
@@ -74,7 +74,7 @@ lint: $(TEST_ENV)/.ready
 
 benchmark: $(TEST_ENV)/.ready
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; \
-		$(IN_TEST_ENV) PYTHONPATH=workflow python benchmarks/$$name.py $(ARGS); done
+		$(IN_TEST_ENV) OMP_WAIT_POLICY=PASSIVE PYTHONPATH=workflow python benchmarks/$$name.py $(ARGS); done
 
 # `conda env create` would add the user's channels, and Miniconda's stop until their terms are accepted.
 .envs/launcher/.ready: envs/launcher.yaml

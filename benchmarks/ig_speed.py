@@ -18,12 +18,9 @@ from captum.attr import LayerIntegratedGradients
 import harness
 from textfocus import Attribution, Classifier, Example, build_mosaics
 from textfocus.core.hashes import stable_hash
-from textfocus.methods.gradients.integrated_gradients import (
-    BaselinePath,
-    along_paths,
-    integrated_gradients,
-)
+from textfocus.methods.gradients.integrated_gradients import BaselinePath, along_paths
 from textfocus.methods.options import IntegratedGradientsSettings
+from textfocus.methods.stream import load_method, stream
 from textfocus.tasks.blocks import example_of
 
 SETTINGS = IntegratedGradientsSettings(max_nodes=1024)
@@ -70,7 +67,8 @@ def with_captum(
 def ours(classifier: Classifier, examples: Sequence[Example]) -> list[tuple[Attribution, float]]:
     """The mosaics share their batches, so each gets seconds in proportion to its tokens' passes."""
     subjects = [classifier.bind(example) for example in examples]
-    results, seconds = harness.clocked(list, integrated_gradients(subjects, SETTINGS))
+    method = load_method("integrated_gradients")
+    results, seconds = harness.clocked(list, stream(method, classifier, subjects, SETTINGS))
     work = np.array([result.model_calls * result.values.size for result in results])
     return list(zip(results, seconds * work / work.sum(), strict=True))
 

@@ -3,6 +3,8 @@
 # README.md in this folder lists every key.
 format_version: 2
 seed: 0
+# These jobs are short, and each starts on one core. Side by side, they leave no core idle.
+threads: 1
 
 tasks:
   sample:

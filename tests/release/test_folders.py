@@ -49,7 +49,6 @@ def configure(folder, change):
     (folder / "config.yaml").write_text(json.dumps(config))
 
 
-@pytest.mark.exhaustive
 def test_every_experiment_keeps_its_scored_attributions_and_its_table(folder, run):
     results = folder / "results"
     tables = {file.name: pl.read_csv(file) for file in results.glob("tables/*")}

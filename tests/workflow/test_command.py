@@ -101,7 +101,6 @@ def test_from_a_wheel_with_ones_own_methods_and_a_kill(tiny_model, tiny_classifi
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
-@pytest.mark.exhaustive
 def test_from_a_git_url_with_a_data_sets_id(tiny_model, tmp_path):
     command = install(f"git+{ROOT.as_uri()}", tmp_path / "env")
     (tmp_path / "hub/org/reviews").mkdir(parents=True)

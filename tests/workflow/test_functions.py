@@ -53,7 +53,6 @@ ARGUMENTS += [
 ]
 COMMAND = [sys.executable, "-m", "textfocus", *ARGUMENTS]
 FAILURES = int(os.environ.get("TEXTFOCUS_FAILURES", "1"))  # for each stage
-EXHAUSTIVE = pytest.mark.exhaustive
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
@@ -153,7 +152,7 @@ def test_new_weights_are_noticed_though_no_known_file_has_changed(clean, user):
     assert user.tables() != clean.tables()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=EXHAUSTIVE)])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_all_work_ends_with_the_command(user, stop):
     options = {"cwd": user.folder, "env": user.environment | {"WAIT": "yes"}, "text": True}
     with subprocess.Popen(COMMAND, stderr=subprocess.PIPE, **options) as command:
@@ -167,7 +166,7 @@ def test_all_work_ends_with_the_command(user, stop):
     assert [one for one in alive if one.status() != psutil.STATUS_ZOMBIE] == []
 
 
-@pytest.mark.parametrize("free", [pytest.param(0, marks=EXHAUSTIVE), 40])
+@pytest.mark.parametrize("free", [0, 40])
 def test_a_full_disk_gets_one_line(user, free):
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
     mount = "mount -t tmpfs -o size=1m none out"

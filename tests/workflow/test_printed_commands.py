@@ -152,7 +152,6 @@ def test_the_explain_command_and_its_python_twin_agree(ranked, monkeypatch):
     assert values[0] == pytest.approx(values[1], abs=1e-4)
 
 
-@pytest.mark.exhaustive
 def test_experiments_are_added_to_a_textfocus_run(ranked, tmp_path):
     folder = shutil.copytree(ranked[0], tmp_path / "copy")
     before = attributions(folder / OUT)
@@ -164,7 +163,6 @@ def test_experiments_are_added_to_a_textfocus_run(ranked, tmp_path):
     assert commands(folder / OUT)["order"].endswith(" second_opinions,phrase_evaluation,order")
 
 
-@pytest.mark.exhaustive
 def test_every_command_runs_to_its_end_after_snakemake(bare, open_page):
     """Each is taken from the report that the one before has left."""
     folder = shutil.copytree(SMALLEST, bare.folder, dirs_exist_ok=True)
@@ -199,7 +197,6 @@ def test_every_command_runs_to_its_end_after_snakemake(bare, open_page):
     assert all(page.locator(f"h2#{name.replace('_', '-')}").count() for name in EXPERIMENTS)
 
 
-@pytest.mark.exhaustive
 def test_after_make(ranked, bare):
     """The same results, taken over by `make`, whose CONFIG holds what a shell would act on."""
     shutil.copy(ROOT / "Makefile", bare.folder)

@@ -50,7 +50,6 @@ def test_snakemakes_own_report_has_the_captions(finished, tmp_path):
     assert "further left is cheaper" in (tmp_path / "snakemake.html").read_text()
 
 
-@pytest.mark.exhaustive
 def test_the_report_takes_in_experiments_once_they_have_run(project, open_page):
     project.snakemake("runtime", "phrase_evaluation")
     assert set(project.jobs()) == {"render_report", "all"}

@@ -118,7 +118,6 @@ def fresh(copy_of_workflow, tmp_path_factory, tiny_model):
 
 
 @pytest.mark.parametrize("number", range(SEQUENCES))
-@pytest.mark.exhaustive
 def test_a_sequence_of_changes_ends_in_a_fresh_runs_tables(fresh, tiny_model, tmp_path, number):
     draws, first = random.Random(number), fresh(START).project
     project = type(first)(Path(shutil.copytree(first.folder, tmp_path / "project")))
@@ -134,7 +133,6 @@ def test_a_sequence_of_changes_ends_in_a_fresh_runs_tables(fresh, tiny_model, tm
     assert project.jobs("ranking") == {}
 
 
-@pytest.mark.exhaustive
 def test_each_change_moves_the_scores_that_the_sequences_compare(fresh):
     changed = START | {"model": 1}
     scores = [fresh(state).tables()[0].filter(control=False) for state in (START, changed)]

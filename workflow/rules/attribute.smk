@@ -14,6 +14,7 @@ rule attribute_mosaics:
         attributions=RESULTS / f"attributions/{SHARD}.parquet",
     log:
         RESULTS / f"logs/attribute_mosaics/{SHARD}.log",
+    priority: lambda wildcards: PLAN.passes(wildcards.variant, int(wildcards.stop) - int(wildcards.start))
     retries: METHOD_RETRIES
     conda:
         ENVIRONMENT

@@ -3,6 +3,7 @@
 The names in `__all__` are the public interface. Every submodule is private.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
     from textfocus.ranking.recommendation import Recommendation
     from textfocus.tasks.classification.focus import text_focus
 
-__version__ = "0.1.0"
+# torch's threads would spin while they wait for one that another process has displaced, and so
+# take many times their share of a busy machine. torch reads this when it is first imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+__version__ = "0.2.0"
 __all__ = [
     "Attribution",
     "Audit",

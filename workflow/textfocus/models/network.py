@@ -262,9 +262,12 @@ class Network(Runner):
 
         def route(*forwards: Forward) -> Route | None:
             """The first that works with padding, or else the first that works without."""
-            working = list(filter(works, forwards))
-            padding = next(filter(pads, working), None)
-            return Route(padding or working[0], padding is not None) if working else None
+            unpadded = None
+            for forward in filter(works, forwards):
+                if pads(forward):
+                    return Route(forward, can_pad=True)
+                unpadded = unpadded or Route(forward, can_pad=False)
+            return unpadded
 
         plain = route(self._from_embeddings, self._by_substitution)
         self._takes_batches = plain is not None or matches(lambda: self._from_ids(batch, None))

@@ -5,6 +5,7 @@ and a copy of the library of its own. `launch.py` loads this file alone, so it i
 """
 
 import fcntl
+import gc
 import hashlib
 import json
 import os
@@ -26,6 +27,7 @@ FOLDER, OWNER = "TEXTFOCUS_FORK_SERVERS", "owner.lock"
 _HEAVY = (
     *("torch", "transformers.modeling_utils", "transformers.models.auto.tokenization_auto"),
     *("transformers.models.auto.modeling_auto", "captum.attr", "sklearn.linear_model"),
+    *("transformers.modeling_layers", "transformers.optimization", "pydantic.main"),
     *("scipy.stats", "polars", "altair", "threadpoolctl"),
 )
 _ACCEPTED, _KILLED = b"+", 128 + signal.SIGKILL
@@ -88,6 +90,7 @@ def _serve(listener: socket.socket, address: Path) -> None:
     for name in _HEAVY:
         import_module(name)
     can_fork = not sys.modules["torch"].cuda.is_available() or _fork_starts_cuda()
+    gc.freeze()  # or each job's collector would walk, and so copy, all that was imported
     address.with_suffix(".ready").touch()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # which reaps the finished jobs
     while True:

@@ -168,6 +168,11 @@ class Plan(ArmCatalogue):
         entry = METHODS.get(method)
         return {"method": entry.version} if entry else {}
 
+    def passes(self, variant: str, mosaics: int) -> int:
+        """A shard's rough cost. The costliest start first, so that none runs alone at the end."""
+        entry = METHODS.get(self.variant(variant).method)
+        return mosaics * (entry.passes if entry else 1)
+
     def migration(self) -> list[Path]:
         """In a folder that was made without records, the file that marks its migration."""
         marker, run = self.results / RECORDS / "migrated.json", self.results / "run.json"
