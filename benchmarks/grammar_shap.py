@@ -1,7 +1,8 @@
 """GrammarSHAP against shap's KernelExplainer in seconds and error, and against shapiq in error.
 
-Run it on an idle machine. All explainers use the same classifier, batching and threads. shapiq
-takes part if `--shapiq` names a Python that has it: see shapiq_peer.py.
+`errors` finds the budget at which the two are equally accurate, and `race` times them there, on
+further sentences and an idle machine. Both use the same classifier, batching and threads. shapiq
+takes part in `errors` if `--shapiq` names a Python that has it: see shapiq_peer.py.
 """
 
 import argparse
@@ -28,9 +29,10 @@ from textfocus.parsing import load_parser
 from textfocus.report.charts import save_chart
 
 OURS, KERNEL = "GrammarSHAP", "KernelExplainer on each level"
-# Chosen on the tuning sentences, for about KernelExplainer's error.
-RACE_BUDGET = 850
-BUDGETS, TOLERANCES, CALLS_FOR_WORDS = (400, 1500), (0.1, 0.05), 400
+RACE_BUDGET = 1100
+# Each step has sentences of its own, from this one on.
+FIRST_SENTENCES = {"errors": TUNING_SENTENCES, "race": 2 * TUNING_SENTENCES}
+BUDGETS, TOLERANCES, CALLS_FOR_WORDS = (400, 850, 1500), (0.1, 0.05), 400
 
 Row = dict[str, Any]
 
@@ -75,9 +77,9 @@ def race(number: int, case: Case, explainer: GrammarSHAP) -> Iterator[Row]:
 
 
 def replay(case: Case) -> Iterator[Row]:
-    """KernelExplainer's side of the race, which the reference needs, from the saved outputs."""
+    """KernelExplainer without a clock, and so from the saved outputs where there are any."""
     found = [kernel_explainer(case.for_peer, level) for level in case.levels]
-    yield row(KERNEL, "replayed", len(case.of_peers), found)
+    yield row(KERNEL, "default", len(case.of_peers), found)
 
 
 def row(name: str, setting: Any, calls: int, found: list[Estimate], seconds: Any = None) -> Row:
@@ -124,9 +126,11 @@ def every_row(options: argparse.Namespace) -> Iterator[Row]:
     explainer.explain("a short warm-up")
     shapiq = options.shapiq and Shapiq(options.shapiq)
     for number, case in enumerate(cases(classifier, options), options.first):
-        rows = [*(replay(case) if options.untimed else race(number, case, explainer))]
-        rows += other_settings(case)
-        rows += on_words(case, shapiq, options.estimators) if shapiq else []
+        if options.step == "race":
+            rows = [*race(number, case, explainer)]
+        else:
+            rows = [*replay(case), *other_settings(case)]
+            rows += on_words(case, shapiq, options.estimators) if shapiq else []
         values, stderr = case.pooled(case.reference)
         case.save_memo()
         for one in rows:
@@ -160,21 +164,6 @@ def draw(table: pl.DataFrame, stem: Path) -> None:
     save_chart(chart.properties(width=480, height=280, title=title), stem)
 
 
-def at_equal_error(peer: pl.DataFrame, ours: pl.DataFrame, larger: pl.DataFrame) -> str:
-    """Error is taken as a power of the calls between our two budgets, and time as proportional."""
-    errors = np.array([side["error"].to_numpy() for side in (peer, ours, larger)])
-    seconds = np.array([side["seconds"].to_numpy() for side in (peer, ours)])
-    # The sentences themselves, and then a bootstrap's samples of them.
-    draws = np.random.default_rng(0).integers(peer.height, size=(4000, peer.height))
-    draws[0] = range(peer.height)
-    wanted, raced, further = np.log(errors[:, draws].mean(-1))
-    growth = (BUDGETS[-1] / RACE_BUDGET) ** ((raced - wanted) / (raced - further))
-    ratios = np.divide(*seconds[:, draws].sum(-1)) / growth
-    low, high = np.quantile(ratios, [0.025, 0.975])
-    calls = growth[0] * RACE_BUDGET
-    return f"{ratios[0]:.2f} times as fast ({low:.2f} to {high:.2f}), with {calls:.0f} calls"
-
-
 def summarise(table: pl.DataFrame) -> None:
     summary = table.group_by("explainer", "setting", maintain_order=True).agg(
         pl.col("calls", "seconds", "error", "worst_level").mean(),
@@ -185,10 +174,9 @@ def summarise(table: pl.DataFrame) -> None:
     with pl.Config(tbl_rows=-1, tbl_width_chars=140, float_precision=4):
         print(summary)
     peer, ours = (table.filter(setting=setting) for setting in ("default", str(RACE_BUDGET)))
-    if peer.height:
+    if ours.height:
         print("Times faster:", harness.ratio(peer["seconds"], ours["seconds"]))
         print("Our error over KernelExplainer's:", harness.ratio(ours["error"], peer["error"]))
-        print("At equal error:", at_equal_error(peer, ours, table.filter(setting=str(BUDGETS[-1]))))
     on_words = table.filter(setting="words").partition_by("explainer")
     for other in on_words[1:]:
         ratio = harness.ratio(on_words[0]["error"], other["error"])
@@ -197,16 +185,14 @@ def summarise(table: pl.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", nargs="?", choices=FIRST_SENTENCES, default="race")
     parser.add_argument("--shapiq", metavar="PYTHON")
     quick = [name for name in ESTIMATORS if name != "ShaplEIG"]  # which takes minutes a sentence
     parser.add_argument("--estimators", nargs="+", choices=ESTIMATORS, default=quick)
-    parser.add_argument("--untimed", action="store_true", help="leave out the race")
-    options = harness.parse_options(
-        __doc__, "grammar", parser, first=TUNING_SENTENCES, sentences=10
-    )
-    file = options.out / ("untimed.csv" if options.untimed else "errors.csv")
-    summarise(table := harness.collect(every_row(options), file))
-    if not options.untimed:
+    options = harness.parse_options(__doc__, "grammar", parser, sentences=10)
+    options.first = FIRST_SENTENCES[options.step]
+    summarise(table := harness.collect(every_row(options), options.out / f"{options.step}.csv"))
+    if options.step == "errors":
         draw(table, options.out / "grammar_error")
 
 

@@ -14,7 +14,6 @@ import numpy as np
 import harness
 import textfocus
 from answers import kept
-from planted_facts import invented_name
 from textfocus.data.conversation import Conversation
 from textfocus.data.messages import ToolCall
 from textfocus.models.generative.answerer import Answerer
@@ -23,6 +22,11 @@ from textfocus.tasks.answering.tracing import answered
 from wice import overlap
 
 _ANSWER_TOKENS = 32
+_SYLLABLES = ["bal", "dor", "fen", "gri", "kel", "lum", "mor", "nax", "pol", "rin", "tav", "zel"]
+
+
+def invented_name(random: np.random.Generator) -> str:
+    return "".join(random.choice(_SYLLABLES, 2)).title()
 
 
 class Plot(NamedTuple):

@@ -78,7 +78,7 @@ def _reliance(audit: "ClassAudit") -> Iterator[Finding]:
     if confirmed.is_empty():
         tested = audit.words.filter(IS_TESTED).height
         detail = (
-            f"{tested:,} were tested."
+            f"The audit tested {counted(tested, 'word')}."
             if tested
             else "There were too few rows or calls to test any."
         )

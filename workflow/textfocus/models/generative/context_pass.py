@@ -28,7 +28,8 @@ class ContextPass:
         kept = DynamicCache()
         cache = EncoderDecoderCache(DynamicCache(), kept) if generator.has_encoder else kept
         with generator.in_use(), generator.autocast():
-            found = generator.stock_call(prompt, answer, past_key_values=cache, use_cache=True)
+            caching = {generator.cache_argument: cache, "use_cache": True}
+            found = generator.stock_call(prompt, answer, **caching)
         self.logits = generator.answer_logits(found, len(answer))[0]
         self._encoded = found.encoder_last_hidden_state if generator.has_encoder else None
         self._layers = [(layer.keys, layer.values) for layer in kept.layers]
@@ -79,14 +80,14 @@ class ContextPass:
         ids = torch.tensor([*start, *self._answer[:-1]], device=generator.device).expand(rows, -1)
         if self._encoded is None:
             context = self._first(len(self._prompt) - 1)
-            inputs = {"input_ids": ids, "past_key_values": UnjoinedCache(context)}
+            inputs = {"input_ids": ids, generator.cache_argument: UnjoinedCache(context)}
             return inputs | {"use_cache": True}, context
         # It has a single row, which the gated attention shares among all.
         cache = DynamicCache(self._layers)
         inputs = {
             "decoder_input_ids": ids,
             "encoder_outputs": BaseModelOutput(self._encoded.expand(rows, -1, -1)),
-            "past_key_values": EncoderDecoderCache(DynamicCache(), cache),
+            generator.cache_argument: EncoderDecoderCache(DynamicCache(), cache),
         }
         return inputs | {"use_cache": True}, [(layer.keys, layer.values) for layer in cache.layers]
 

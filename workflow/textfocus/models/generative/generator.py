@@ -44,6 +44,10 @@ class Generator(Runner):
         adapter = getattr(self.model, "active_peft_config", None)
         self._has_learnt_prompt = getattr(adapter, "is_prompt_learning", False)
 
+        # transformers is renaming this argument, one family after another.
+        arguments = signature(self.inner.forward).parameters
+        self.cache_argument = "cache" if "cache" in arguments else "past_key_values"
+
         # A mosaic's separator must be the tokenizer's own UNK, and not the blank below.
         frame = self.tokens.frame
         ids = {name: one for name, one in frame.special_ids.items() if name != "unk"}
@@ -269,7 +273,7 @@ class Generator(Runner):
         # The head is the dearest layer, so it sees only the positions that predict the answer.
         head = self.model.get_output_embeddings()
         with head.register_forward_pre_hook(lambda _, given: take(given[0], predicting)):
-            going_on = {"use_cache": False} if cache is None else {"past_key_values": cache}
+            going_on = {"use_cache": False} if cache is None else {self.cache_argument: cache}
             embeddings = take(joined, places.clip(max=length - 1))
             return self.model(inputs_embeds=embeddings, **going_on).logits
 
