@@ -19,7 +19,7 @@ def read(name):
 
 def test_the_default_file_holds_the_defaults():
     assert load_config(read("config.yaml")) == Config(
-        experiments=["randomised_model", "premise", "stability", "variance", "runtime"]
+        experiments=["randomised_model", "premise", "stability", "variance", "runtime"], threads=1
     )
 
 

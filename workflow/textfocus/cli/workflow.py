@@ -34,7 +34,7 @@ _LOCK = "run"
 _FULL_DISK_BYTES = 2**20
 # Those of profiles/default, and no profile of the user's.
 _FLAGS = (
-    *("--nolock", "--ignore-incomplete", "--rerun-triggers", "mtime"),
+    *("--nolock", "--ignore-incomplete", "--rerun-triggers", "mtime", "--scheduler", "greedy"),
     *("--profile", "none", "--workflow-profile", "none"),
 )
 _OUTPUTS = (
