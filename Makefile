@@ -40,6 +40,8 @@ endif
 
 SETTINGS = $(strip $(if $(HAS_GPU),environment=gpu) $(WITHOUT_PARSER) $(CONFIG))
 IN_TEST_ENV := PATH="$(CURDIR)/$(TEST_ENV)/bin:$$PATH"
+# Three workers keep two cores busy, since a workflow's jobs often wait for each other.
+PYTEST := $(IN_TEST_ENV) OMP_NUM_THREADS=1 pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run test test-quick test-slurm lint benchmark
 
@@ -55,12 +57,14 @@ test: export TEXTFOCUS_TEST_SERVERS ?= $(if $(SERVERS),$(CURDIR)/$(SERVERS))
 test: $(TEST_ENV)/.ready $(SERVERS:%=%/.ready)
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| $(TEST_ENV)/bin/playwright install chromium || echo "No Chromium: the page tests will skip."
-	$(IN_TEST_ENV) OMP_NUM_THREADS=1 pytest -n 2 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-quick: $(TEST_ENV)/.ready
-	$(IN_TEST_ENV) OMP_NUM_THREADS=1 pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
+# The other tests do without the plugin, which slows each start of Snakemake.
 test-slurm: $(TEST_ENV)/.ready
+	$(TEST_ENV)/bin/pip install --quiet $$(grep plugin-slurm envs/requirements.txt)
 	$(IN_TEST_ENV) tests/slurm/run $(ARGS)
 
 lint: $(TEST_ENV)/.ready

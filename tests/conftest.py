@@ -5,6 +5,7 @@ import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from filelock import FileLock
@@ -39,6 +40,8 @@ def pytest_collection_modifyitems(items):
         fixtures = {*item.fixturenames, *names, *(f"{name}_parser" for name in names)}
         if fixtures & SLOW_FIXTURES or any(map(item.path.is_relative_to, SLOW_FOLDERS)):
             item.add_marker(pytest.mark.slow)
+    # The longest files go first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: item.path.is_relative_to(TESTS / "unit"))
 
 
 @pytest.fixture(autouse=True)
@@ -82,12 +85,13 @@ def tiny_model(tmp_path_factory, pytestconfig):
     return shutil.copytree(trained, tmp_path_factory.mktemp("models") / "tiny {model}'s")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def preloaded():
-    """An environment in which all runs share one fork server, so that their jobs start at once."""
+    """All runs share one fork server, so that their jobs start at once. Gives their environment."""
     with tempfile.TemporaryDirectory() as folder, try_lock(Path(folder, fork_server.OWNER)):
         shared = {fork_server.FOLDER: folder} if sys.platform == "linux" else {}
-        yield os.environ | {"PYTHONPATH": ""} | shared
+        with mock.patch.dict(os.environ, shared):
+            yield os.environ | {"PYTHONPATH": ""}
 
 
 @pytest.fixture(scope="session")

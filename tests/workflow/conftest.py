@@ -6,13 +6,11 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
-from unittest import mock
 
 import polars as pl
 import pytest
 from filelock import FileLock
 
-from textfocus.pipeline import fork_server
 from tiny_models import MARKED_UP_SAMPLE
 
 ROOT = Path(__file__).parents[2]
@@ -89,11 +87,7 @@ def right_branching(text):
 
 @pytest.fixture(scope="session", autouse=True)
 def with_preloading(preloaded):
-    """Also for a test that calls the command in this process."""
     Project.environment = preloaded
-    shared = {name: preloaded[name] for name in preloaded.keys() & {fork_server.FOLDER}}
-    with mock.patch.dict(os.environ, shared):
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -32,14 +32,6 @@ def flaky(model, examples, settings):
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def with_one_fork_server(preloaded):
-    with pytest.MonkeyPatch.context() as patch:
-        for name in preloaded.keys() - os.environ.keys():
-            patch.setenv(name, preloaded[name])
-        yield
-
-
 def shell(command, folder, status=0, **variables):
     """Without the variables of a `make test` around it."""
     inherited = ("MAKEFLAGS", "MAKELEVEL", "ARGS", "CONDA", "PYTHON", "CONFIG", "PYTHONPATH")

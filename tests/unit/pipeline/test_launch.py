@@ -47,7 +47,7 @@ def test_light_code_stays_light(modules, heavy):
 
 
 def test_a_job_loads_its_environments_cpp_runtime_before_any_step(tmp_path, monkeypatch):
-    monkeypatch.delenv(fork_server.FOLDER, raising=False)  # which the workflow's tests set
+    monkeypatch.delenv(fork_server.FOLDER, raising=False)  # which `preloaded` sets
     runtime = Path(sys.prefix, "lib", "libstdc++.so.6")
     if not runtime.exists():
         pytest.skip("only a conda environment on Linux has its own")
