@@ -72,7 +72,7 @@ def example_of(model: AnsweringModel, one: Question) -> Example:
 def stock_pass(model: AnsweringModel, example: Example) -> None:
     """transformers' own forward pass, with logits only for the answer."""
     assert example.answer is not None
-    model.runner.plain_logits(example.token_ids, example.answer.token_ids)
+    model.runner.plain_logits(example.token_ids, example.answer.token_ids).cpu()  # waits for a GPU
 
 
 def cpu_seconds(work: Callable[[], Any]) -> float:
