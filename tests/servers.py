@@ -14,8 +14,9 @@ from tempfile import TemporaryFile
 
 import gguf
 import httpx
-from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
+
+from textfocus.data.hub import locate_model
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _CONTEXT_TOKENS = 256
@@ -24,7 +25,7 @@ _SECONDS_TO_START = 120
 
 def write_gguf(file, model=SMOL):
     """Writes a model of SmolLM2's kind, in float32 so that it can be compared with transformers."""
-    folder = Path(snapshot_download(model, allow_patterns=["*.json", "model.safetensors"]))
+    folder = locate_model(model).folder
     config, words, chat = (
         json.loads((folder / name).read_bytes())
         for name in ("config.json", "tokenizer.json", "tokenizer_config.json")

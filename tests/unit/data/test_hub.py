@@ -16,6 +16,7 @@ from textfocus.models.folder import files_of_checkpoint
 from textfocus.pipeline.steps.fetch_model import fetch_model
 
 COMMIT = "c0ffee" + "0" * 34
+UNSERVED = "f" * 40
 CONTENT = b"text,label\ngood,1\nbad,0\n"
 FAULTS = {
     "absent": (404, "RepoNotFound"),
@@ -38,6 +39,8 @@ class Hub(BaseHTTPRequestHandler):
         name = self.path.partition("/org/")[2].partition("/")[0].partition("?")[0]
         status, code = FAULTS.get(name, (200, ""))
         body = CONTENT
+        if f"/tree/{UNSERVED}" in self.path:
+            status = 404
         if status != 200:
             body = b"{}"
         elif "/tree/" in self.path:
@@ -48,7 +51,8 @@ class Hub(BaseHTTPRequestHandler):
             body = json.dumps(entries).encode()
         elif self.path.startswith("/api/"):
             siblings = [{"rfilename": file} for file in MODEL_FILES]
-            body = json.dumps({"id": f"org/{name}", "sha": COMMIT, "siblings": siblings}).encode()
+            sha = UNSERVED if name == "proxied" else COMMIT
+            body = json.dumps({"id": f"org/{name}", "sha": sha, "siblings": siblings}).encode()
         self.server.requests.append(self.path)
         self.send_response(status)
         self.send_header("X-Error-Code", code)
@@ -114,10 +118,11 @@ def test_a_caller_without_a_mirror_is_not_sent_to_one(hub):
         locate_model("org/absent")
 
 
+@pytest.mark.parametrize("name", ["adapter", "proxied"])
 @pytest.mark.parametrize("weights", ["adapter_model.safetensors", "adapter_model.bin"])
-def test_a_lora_adapter_is_downloaded(hub, monkeypatch, weights):
+def test_a_lora_adapter_is_downloaded(hub, monkeypatch, weights, name):
     monkeypatch.setitem(globals(), "MODEL_FILES", ["adapter_config.json", weights, "optimizer.bin"])
-    folder = locate_model("org/adapter").folder
+    folder = locate_model(f"org/{name}").folder
     assert sorted(path.name for path in folder.iterdir()) == ["adapter_config.json", weights]
 
 
@@ -153,11 +158,14 @@ def test_an_embedding_models_modules_come_with_it(hub, monkeypatch):
     assert hub.requests == []
 
 
-def test_a_model_that_came_once_is_found_when_the_hub_is_down(hub):
-    located = locate_model("org/model")
+@pytest.mark.parametrize("model", ["org/model", "org/proxied"])
+def test_a_model_that_came_once_is_found_when_the_hub_is_down(hub, model):
+    located = locate_model(model)
+    assert located.commit == COMMIT
+    assert (located.folder / "model.safetensors").read_bytes() == CONTENT
     hub.shutdown()
     hub.server_close()
-    assert locate_model("org/model") == located
+    assert locate_model(model) == located
 
 
 @pytest.mark.parametrize("name", ["ag.joblib", "weights"])

@@ -85,14 +85,27 @@ def locate_model(
 def _download(model: str, revision: str | None, files: list[str]) -> Path:
     """Fetch `files` and the weights, in the model's folder and then in those of its modules."""
     weights = ["*.safetensors", *_PICKLED_WEIGHTS]
-    folder = _snapshot(model, revision, [*files, "*.safetensors"], _NOT_READ, weights)
+    wanted = [*files, "*.safetensors"]
+    try:
+        folder = _snapshot(model, revision, wanted, _NOT_READ, weights)
+    except hub_errors.HfHubHTTPError:
+        # A caching proxy can name a commit for a branch that it does not serve.
+        folder = _snapshot(model, _served_commit(model, revision), wanted, _NOT_READ, [])
     if not any(folder.glob("*.safetensors")):
-        folder = _snapshot(model, revision, [*files, *_PICKLED_WEIGHTS], _NOT_READ, weights)
+        _snapshot(model, folder.name, _PICKLED_WEIGHTS, _NOT_READ, _PICKLED_WEIGHTS)
     if modules := module_folders(folder):
         # Both formats, since a module's weights are small, and most modules have none.
         patterns = [f"{module}/{name}" for module in modules for name in (*files, *weights)]
         _snapshot(model, folder.name, patterns, [], patterns)
     return folder
+
+
+def _served_commit(model: str, revision: str | None) -> str:
+    """The commit that the model's config comes from, which is the one that transformers loads."""
+    files = hub.HfApi(_endpoint()).list_repo_files(model, revision=revision)
+    config = "adapter_config.json" if "adapter_config.json" in files else "config.json"
+    path = hub.hf_hub_download(model, config, revision=revision, endpoint=_endpoint())
+    return Path(path).parent.name
 
 
 def _with_own_code(folder: Path, model: str) -> Path:

@@ -31,7 +31,8 @@ def linear(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
 
 def with_multipliers(result: Tensor, at_baseline: Tensor, stand_in: Tensor) -> Pair:
     """Pair the two results, and give the input's the gradient of `stand_in`."""
-    return Pair(*with_backward([result], lambda gradient: gradient, stand_in), at_baseline)
+    [result] = with_backward([result], lambda gradient: gradient, stand_in)
+    return Pair(result, at_baseline)
 
 
 def with_backward(

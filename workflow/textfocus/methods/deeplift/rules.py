@@ -32,7 +32,8 @@ def rescale(function: Callable[[Tensor], Tensor], x: Pair) -> Pair:
     moved = step.abs().gt_(point.detach().abs().mul_(_SMALLEST_STEP))
     secant = (result - at_baseline).div_(step).nan_to_num_(0, 0, 0)
     slope = derivative.nan_to_num_(0, 0, 0).lerp_(secant, moved)
-    return Pair(*with_backward([result], slope.mul, x.value), at_baseline)
+    [result] = with_backward([result], slope.mul, x.value)
+    return Pair(result, at_baseline)
 
 
 def quadratic(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
@@ -138,7 +139,8 @@ def _scaled_to_unit(x: Pair, stock: Pair, shape: Sequence[int], weight: Any, eps
         of_scale = (gradient * mean_vector).sum(dims, True)
         return (gradient * mean_scale).addcmul_(to_scale, of_scale)
 
-    return Pair(*with_backward([stock.value], backward, x.value), stock.baseline)
+    [result] = with_backward([stock.value], backward, x.value)
+    return Pair(result, stock.baseline)
 
 
 def vector_norm(x: Pair, ord: float = 2, dim: Any = None, keepdim: bool = False) -> Pair:
