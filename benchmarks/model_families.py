@@ -31,7 +31,7 @@ INPUTS = {
     "text": "the films is not dull, a fine cast",
     "pair": ("the cast is fine", "it is slowly dull"),
     "long": " ".join(["it is not a slow film, the cast is fine"] * 8),
-    "batch": ["it is dull", "the film is not slow, a fine cast", "it is fine", "slow film"],
+    "batch": ["it is dull", "the film is not slow, a fine cast", "it is fine", "a slow film"],
 }
 # Each method's token for an absent word: the first of these that the tokenizer has.
 METHODS = {"occlusion": ("mask", "unk", "eos"), "deeplift_full": ("unk", "mask", "eos")}

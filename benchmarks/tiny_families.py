@@ -80,6 +80,7 @@ _EXTRAS: dict[str, dict[str, Any]] = {
             }
         }
     },
+    "falcon_h1": {"mamba_d_state": 4, "mamba_d_ssm": 32, "mamba_n_heads": 4, "mamba_chunk_size": 8},
     "gpt_neo": {"attention_types": [[["global", "local"], 1]], "window_size": 6},
     "jamba": {**_MAMBA, "attn_layer_period": 2, "attn_layer_offset": 1},
     "layoutlmv3": {"coordinate_size": 6, "shape_size": 4},

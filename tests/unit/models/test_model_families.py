@@ -32,6 +32,15 @@ def test_both_methods_give_the_stock_models_values(family):
     assert found == [("matches", "")] * len(METHODS) * len(INPUTS)
 
 
+@pytest.mark.parametrize(("family", "layout"), [("doge", "gpt2"), ("funnel", "xlnet")])
+def test_padding_that_matters_at_some_lengths_only_is_avoided(family, layout):
+    check(*usable_model(family, layout), INPUTS["batch"], "occlusion")
+
+
+def test_a_model_that_cannot_read_an_empty_text_is_explained():
+    check(*usable_model("funnel", "roberta"), INPUTS["text"], "deeplift_full")
+
+
 @pytest.mark.parametrize(
     ("family", "cause"), [("bloom", "custom Function"), ("canine", "needs gradients")]
 )

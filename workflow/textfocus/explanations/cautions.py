@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import cast
 
 import numpy as np
@@ -69,11 +70,14 @@ class BaselineCheck:
 
         if not hides_more_than(chance):
             return []
-        others: list[Removal] = [*model.baselines, "deleted"]
+        others: list[Removal] = [*model.baselines]
         if model.baselines and game.subject.example.pair_start is not None:
             others.append(UNLIKE_BLANKS)
         found = {other: self._without_words(games, other)[target] for other in others}
-        if not (better := [other for other in others if hides_more_than(found[other])]):
+        # A network that pools its tokens, as Funnel does, cannot read an empty text.
+        with suppress(RuntimeError):
+            found["deleted"] = self._without_words(games, "deleted")[target]
+        if not (better := [other for other in found if hides_more_than(found[other])]):
             return []
         remedy = "lime, which deletes words"
         if tokens := [other for other in better if other != "deleted"]:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy, deepcopy
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
@@ -17,7 +17,7 @@ from textfocus.models.memory import Sharing, in_batches, padded
 from textfocus.models.packed_encoder import packed_logits
 from textfocus.models.placement import TOLERANCE, input_device
 from textfocus.models.products import fast_products
-from textfocus.models.runner import PROBE, Runner
+from textfocus.models.runner import Runner
 
 # From word embeddings, token types and, where rows are padded on the right, their lengths.
 Forward = Callable[[torch.Tensor, np.ndarray | None, np.ndarray | None], torch.Tensor]
@@ -42,9 +42,7 @@ class Network(Runner):
         self._arguments = set(inspect.signature(type(self.inner).forward).parameters)
         self.takes_types = self.tokens.has_types and "token_type_ids" in self._arguments
         self._batch_config = _with_pad_id(self.inner.config)
-        self._words = self.tokens.encode([PROBE])[0].token_ids[
-            : self.tokens.frame.max_text_tokens()
-        ]
+        self._words = self._probe_words()
         self.plain, self.route, self.encoder = self._find_paths()
         self.confirmed_sizes: set[tuple[int, int]] = set()  # see `Classifier.check`
 
@@ -243,10 +241,20 @@ class Network(Runner):
         if self._given is not self.model:
             self.confirm(expected[0], encoded[0])
 
-        def matches(compute: Callable[[], torch.Tensor]) -> bool:
+        uneven = self._padding_probes(words)
+
+        @cache
+        def unpadded_logits() -> torch.Tensor:
+            inputs = (self._inputs(ids[None]) for ids in uneven)
+            return torch.cat([self._stock_logits(one, self.model) for one in inputs])
+
+        def matches(
+            compute: Callable[[], torch.Tensor],
+            stock: Callable[[], torch.Tensor] = lambda: expected,
+        ) -> bool:
             try:
                 logits = compute().float()
-                return torch.allclose(logits, expected[: len(logits)], TOLERANCE, TOLERANCE)
+                return torch.allclose(logits, stock()[: len(logits)], TOLERANCE, TOLERANCE)
             except Exception:  # the model, or its device, does not offer this path
                 return False
 
@@ -258,7 +266,7 @@ class Network(Runner):
             )
 
         def pads(forward: Forward) -> bool:
-            return matches(lambda: self._with_padding(forward, probes))
+            return matches(lambda: self._with_padding(forward, uneven), unpadded_logits)
 
         def route(*forwards: Forward) -> Route | None:
             """The first that works with padding, or else the first that works without."""
@@ -285,7 +293,8 @@ class Network(Runner):
         embeddings = self.embed(padded(probes)).detach().requires_grad_()
         logits = forward(embeddings, types, lengths)
         [slopes] = torch.autograd.grad(logits[:, 0].sum(), embeddings)
-        return logits.detach() * (torch.nan if slopes[-1, lengths[-1] :].any() else 1)
+        of_padding = (row[length:].any() for row, length in zip(slopes, lengths, strict=True))
+        return logits.detach() * (torch.nan if any(of_padding) else 1)
 
 
 def _logits_in(result: Any) -> torch.Tensor:

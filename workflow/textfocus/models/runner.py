@@ -104,6 +104,16 @@ class Runner:
             # In training, `enable_input_require_grads` hooks the table to ask for a gradient.
             return self.inner.get_input_embeddings()(self._tensor(token_ids)).detach()
 
+    def _probe_words(self) -> np.ndarray:
+        return self.tokens.encode([PROBE])[0].token_ids[: self.tokens.frame.max_text_tokens()]
+
+    def _padding_probes(self, words: np.ndarray) -> list[np.ndarray]:
+        """Token ids for one padded batch, the longest first.
+
+        Padding can matter at some lengths only: at short ones, or where a model pools its tokens.
+        """
+        return [self.tokens.frame.wrap(words[:count]) for count in (None, len(words) // 2, 3, 2)]
+
     def _find_embedding_block(self, run: Callable[[], Any], length: int) -> torch.nn.Module | None:
         """The module that adds positions to the word embeddings, if it gives a vector a token.
 

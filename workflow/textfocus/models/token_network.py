@@ -22,7 +22,7 @@ from textfocus.models.example import Example
 from textfocus.models.memory import Sharing, in_batches, padded
 from textfocus.models.placement import input_device, tolerance_of
 from textfocus.models.products import fast_products
-from textfocus.models.runner import ENCODER_BASELINES, PROBE, Runner, TransformersModel
+from textfocus.models.runner import ENCODER_BASELINES, Runner, TransformersModel
 
 
 class TokenSequence(NamedTuple):
@@ -43,17 +43,17 @@ class TokenNetwork(Runner):
     def _try_out(self) -> None:
         arguments = inspect.signature(type(self.inner).forward).parameters
         self.takes_types = self.tokens.has_types and "token_type_ids" in arguments
-        words = self.tokens.encode([PROBE])[0].token_ids[: self.tokens.frame.max_text_tokens()]
+        words = self._probe_words()
         probes = [TokenSequence(self.tokens.frame.wrap(ids)) for ids in (words, words[::-2])]
         with self._calling(self.model):
-            expected = [self._from_ids(probe, self.model) for probe in probes]
-        self._confirm(expected[0], partial(self._from_ids, probes[0]))
+            expected = self._from_ids(probes[0], self.model)
+        self._confirm(expected, partial(self._from_ids, probes[0]))
         self._probe = probes[0]
         self.takes_embeddings = not self.is_quantised and all(
-            self._embeddings_agree([probe], [stock])
-            for probe, stock in zip(probes, expected, strict=True)
+            self._embeddings_agree([probe]) for probe in probes
         )
-        self._can_pad = self.takes_embeddings and self._embeddings_agree(probes, expected)
+        uneven = list(map(TokenSequence, self._padding_probes(words)))
+        self._can_pad = self.takes_embeddings and self._embeddings_agree(uneven)
 
     @property
     def can_pad(self) -> bool:
@@ -113,11 +113,11 @@ class TokenNetwork(Runner):
             return self.tokens.single_text_types(len(sequence.token_ids))
         return sequence.token_types
 
-    def _embeddings_agree(
-        self, probes: Sequence[TokenSequence], expected: Sequence[Tensor]
-    ) -> bool:
+    def _embeddings_agree(self, probes: Sequence[TokenSequence]) -> bool:
+        """Whether one batch of their embeddings gives the stock vectors of each alone."""
         tolerance = tolerance_of(self.model)
         try:
+            expected = [self._from_ids(probe, self.model) for probe in probes]
             pairs = zip(self._through_embeddings(probes), expected, strict=True)
             return all(torch.allclose(ours, stock, tolerance, tolerance) for ours, stock in pairs)
         except Exception:  # a model that takes no embeddings fails in its own way

@@ -19,7 +19,7 @@ from textfocus.models.generative.context_pass import ContextPass
 from textfocus.models.memory import in_batches, padded
 from textfocus.models.placement import input_device, tolerance_of
 from textfocus.models.recomputation import recomputing
-from textfocus.models.runner import PROBE, Runner
+from textfocus.models.runner import Runner
 
 # The logits of this many vocabulary entries take about the memory of one token in a batch.
 _LOGITS_IN_A_TOKEN = 16384
@@ -58,8 +58,8 @@ class Generator(Runner):
         ends = np.ravel(self.model.generation_config.eos_token_id).tolist()
         self._ends: set[int] = {*ends, tokenizer.eos_token_id} - {None}
         self.decoder_start: list[int] = []  # what an encoder's decoder reads before the answer
-        words = self.tokens.encode([PROBE])[0].token_ids[:_PROBE_TOKENS]
-        prompts, answers = [frame.wrap(words), frame.wrap(words[::-2])], [words[:2], words[-4:]]
+        words = self._probe_words()[:_PROBE_TOKENS]
+        prompts, answers = self._padding_probes(words), [words[:2], words[-4:]] * 2
         self._check_logits(prompts[0], answers[0])
         # Otherwise it runs on token ids, one prompt at a time, and gives no gradients.
         self.takes_embeddings = not self.is_quantised and self._embeddings_agree(prompts, answers)
