@@ -69,7 +69,9 @@ _HYBRID = {"layer_types": ["linear_attention", "full_attention"]}
 _MAMBA = {"mamba_d_state": 4, "use_mamba_kernels": False}
 _EXTRAS: dict[str, dict[str, Any]] = {
     **dict.fromkeys(["axk1", "axk2", "deepseek_v2", "deepseek_v3", "minicpm3", "esmc"], _UNGROUPED),
-    **dict.fromkeys(["qwen3_next", "qwen3_5_text"], _HYBRID),
+    **dict.fromkeys(["deepseek_v32", "glm4_moe_lite", "glm_moe_dsa", "youtu"], _UNGROUPED),
+    **dict.fromkeys(["qwen3_next", "qwen3_5_text", "qwen3_5_moe_text"], _HYBRID),
+    "gemma4_text": {"vocab_size_per_layer_input": 512, "hidden_size_per_layer_input": 8},
     "t5": {"decoder_start_token_id": 0},
     "cohere_compass_text": {
         "rope_parameters": {

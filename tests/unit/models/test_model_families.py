@@ -1,9 +1,10 @@
-"""A sample of the sweep in benchmarks/model_families.py, with every kind of forward path."""
+"""A sample of the benchmarks' sweeps of families, with every kind of forward path."""
 
 from dataclasses import replace
 
 import pytest
 
+import generator_families
 import textfocus
 from model_families import INPUTS, METHODS, cases, check, judged, usable_model
 
@@ -39,6 +40,12 @@ def test_padding_that_matters_at_some_lengths_only_is_avoided(family, layout):
 
 def test_a_model_that_cannot_read_an_empty_text_is_explained():
     check(*usable_model("funnel", "roberta"), INPUTS["text"], "deeplift_full")
+
+
+@pytest.mark.parametrize("family", ["mixtral", "llama4_text"])
+def test_a_mixture_of_experts_is_traced_by_every_method(family):
+    row = generator_families.judged(family)
+    assert {row[method] for method in generator_families.METHODS} == {"matches"}, row["causes"]
 
 
 @pytest.mark.parametrize(

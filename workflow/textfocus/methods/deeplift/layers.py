@@ -57,7 +57,8 @@ def mixture_rule(both_passes: Callable[..., Pair], forward: Callable[..., Any], 
     jump = tree_leaves(rerouted)[0] - at_baseline
     step = x.value.detach() - x.baseline
     direction = (step / step.square().sum(-1, keepdim=True)).nan_to_num(0, 0, 0)
-    stand_in = states + jump * (direction * x.value).sum(-1, keepdim=True)
+    # Llama 4's block returns its tokens as one list.
+    stand_in = states + jump * (direction * x.value).sum(-1).reshape(*states.shape[:-1], 1)
     whole = with_multipliers(states.detach(), at_baseline, stand_in).value
     return Pair(tree_map(lambda part: whole if part is states else part, result), at_baseline)
 
