@@ -12,9 +12,9 @@ RANKED = {"method": "occlusion", "baseline": "pad"}
 TASK = {"model": "org/model", "data": {"bundled": True}}
 
 
-def choose(folder, model=MODEL, best="best", ranked=RANKED):
+def choose(folder, model=MODEL, best="best", ranked=RANKED, stored=MODEL):
     config = {"methods": {"best": ranked | {"mosaics": 5}}}
-    write_json(folder / "run.json", {"tasks": {"t": {"model": MODEL}}, "config": config})
+    write_json(folder / "run.json", {"tasks": {"t": {"model": stored}}, "config": config})
     write_json(folder / "verdict.json", {"tasks": {"t": {"best": best and {"variant": best}}}})
     return choose_method(None, model, "occlusion", folder, "other")
 
@@ -23,6 +23,12 @@ def test_the_verdict_holds_for_the_same_model_in_another_place(tmp_path):
     assert (
         choose(tmp_path, MODEL | {"name": "b", "source": "/new/mine.py:score"}).settings == RANKED
     )
+
+
+def test_a_verdict_holds_though_its_release_noted_less_of_the_model(tmp_path):
+    stored = MODEL | {"source": "org/model"}
+    model = stored | {"task": "classification", "bytes": 1, "family": "bert"}
+    assert choose(tmp_path, model, stored=stored).settings == RANKED
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,11 @@ def architectures_in(folder: Path) -> list[str]:
     return _read(folder / "config.json").get("architectures") or []
 
 
+def family_of(folder: Path) -> str | None:
+    """transformers' name for the kind of network, such as `bert`. None for an adapter."""
+    return _read(folder / "config.json").get("model_type")
+
+
 def is_embedding_model(folder: Path) -> bool:
     """Whether sentence-transformers saved it as one, with its pooling."""
     saved_as = _read(folder / "config_sentence_transformers.json").get("model_type")

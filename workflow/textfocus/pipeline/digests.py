@@ -44,6 +44,7 @@ def model_digest(model: dict[str, Any]) -> str:
         digest += f" on {base.get('commit') or base['sha256']}"
     if is_own_model(model["source"]):  # one module may hold several
         digest += f" {model['source'].rpartition(':')[2]} {MODEL_VERSIONS['function']}"
-    elif version := MODEL_VERSIONS.get(model.get("task", "")):
-        digest += f" {version}"
+    for sort in (model.get("task"), model.get("training", {}).get("base", model).get("family")):
+        if sort in MODEL_VERSIONS:
+            digest += f" {MODEL_VERSIONS[sort]}"
     return f"{digest} {json.dumps(options)}" if (options := options_in(model)) else digest

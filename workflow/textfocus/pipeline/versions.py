@@ -8,7 +8,7 @@ from textfocus import __version__
 
 STAGE_VERSIONS: dict[str, int | str] = {
     "fetch_data": 2,
-    "fetch_model": 2,
+    "fetch_model": 3,
     "probe_model": 1,
     "fetch_parser": 1,
     "fine_tune_model": 1,
@@ -28,9 +28,9 @@ STAGE_VERSIONS: dict[str, int | str] = {
 }
 # These take seconds, so each release makes them anew. The number counts changes within a release.
 STAGE_VERSIONS |= dict.fromkeys(("rank_methods", "tabulate", "render_report"), f"{__version__}+2")
-# Of how one sort of model is run: a user's function, or a checkpoint for that task. It outdates all
-# that such a model has computed. Raise `fetch_model` with it, which records it.
-MODEL_VERSIONS = {"served": 1, "function": 2, "answering": 2}
+# Of how one sort of model is run: a user's function, or a checkpoint of that task or family. It
+# outdates all that such a model has computed. Raise `fetch_model` with it, which records it.
+MODEL_VERSIONS = {"served": 1, "function": 2, "answering": 2, "doge": 2, "funnel": 2}
 
 
 def stage_version(step: str) -> dict[str, int | str]:

@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 
 from textfocus.core.files import read_json
 from textfocus.methods.registry import IMPORTED, without_defaults
-from textfocus.tasks.model_files import is_own_model
-
-# The same model may have moved, and a trained one is known by its checksum.
-_NOT_OF_IDENTITY = ("name", "source", "training")
+from textfocus.pipeline.digests import model_digest
 
 
 class Choice(NamedTuple):
@@ -32,7 +29,8 @@ def choose_method(
     if not (verdict_file.exists() and run_file.exists()):
         return Choice(default, f"{usual}: this folder holds no verdict of a run.")
     verdicts, run = read_json(verdict_file)["tasks"], read_json(run_file)
-    same = [name for name in verdicts if _identity(run["tasks"][name]["model"]) == _identity(model)]
+    digest = model_digest(model)
+    same = [name for name in verdicts if model_digest(run["tasks"][name]["model"]) == digest]
     if not same:
         return Choice(default, f"{usual}: the verdict in this folder is for another model.")
     verdict = verdicts[task if task in same else same[0]]
@@ -46,10 +44,3 @@ def choose_method(
         reason += f" The verdict finds {bulk['method']} nearly as good, and much cheaper."
     settings = without_defaults(settings)
     return Choice({key: value for key, value in settings.items() if key != "mosaics"}, reason)
-
-
-def _identity(model: dict[str, Any]) -> dict[str, Any]:
-    function = model["source"].rpartition(":")[2] if is_own_model(model["source"]) else None
-    return {key: model[key] for key in model if key not in _NOT_OF_IDENTITY} | {
-        "function": function
-    }

@@ -8,7 +8,7 @@ from textfocus.core.errors import TextFocusError
 from textfocus.core.files import read_json, write_json
 from textfocus.core.hashes import checksum_of_all
 from textfocus.data.hub import locate_model
-from textfocus.models.folder import base_of_adapter, files_of_checkpoint, float32_bytes
+from textfocus.models.folder import base_of_adapter, family_of, files_of_checkpoint, float32_bytes
 from textfocus.models.kinds import task_of_checkpoint
 from textfocus.tasks.model_files import files_of_model, is_own_model
 
@@ -41,9 +41,10 @@ def fetch_model(
         folder, identity = _fetch(source, revision, trust_remote_code, earlier)
         model |= identity | {"task": task_of_checkpoint(folder), "bytes": float32_bytes(folder)}
         if base := base_of_adapter(folder, mirror):
-            base_folder, identity = _fetch(*base, trust_remote_code, earlier.get("base", {}))
+            folder, identity = _fetch(*base, trust_remote_code, earlier.get("base", {}))
             model["base"] = {"source": base[0], **identity}
-            model["bytes"] += float32_bytes(base_folder)
+            model["bytes"] += float32_bytes(folder)
+        model["family"] = family_of(folder)
     write_json(model_file, model | options)
 
 
