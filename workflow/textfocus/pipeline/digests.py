@@ -13,7 +13,7 @@ from textfocus.core.store import read_header
 from textfocus.models.options import options_in
 from textfocus.pipeline.behaviour import probes_file, read_probes
 from textfocus.pipeline.versions import MODEL_VERSIONS
-from textfocus.tasks.model_files import is_own_model
+from textfocus.tasks.model_files import as_fetched, is_own_model
 
 
 def content_digest(path: Path) -> str:
@@ -44,7 +44,7 @@ def model_digest(model: dict[str, Any]) -> str:
         digest += f" on {base.get('commit') or base['sha256']}"
     if is_own_model(model["source"]):  # one module may hold several
         digest += f" {model['source'].rpartition(':')[2]} {MODEL_VERSIONS['function']}"
-    for sort in (model.get("task"), model.get("training", {}).get("base", model).get("family")):
+    for sort in (model.get("task"), as_fetched(model).get("family")):
         if sort in MODEL_VERSIONS:
             digest += f" {MODEL_VERSIONS[sort]}"
     return f"{digest} {json.dumps(options)}" if (options := options_in(model)) else digest

@@ -17,7 +17,7 @@ from textfocus.pipeline.config import Config
 from textfocus.pipeline.fork_server import OWNER
 from textfocus.pipeline.jobs import Job, absolute
 from textfocus.pipeline.run_state import RunState
-from textfocus.tasks.model_files import Hardware
+from textfocus.tasks.model_files import Hardware, as_fetched
 
 _LIGHT_MB, _LIGHT_MINUTES = 2000, 30
 _GIVING_UP_MB = 1000
@@ -103,7 +103,7 @@ class JobEnvironment:
             model = read_json(Path(model_file)) if model_file else {}
         except (OSError, TextFocusError):
             return 0
-        return model.get("training", {}).get("base", model).get("bytes", 0) / 1e6
+        return as_fetched(model).get("bytes", 0) / 1e6
 
 
 def _doubled(amount: float, attempt: int) -> int:

@@ -42,6 +42,11 @@ def files_of_model(source: str) -> list[Path]:
     return [file for file in files if file.name not in _RESULT_FILES]
 
 
+def as_fetched(model: dict[str, Any]) -> dict[str, Any]:
+    """The model file that knows the network's family and size: for a trained model, its base's."""
+    return model.get("training", {}).get("base", model)
+
+
 def read_model_file(path: Path) -> dict[str, Any]:
     """A model that the run trained lies beside its file, wherever the results have moved."""
     model = read_json(path)

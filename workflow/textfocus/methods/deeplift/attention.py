@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from textfocus.methods.deeplift.pairs import Pair, linear, with_backward
+from textfocus.methods.deeplift.pairs import Pair, linear, pair_with_backward
 
 _SCORES_AT_ONCE = 2**18
 
@@ -14,8 +14,7 @@ _SCORES_AT_ONCE = 2**18
 def log_softmax(x: Pair, dim: int = -1, _stacklevel: int = 0, dtype: Any = None) -> Pair:
     """x − log Σ exp x, with the slopes of exp and of log multiplied before they are evaluated."""
     logs, _, shares = _normalised(x, dim)
-    [result] = with_backward([logs.value], lambda g: _less_shares(g, shares, dim), x.value)
-    return Pair(result, logs.baseline)
+    return pair_with_backward(logs, lambda g: _less_shares(g, shares, dim), x.value)
 
 
 def softmax(x: Pair, dim: int = -1, _stacklevel: int = 0, dtype: Any = None) -> Pair:
@@ -23,10 +22,7 @@ def softmax(x: Pair, dim: int = -1, _stacklevel: int = 0, dtype: Any = None) -> 
     logs, weights, shares = _normalised(x, dim)
     slopes = _exp_slope(*logs).mul_(torch.maximum(*weights))
     weights = linear(torch.Tensor.to, weights, dtype or x.value.dtype)
-    [result] = with_backward(
-        [weights.value], lambda g: _less_shares(g * slopes, shares, dim), x.value
-    )
-    return Pair(result, weights.baseline)
+    return pair_with_backward(weights, lambda g: _less_shares(g * slopes, shares, dim), x.value)
 
 
 def _normalised(x: Pair, dim: int) -> tuple[Pair, Pair, Tensor]:
@@ -57,10 +53,9 @@ def _exp_slope(a: Tensor, b: Tensor) -> Tensor:
 
 def _matmul(a: Pair, b: Pair) -> Pair:
     """The rule `quadratic` for two batches of matrices."""
-    result, at_baseline = linear(torch.matmul, Pair(*a.fixed()), Pair(*b.fixed()))
-    mean_a, mean_b = (torch.lerp(*x.fixed(), 0.5).to(result.dtype) for x in (a, b))
-    [result] = with_backward([result], lambda g: (g @ mean_b.mT, mean_a.mT @ g), a.value, b.value)
-    return Pair(result, at_baseline)
+    stock = linear(torch.matmul, Pair(*a.fixed()), Pair(*b.fixed()))
+    mean_a, mean_b = (torch.lerp(*x.fixed(), 0.5).to(stock.value.dtype) for x in (a, b))
+    return pair_with_backward(stock, lambda g: (g @ mean_b.mT, mean_a.mT @ g), a.value, b.value)
 
 
 def attention(

@@ -31,8 +31,13 @@ def linear(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
 
 def with_multipliers(result: Tensor, at_baseline: Tensor, stand_in: Tensor) -> Pair:
     """Pair the two results, and give the input's the gradient of `stand_in`."""
-    [result] = with_backward([result], lambda gradient: gradient, stand_in)
-    return Pair(result, at_baseline)
+    return pair_with_backward(Pair(result, at_baseline), lambda gradient: gradient, stand_in)
+
+
+def pair_with_backward(stock: Pair, backward: Callable[..., Any], *inputs: Tensor) -> Pair:
+    """`with_backward` for the one result of a rule. Its baseline needs no gradient."""
+    [result] = with_backward([stock.value], backward, *inputs)
+    return Pair(result, stock.baseline)
 
 
 def with_backward(

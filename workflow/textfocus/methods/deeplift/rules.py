@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from textfocus.methods.deeplift.pairs import Pair, linear, with_backward, with_multipliers
+from textfocus.methods.deeplift.pairs import Pair, linear, pair_with_backward, with_multipliers
 
 # Below this relative change, the slope Δy/Δx is mostly rounding error.
 _SMALLEST_STEP = 1e-5
@@ -32,8 +32,7 @@ def rescale(function: Callable[[Tensor], Tensor], x: Pair) -> Pair:
     moved = step.abs().gt_(point.detach().abs().mul_(_SMALLEST_STEP))
     secant = (result - at_baseline).div_(step).nan_to_num_(0, 0, 0)
     slope = derivative.nan_to_num_(0, 0, 0).lerp_(secant, moved)
-    [result] = with_backward([result], slope.mul, x.value)
-    return Pair(result, at_baseline)
+    return pair_with_backward(Pair(result, at_baseline), slope.mul, x.value)
 
 
 def quadratic(operation: Callable[..., Tensor], *arguments: Any) -> Pair:
@@ -139,8 +138,7 @@ def _scaled_to_unit(x: Pair, stock: Pair, shape: Sequence[int], weight: Any, eps
         of_scale = (gradient * mean_vector).sum(dims, True)
         return (gradient * mean_scale).addcmul_(to_scale, of_scale)
 
-    [result] = with_backward([stock.value], backward, x.value)
-    return Pair(result, stock.baseline)
+    return pair_with_backward(stock, backward, x.value)
 
 
 def vector_norm(x: Pair, ord: float = 2, dim: Any = None, keepdim: bool = False) -> Pair:
